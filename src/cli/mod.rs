@@ -1,0 +1,57 @@
+//! The command line. Nothing outside this module prints or exits.
+
+mod output;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+/// Model-check coordination protocols, locate nodes and choose super-peers.
+#[derive(Parser)]
+#[command(name = "hustings", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  hustings completions bash > hustings.bash")]
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command ended. The numbers are exit codes that outside scripts rely on.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+enum Exit {
+    /// Every property holds, every expectation is met, or the job is done.
+    Success = 0,
+    /// Bad arguments or bad input.
+    BadInput = 2,
+}
+
+/// Runs the `hustings` command on the arguments of this process.
+pub fn main() -> ExitCode {
+    finish(match Cli::parse().command {
+        Command::Completions { shell } => completions(shell),
+    })
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "hustings", &mut script);
+    output::stdout().write_all(&script)?;
+    Ok(Exit::Success)
+}
+
+fn finish(result: anyhow::Result<Exit>) -> ExitCode {
+    let exit = result.unwrap_or_else(|error| {
+        // With standard error closed there is nobody left to tell.
+        let _ = writeln!(io::stderr(), "error: {error:#}");
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,3 @@
+//! Symbolic model checking of stateright actors: elections, super-peers and positioning.
+
+pub mod cli;

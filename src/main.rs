@@ -1,0 +1,5 @@
+//! The `hustings` command.
+
+fn main() -> std::process::ExitCode {
+    hustings::cli::main()
+}
