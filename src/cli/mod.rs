@@ -29,6 +29,9 @@ enum Command {
 enum Exit {
     /// Every property holds, every expectation is met, or the job is done.
     Success = 0,
+    /// A property is violated, an expectation is not met, or no feasible answer exists.
+    #[allow(dead_code)]
+    Failure = 1,
     /// Bad arguments or bad input.
     BadInput = 2,
 }

@@ -1,0 +1,138 @@
+//! Tables of named points: nodes and anchors.
+
+use super::axes::{AxisColumns, is_axis};
+use super::rows::{Rows, quoted};
+use super::{Axes, Error, Names, Table};
+
+/// Points with distinct names, in the order of the table. There is at least one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Positions {
+    /// The name of each point.
+    pub names: Vec<String>,
+    /// What the coordinates mean.
+    pub axes: Axes,
+    /// The coordinates, point after point.
+    pub coordinates: Vec<f64>,
+    /// The `height` column of network coordinates. The latency between two nodes is their
+    /// distance plus both heights.
+    pub heights: Option<Vec<f64>>,
+}
+
+impl Positions {
+    /// The coordinates of one point.
+    pub fn point(&self, index: usize) -> &[f64] {
+        let dimension = self.axes.dimension();
+        &self.coordinates[index * dimension..][..dimension]
+    }
+}
+
+/// Landmarks at known positions.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Anchors {
+    /// Where they are.
+    pub positions: Positions,
+    /// The `power` column: each anchor's signal strength at one metre, in dBm.
+    pub powers: Option<Vec<f64>>,
+    /// The `exponent` column: each anchor's path-loss exponent.
+    pub exponents: Option<Vec<f64>>,
+    /// Columns that were not read, in case one was meant as a coordinate.
+    pub unused_columns: Vec<String>,
+}
+
+/// An optional column of numbers, filled as rows are read.
+pub(super) struct Extra {
+    column: Option<usize>,
+    is_valid: fn(f64) -> bool,
+    rule: &'static str,
+    values: Vec<f64>,
+}
+
+impl Extra {
+    pub(super) fn new(
+        column: Option<usize>,
+        is_valid: fn(f64) -> bool,
+        rule: &'static str,
+    ) -> Self {
+        Self { column, is_valid, rule, values: Vec::new() }
+    }
+
+    #[inline]
+    pub(super) fn read(&mut self, rows: &Rows) -> Result<(), Error> {
+        if let Some(column) = self.column {
+            self.values.push(rows.number_where(column, self.is_valid, self.rule)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(self) -> Option<Vec<f64>> {
+        self.column.map(|_| self.values)
+    }
+}
+
+/// A table of points whose header has been read.
+struct Points<'a> {
+    table: &'a Table,
+    rows: Rows<'a>,
+    name: usize,
+    axes: AxisColumns,
+}
+
+impl<'a> Points<'a> {
+    fn open(table: &'a Table, key: &str) -> Result<Self, Error> {
+        let expected = format!("a column {key} and {}", AxisColumns::EXPECTED);
+        let rows = Rows::with_columns(table, &expected, |name| name == key || is_axis(name))?;
+        let name = rows.required(key)?;
+        let axes = AxisColumns::find(&rows)?.ok_or_else(|| rows.missing(AxisColumns::EXPECTED))?;
+        Ok(Self { table, rows, name, axes })
+    }
+
+    fn read(mut self, extras: &mut [&mut Extra]) -> Result<Positions, Error> {
+        let (mut names, mut coordinates) = (Names::default(), Vec::new());
+        while self.rows.advance()? {
+            let name = self.rows.name(self.name)?;
+            if !names.insert(name) {
+                return Err(self
+                    .rows
+                    .error(self.name, format!("{} is listed twice", quoted(name))));
+            }
+            self.axes.read(&self.rows, &mut coordinates)?;
+            extras.iter_mut().try_for_each(|extra| extra.read(&self.rows))?;
+        }
+        if names.is_empty() {
+            return Err(self.table.error("there are no rows below the header"));
+        }
+        Ok(Positions { names: names.to_vec(), axes: self.axes.axes, coordinates, heights: None })
+    }
+}
+
+impl Table {
+    /// Reads `node` with `x,y[,z,...][,height]` or `lat,lon[,alt]`.
+    pub fn positions(&self) -> Result<Positions, Error> {
+        let points = Points::open(self, "node")?;
+        let column = points.rows.column(&["height"])?;
+        let column = column.filter(|column| !points.axes.columns.contains(column));
+        let mut heights = Extra::new(column, |height| height >= 0.0, "a height cannot be negative");
+        let positions = points.read(&mut [&mut heights])?;
+        Ok(Positions { heights: heights.finish(), ..positions })
+    }
+
+    /// Reads `anchor` with `x,y[,z,...]` or `lat,lon[,alt]`, and perhaps `power` and `exponent`.
+    pub fn anchors(&self) -> Result<Anchors, Error> {
+        let points = Points::open(self, "anchor")?;
+        let (power, exponent) =
+            (points.rows.column(&["power"])?, points.rows.column(&["exponent"])?);
+        let is_used = |at| {
+            [Some(points.name), power, exponent].contains(&Some(at))
+                || points.axes.columns.contains(&at)
+        };
+        let unused_columns = (points.rows.header().iter().enumerate())
+            .filter(|(at, name)| !is_used(*at) && !name.is_empty())
+            .map(|(_, name)| name.clone())
+            .collect();
+        let mut powers = Extra::new(power, |dbm| dbm.abs() <= 300.0, "a power is -300 to 300 dBm");
+        let mut exponents = Extra::new(exponent, |n| n > 0.0, "an exponent must be positive");
+        let positions = points.read(&mut [&mut powers, &mut exponents])?;
+        let (powers, exponents) = (powers.finish(), exponents.finish());
+        Ok(Anchors { positions, powers, exponents, unused_columns })
+    }
+}

@@ -1,0 +1,229 @@
+//! From text to a header and rows of cells.
+
+use super::{Error, Table, line_at, writer};
+use csv::{Reader, ReaderBuilder, StringRecord};
+use std::cell::Cell;
+use std::fmt::Display;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How many rows of titles and notes may stand above the header.
+const MAX_TITLE_ROWS: usize = 50;
+/// Far beyond any length or time, and small enough that its fourth power is finite.
+const MAX_MAGNITUDE: f64 = 1e30;
+
+/// A cursor over the rows below a header.
+pub(super) struct Rows<'a> {
+    table: &'a Table,
+    reader: Reader<&'a [u8]>,
+    separator: u8,
+    header: Vec<String>,
+    row: StringRecord,
+    /// The decimal mark seen so far in a semicolon file, where either may be meant.
+    decimal_mark: Cell<Option<char>>,
+}
+
+impl<'a> Rows<'a> {
+    /// Finds the row, and the separator, that `score` rates highest as a header; the earliest
+    /// wins a tie. `score` also sees the row that follows, and gives 0 to rule a row out.
+    pub(super) fn below(
+        table: &'a Table,
+        score: impl Fn(&StringRecord, Option<&StringRecord>) -> usize,
+    ) -> Option<Self> {
+        let mut best = (0, 0, 0);
+        for separator in SEPARATORS {
+            let mut rows = Self::new(table, separator);
+            let top: Vec<_> = std::iter::from_fn(|| rows.read().then(|| rows.row.clone()))
+                .take(MAX_TITLE_ROWS + 2)
+                .collect();
+            for (index, row) in top.iter().enumerate().take(MAX_TITLE_ROWS + 1) {
+                let score = score(row, top.get(index + 1));
+                if score > best.0 {
+                    best = (score, separator, index);
+                }
+            }
+        }
+        let (1.., separator, index) = best else { return None };
+        let mut rows = Self::new(table, separator);
+        for _ in 0..=index {
+            rows.read();
+        }
+        rows.header = rows.row.iter().map(|cell| cell.trim().to_owned()).collect();
+        Some(rows)
+    }
+
+    /// Finds the header that has most of the columns that `is_known` accepts in lower case.
+    pub(super) fn with_columns(
+        table: &'a Table,
+        expected: &str,
+        is_known: impl Fn(&str) -> bool,
+    ) -> Result<Self, Error> {
+        let known = |cell: &&str| is_known(&cell.trim().to_lowercase());
+        Self::below(table, |row, _| row.iter().filter(known).count())
+            .ok_or_else(|| Self::no_header(table, expected))
+    }
+
+    pub(super) fn no_header(table: &Table, expected: &str) -> Error {
+        match table.text.lines().find(|line| !line.trim().is_empty()) {
+            None => table.error(format!("the table is empty; expected {expected}")),
+            Some(line) => table.error(format!(
+                "found no header; expected {expected}, but the table starts with {}",
+                quoted(line)
+            )),
+        }
+    }
+
+    fn new(table: &'a Table, separator: u8) -> Self {
+        let reader = ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(table.text.as_bytes());
+        let (header, row, decimal_mark) = Default::default();
+        Self { table, reader, separator, header, row, decimal_mark }
+    }
+
+    /// Reads the next row that is not blank. Rows of any length from valid text cannot fail.
+    fn read(&mut self) -> bool {
+        while self.reader.read_record(&mut self.row).unwrap_or(false) {
+            if !self.row.as_slice().trim_start().is_empty() {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Moves to the next row, and says whether there is one.
+    pub(super) fn advance(&mut self) -> Result<bool, Error> {
+        if !self.read() {
+            return Ok(false);
+        }
+        let width = self.header.len();
+        match (width..self.row.len()).find(|&column| !self.row[column].trim().is_empty()) {
+            None => Ok(true),
+            Some(column) => Err(self.error(
+                column,
+                format!(
+                    "the header has only {width} columns; a cell that holds {:?} needs quotes",
+                    char::from(self.separator)
+                ),
+            )),
+        }
+    }
+
+    pub(super) fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    /// The column with one of these names, if there is one. Call before the first row is read.
+    pub(super) fn column(&self, names: &[&str]) -> Result<Option<usize>, Error> {
+        let mut found = (0..self.header.len())
+            .filter(|&at| names.iter().any(|name| self.header[at].eq_ignore_ascii_case(name)));
+        match (found.next(), found.next()) {
+            (_, Some(again)) => Err(self.error(again, format!("a second column of {}", names[0]))),
+            (first, None) => Ok(first),
+        }
+    }
+
+    pub(super) fn required(&self, name: &str) -> Result<usize, Error> {
+        self.column(&[name])?.ok_or_else(|| self.missing(&format!("a column named {name}")))
+    }
+
+    pub(super) fn missing(&self, columns: &str) -> Error {
+        self.row_error(format!("the header {} lacks {columns}", quoted(&self.header.join(","))))
+    }
+
+    #[inline]
+    pub(super) fn cell(&self, column: usize) -> Result<&str, Error> {
+        match self.row.get(column) {
+            Some(cell) => Ok(cell.trim()),
+            None => Err(self.error(column, "the row ends before this column")),
+        }
+    }
+
+    #[inline]
+    pub(super) fn name(&self, column: usize) -> Result<&str, Error> {
+        match self.cell(column)? {
+            "" => Err(self.error(column, "the name is empty")),
+            cell => Ok(writer::unguarded(cell)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn number(&self, column: usize) -> Result<f64, Error> {
+        let cell = self.cell(column)?;
+        let parsed = if self.separator == b';' {
+            self.check_decimal_mark(column, cell)?;
+            cell.replace(',', ".").parse::<f64>()
+        } else {
+            cell.parse()
+        };
+        match parsed {
+            Ok(number) if number.abs() <= MAX_MAGNITUDE => Ok(number),
+            _ => Err(self.not_a_number(column, cell)),
+        }
+    }
+
+    /// A number that `is_valid` accepts; `rule` tells the user which those are.
+    #[inline]
+    pub(super) fn number_where(
+        &self,
+        column: usize,
+        is_valid: impl Fn(f64) -> bool,
+        rule: &str,
+    ) -> Result<f64, Error> {
+        match self.number(column)? {
+            number if is_valid(number) => Ok(number),
+            number => Err(self.error(column, format!("{rule}, but this is {number}"))),
+        }
+    }
+
+    fn check_decimal_mark(&self, column: usize, cell: &str) -> Result<(), Error> {
+        for mark in cell.chars().filter(|c| matches!(c, '.' | ',')) {
+            if self.decimal_mark.replace(Some(mark)).is_some_and(|earlier| earlier != mark) {
+                let problem = "numbers here use both '.' and ','; remove thousands separators";
+                return Err(self.error(column, format!("{}: {problem}", quoted(cell))));
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn not_a_number(&self, column: usize, cell: &str) -> Error {
+        let problem = match cell.parse::<f64>() {
+            _ if cell.is_empty() => return self.error(column, "the number is missing"),
+            Ok(number) if number.is_finite() => &format!("is beyond {MAX_MAGNITUDE:e}"),
+            Ok(_) => "is not a finite number",
+            Err(_) if cell.replace(',', "").parse::<f64>().is_ok() => {
+                "is not a number; write a decimal point, and no thousands separators"
+            }
+            Err(_) => "is not a number",
+        };
+        self.error(column, format!("{} {problem}", quoted(cell)))
+    }
+
+    #[cold]
+    pub(super) fn error(&self, column: usize, problem: impl Display) -> Error {
+        let column = match self.header.get(column).filter(|name| !name.is_empty()) {
+            Some(name) => format!("{} ({})", column + 1, quoted(name)),
+            None => (column + 1).to_string(),
+        };
+        Error { column: Some(column), ..self.row_error(problem) }
+    }
+
+    fn row_error(&self, problem: impl Display) -> Error {
+        // The reader's position of a row lies before the line ends that it skipped to reach it.
+        let text = self.table.text.as_bytes();
+        let before = self.row.position().map_or(0, |position| position.byte() as usize);
+        let skipped = text[before..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        Error { line: Some(line_at(text, before + skipped)), ..self.table.error(problem) }
+    }
+}
+
+/// A user's text for a message: short, and with control characters spelled out.
+pub(super) fn quoted(text: &str) -> String {
+    const MAX_CHARACTERS: usize = 60;
+    match text.char_indices().nth(MAX_CHARACTERS) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,10 @@
+//! Tables, multilateration, network coordinates, and the commands built on them.
+
+mod tables;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// The same `cases` on every run.
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
