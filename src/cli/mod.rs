@@ -1,7 +1,10 @@
 //! The command line. Nothing outside this module prints or exits.
 
+mod check;
+mod model;
 mod output;
 
+use crate::{Catalog, Verdict, protocols};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -16,6 +19,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Model(Box<ModelCommand>),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  hustings completions bash > hustings.bash")]
     Completions {
@@ -24,23 +29,56 @@ enum Command {
     },
 }
 
+/// The commands that work on any catalog of protocols.
+#[derive(Parser)]
+#[command(about = "Model-check protocols under faults", long_about = None)]
+enum ModelCommand {
+    /// Prove a protocol's safety and liveness under faults, or show a run that violates them
+    Check(check::Args),
+}
+
+impl ModelCommand {
+    fn run(&self, catalog: &Catalog) -> anyhow::Result<Exit> {
+        match self {
+            Self::Check(args) => check::run(args, catalog),
+        }
+    }
+}
+
 /// How a command ended. The numbers are exit codes that outside scripts rely on.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 enum Exit {
     /// Every property holds, every expectation is met, or the job is done.
     Success = 0,
     /// A property is violated, an expectation is not met, or no feasible answer exists.
-    #[allow(dead_code)]
     Failure = 1,
     /// Bad arguments or bad input.
     BadInput = 2,
+    /// A limit was reached first.
+    Inconclusive = 3,
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Holds => Self::Success,
+            Verdict::Violated => Self::Failure,
+            Verdict::Inconclusive => Self::Inconclusive,
+        }
+    }
 }
 
 /// Runs the `hustings` command on the arguments of this process.
 pub fn main() -> ExitCode {
     finish(match Cli::parse().command {
+        Command::Model(command) => command.run(&protocols::catalog()),
         Command::Completions { shell } => completions(shell),
     })
+}
+
+/// Runs the model-checking commands of `hustings` on your own protocols.
+pub fn main_with(catalog: &Catalog) -> ExitCode {
+    finish(ModelCommand::parse().run(catalog))
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {

@@ -1,0 +1,121 @@
+//! What can end a check early.
+
+use super::options::Options;
+use bytesize::ByteSize;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+/// Why a property has no verdict.
+#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+pub enum Limit {
+    /// The time limit was reached.
+    #[error("the time limit of {} was reached", humantime::format_duration(*.0))]
+    Time(Duration),
+    /// The memory limit, in bytes, was reached.
+    #[error("the memory limit of {} was reached", ByteSize(*.0))]
+    Memory(u64),
+    /// A channel can hold more messages than this.
+    #[error("a channel can hold more than the queue limit of {0} messages")]
+    Queue(u32),
+    /// The check was interrupted.
+    #[error("the check was interrupted")]
+    Interrupted,
+    /// A handler can panic, and what follows a panic is unknown.
+    #[error("a handler can panic")]
+    Panic,
+    /// This handler gave two results for the same arguments, so no verdict can be trusted.
+    #[error(
+        "{0} is not a pure function: the same arguments gave two results \
+         (does it read a clock, draw a random number or iterate a HashMap?)"
+    )]
+    Impure(String),
+    /// The search stopped because the outcome was already clear.
+    #[error("the search stopped at a violation")]
+    Settled,
+}
+
+/// A limit has been reached. The [`Guard`] knows which.
+#[derive(Debug)]
+pub(super) struct Stop;
+
+/// Watches the clock, the memory and the interrupt for every part of one check.
+#[derive(Clone)]
+pub(super) struct Guard(Arc<Watch>);
+
+struct Watch {
+    started: Instant,
+    time_limit: Option<Duration>,
+    memory_limit: u64,
+    interrupt: Arc<AtomicBool>,
+    /// Milliseconds from the start.
+    next_weighing: AtomicU64,
+    reached: OnceLock<Limit>,
+}
+
+impl Guard {
+    const MILLIS_BETWEEN_WEIGHINGS: u64 = 5;
+
+    pub fn new(options: &Options) -> Self {
+        Self(Arc::new(Watch {
+            started: Instant::now(),
+            time_limit: options.time_limit,
+            memory_limit: options.memory_limit.unwrap_or_else(|| machine_memory() / 2),
+            interrupt: Arc::clone(&options.interrupt),
+            next_weighing: AtomicU64::new(Self::MILLIS_BETWEEN_WEIGHINGS),
+            reached: OnceLock::new(),
+        }))
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.0.started.elapsed()
+    }
+
+    pub fn memory_limit(&self) -> u64 {
+        self.0.memory_limit
+    }
+
+    pub fn poll(&self) -> Result<(), Stop> {
+        let (watch, elapsed) = (&*self.0, self.elapsed());
+        let millis = elapsed.as_millis() as u64;
+        if watch.reached.get().is_some() {
+            return Err(Stop);
+        } else if watch.interrupt.load(Relaxed) {
+            return Err(self.stop(Limit::Interrupted));
+        } else if let Some(limit) = watch.time_limit.filter(|&limit| elapsed >= limit) {
+            return Err(self.stop(Limit::Time(limit)));
+        } else if millis >= watch.next_weighing.load(Relaxed) {
+            watch.next_weighing.store(millis + Self::MILLIS_BETWEEN_WEIGHINGS, Relaxed);
+            if memory_stats::memory_stats()
+                .is_some_and(|used| used.physical_mem as u64 > watch.memory_limit)
+            {
+                return Err(self.out_of_memory());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn out_of_memory(&self) -> Stop {
+        self.stop(Limit::Memory(self.0.memory_limit))
+    }
+
+    fn stop(&self, limit: Limit) -> Stop {
+        self.0.reached.get_or_init(|| limit);
+        Stop
+    }
+
+    pub fn reached(&self) -> Option<Limit> {
+        self.0.reached.get().cloned()
+    }
+}
+
+/// The memory of the machine, or of the container if that is less.
+fn machine_memory() -> u64 {
+    const ON_AN_UNKNOWN_PLATFORM: u64 = 8 << 30;
+    static BYTES: OnceLock<u64> = OnceLock::new();
+    *BYTES.get_or_init(|| {
+        let Ok(mut system) = sysinfo::System::new() else { return ON_AN_UNKNOWN_PLATFORM };
+        system.refresh_memory();
+        system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+    })
+}

@@ -1,0 +1,229 @@
+//! Finding the steps that a set of rows needs.
+//!
+//! A handler runs only on a node state and a message that some reachable row holds together. Of the
+//! node's slot and the channel's, the upper one looks down to see what the other holds.
+
+use super::Engine;
+use super::cache::Tag;
+use super::forest::{Edge, Level, Outcome, Set};
+use super::relation::Relation;
+use crate::system::local::LocalId;
+use crate::system::slot::{Channel, MessageId, NodeIx, Slot, Symbol};
+use crate::system::step::StepId;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+/// What has been discovered so far.
+pub(super) struct Known {
+    /// Every step that has been added.
+    pub all: Relation,
+    pub steps: Vec<StepId>,
+    /// Whether saturation has ended, so that no step is left to discover.
+    pub is_complete: bool,
+    /// Whether a row has been dropped for the length of a queue.
+    pub overflowed: bool,
+    /// Whether a step uses a channel that the layout leaves out.
+    pub outgrew_layout: bool,
+    is_added: Vec<bool>,
+    /// Numbers each sender and message, so that an inbox is a set of symbols.
+    envelopes: IndexSet<(NodeIx, MessageId), FxBuildHasher>,
+    /// The edges that have been paired with each set of symbols below them.
+    paired: FxHashSet<(Level, Symbol, Set)>,
+}
+
+impl Known {
+    pub fn new(all: Relation) -> Self {
+        Self {
+            all,
+            steps: Vec::new(),
+            is_complete: false,
+            overflowed: false,
+            outgrew_layout: false,
+            is_added: Vec::new(),
+            envelopes: IndexSet::default(),
+            paired: FxHashSet::default(),
+        }
+    }
+
+    /// To be called when sets are renumbered.
+    pub fn forget_sets(&mut self) {
+        self.paired.clear();
+    }
+}
+
+/// A set of symbols is a node on this level, which no slot has.
+const SYMBOLS: Level = Level::MAX - 1;
+
+impl Engine<'_> {
+    /// A handler call and its step cost about as much as this many nodes.
+    const WORK_PER_STEP: u64 = 16;
+
+    pub fn add_steps(&mut self, steps: impl IntoIterator<Item = StepId>) -> Outcome<()> {
+        for id in steps {
+            self.known.is_added.resize(self.rules.steps.len(), false);
+            if self.known.is_added[id as usize] {
+                continue;
+            }
+            let step = self.rules.step(id);
+            if !self.layout.has_room_for(step) {
+                self.known.outgrew_layout = true;
+                self.pause_at = 0;
+                continue;
+            } else if self.relations.is_full() {
+                return Err(self.forest.guard.out_of_memory());
+            }
+            self.known.is_added[id as usize] = true;
+            self.known.steps.push(id);
+            self.relations.add(self.known.all, step, self.layout);
+            self.forest.spend(Self::WORK_PER_STEP)?;
+            // A handler can take any amount of time and memory.
+            self.forest.guard.poll()?;
+        }
+        Ok(())
+    }
+
+    /// Discovers every step of `set`, as saturation does on its way.
+    pub fn discover(&mut self, set: Set) -> Outcome<()> {
+        self.discover_within(set, false)
+    }
+
+    fn discover_within(&mut self, set: Set, is_mid_queue: bool) -> Outcome<()> {
+        if self.forest.is_saturated(set) {
+            return Ok(());
+        }
+        self.visit(Tag::Discover, set, is_mid_queue.into(), |engine, level, edge| {
+            if !is_mid_queue {
+                engine.discover_at(level, edge)?;
+            }
+            engine.discover_within(edge.child, engine.forest.stays(level, edge.symbol))
+        })
+    }
+
+    /// Discovers the steps whose upper read is the first symbol of `edge`.
+    #[inline]
+    pub fn discover_at(&mut self, level: Level, edge: Edge) -> Outcome<()> {
+        match self.layout.slot(level) {
+            Slot::Node(node) => self.discover_at_node(level, node, edge),
+            Slot::Channel(channel) => self.discover_at_channel(level, channel, edge),
+            Slot::Spent(_) => Ok(()),
+        }
+    }
+
+    fn discover_at_node(&mut self, level: Level, node: NodeIx, edge: Edge) -> Outcome<()> {
+        let inbox = self.inbox(edge.child, node, false)?;
+        if self.known.paired.insert((level, edge.symbol, inbox)) {
+            let local = LocalId(edge.symbol);
+            let own = self.rules.own_steps(local);
+            self.add_steps(own)?;
+            for position in self.forest.span(inbox) {
+                let (from, message) =
+                    self.known.envelopes[self.forest.edge(position).symbol as usize];
+                let delivery = self.rules.delivery(local, from, message);
+                self.add_steps(delivery)?;
+            }
+            self.forest.spend(self.forest.span(inbox).len() as u64)?;
+        }
+        Ok(())
+    }
+
+    fn discover_at_channel(&mut self, level: Level, channel: Channel, edge: Edge) -> Outcome<()> {
+        let Some(message) = MessageId::of(edge.symbol) else { return Ok(()) };
+        let mishaps = self.rules.mishaps(channel, message);
+        self.add_steps(mishaps)?;
+        let receiver = self.layout.node_level(channel.to);
+        if receiver > level {
+            let locals = self.locals(edge.child, receiver)?;
+            if self.known.paired.insert((level, edge.symbol, locals)) {
+                for position in self.forest.span(locals) {
+                    let delivery = self.rules.delivery(
+                        LocalId(self.forest.edge(position).symbol),
+                        channel.from,
+                        message,
+                    );
+                    self.add_steps(delivery)?;
+                }
+                self.forest.spend(self.forest.span(locals).len() as u64)?;
+            }
+        }
+        if self.rules.is_unordered() {
+            self.visit(Tag::DiscoverAlong, edge.child, 0, |engine, level, edge| {
+                engine.discover_at_channel(level, channel, edge)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Calls `each` on the edges of `set`, unless that has been done before.
+    fn visit(
+        &mut self,
+        tag: Tag,
+        set: Set,
+        operand: u32,
+        each: impl Fn(&mut Self, Level, Edge) -> Outcome<()>,
+    ) -> Outcome<()> {
+        self.cached(tag, set, Set::EMPTY, operand, |engine| {
+            let level = engine.forest.level(set);
+            engine
+                .forest
+                .span(set)
+                .try_for_each(|position| each(engine, level, engine.forest.edge(position)))?;
+            engine.forest.spend(1)?;
+            Ok(Set::EMPTY)
+        })?;
+        Ok(())
+    }
+
+    /// The symbols that `set` has on the level of a node.
+    fn locals(&mut self, set: Set, node: Level) -> Outcome {
+        self.cached(Tag::Locals, set, Set::EMPTY, node.into(), |engine| {
+            let (base, has_arrived) = (engine.forest.stack.len(), engine.forest.level(set) == node);
+            let mut below = Set::EMPTY;
+            for position in engine.forest.span(set) {
+                let edge = engine.forest.edge(position);
+                if has_arrived {
+                    engine.forest.push(edge.symbol, Set::END);
+                } else {
+                    let locals = engine.locals(edge.child, node)?;
+                    below = engine.forest.union(below, locals)?;
+                }
+            }
+            if has_arrived { engine.forest.make(SYMBOLS, base) } else { Ok(below) }
+        })
+    }
+
+    /// The envelopes in `set` that could be delivered to `node` next.
+    fn inbox(&mut self, set: Set, node: NodeIx, is_mid_queue: bool) -> Outcome {
+        let level = self.forest.level(set);
+        if level > self.layout.last_inbox[usize::from(node)] {
+            return Ok(Set::EMPTY);
+        }
+        self.cached(
+            Tag::Inbox,
+            set,
+            Set::EMPTY,
+            u32::from(node) << 1 | u32::from(is_mid_queue),
+            |engine| {
+                let is_next = !is_mid_queue || engine.rules.is_unordered();
+                let sender = match engine.layout.slot(level) {
+                    Slot::Channel(channel) if channel.to == node && is_next => Some(channel.from),
+                    _ => None,
+                };
+                let (base, mut below) = (engine.forest.stack.len(), Set::EMPTY);
+                for position in engine.forest.span(set) {
+                    let edge = engine.forest.edge(position);
+                    if let Some(envelope) = sender.zip(MessageId::of(edge.symbol)) {
+                        engine.forest.push(
+                            engine.known.envelopes.insert_full(envelope).0 as Symbol,
+                            Set::END,
+                        );
+                    }
+                    let inbox =
+                        engine.inbox(edge.child, node, engine.forest.stays(level, edge.symbol))?;
+                    below = engine.forest.union(below, inbox)?;
+                }
+                let here = engine.forest.merge(SYMBOLS, base)?;
+                engine.forest.union(here, below)
+            },
+        )
+    }
+}

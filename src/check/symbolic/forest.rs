@@ -1,0 +1,315 @@
+//! Hash-consed decision diagrams.
+//!
+//! A diagram is a set of rows. Each path spells one row, slot by slot, with one level per slot and
+//! no level skipped. A channel's word stays on its level until its last symbol, so queues share
+//! their tails as rows do.
+
+use super::cache::Cache;
+use crate::check::limits::{Guard, Stop};
+use crate::system::slot::{MessageId, Symbol};
+use hashbrown::HashTable;
+use std::hash::Hasher;
+
+pub(super) type Level = u16;
+pub(super) type Outcome<T = Set> = Result<T, Stop>;
+
+/// A diagram, as the position of its root in a [`Forest`]. Equal sets are equal numbers.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub(super) struct Set(pub u32);
+
+impl Set {
+    pub const EMPTY: Self = Self(0);
+    /// The end of every path.
+    pub const END: Self = Self(1);
+    /// Every row, even past a bound. Only the target of a preimage can be this.
+    pub const ANY: Self = Self(2);
+    const FIRST: usize = 3;
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) struct Edge {
+    pub symbol: Symbol,
+    pub child: Set,
+}
+
+/// A node is a header and then its edges, sorted by symbol. The header takes the place of one edge,
+/// so that a small node lies in one cache line.
+#[derive(Clone, Copy)]
+struct Header {
+    level: Level,
+    /// The longest queue that starts here.
+    queue: u16,
+    saturated: bool,
+    len: u32,
+}
+
+impl Header {
+    const SATURATED: u32 = 1 << 31;
+
+    fn pack(self) -> Edge {
+        let flag = if self.saturated { Self::SATURATED } else { 0 };
+        Edge {
+            symbol: u32::from(self.level) | u32::from(self.queue) << 16 | flag,
+            child: Set(self.len),
+        }
+    }
+
+    fn unpack(Edge { symbol, child }: Edge) -> Self {
+        let queue = ((symbol & !Self::SATURATED) >> 16) as u16;
+        Self {
+            level: symbol as Level,
+            queue,
+            saturated: symbol & Self::SATURATED != 0,
+            len: child.0,
+        }
+    }
+}
+
+pub(super) struct Forest {
+    arena: Vec<Edge>,
+    /// Each node with its hash, so that growing the table need not read the nodes.
+    unique: HashTable<(Set, u32)>,
+    is_channel: Vec<bool>,
+    pub cache: Cache,
+    /// The edges of the nodes under construction, innermost last.
+    pub stack: Vec<Edge>,
+    /// A count of effort that, unlike time, is the same on every run.
+    pub work: u64,
+    next_poll: u64,
+    /// Whether it is time to [collect](Self::collect).
+    pub is_crowded: bool,
+    crowded_at: u64,
+    pub guard: Guard,
+}
+
+impl Forest {
+    const WORK_BETWEEN_POLLS: u64 = 1 << 14;
+
+    pub fn new(is_channel: Vec<bool>, guard: Guard) -> Self {
+        let terminal = Header { level: Level::MAX, queue: 0, saturated: true, len: 0 };
+        Self {
+            arena: vec![terminal.pack(); Set::FIRST],
+            unique: HashTable::new(),
+            is_channel,
+            cache: Cache::new(guard.memory_limit() / 4),
+            stack: Vec::new(),
+            work: 0,
+            next_poll: 0,
+            is_crowded: false,
+            crowded_at: guard.memory_limit() / 4,
+            guard,
+        }
+    }
+
+    #[inline]
+    fn header(&self, set: Set) -> Header {
+        Header::unpack(self.arena[set.0 as usize])
+    }
+
+    #[inline]
+    pub fn level(&self, set: Set) -> Level {
+        self.header(set).level
+    }
+
+    #[inline]
+    pub fn longest_queue(&self, set: Set) -> u32 {
+        self.header(set).queue.into()
+    }
+
+    /// Whether no step that starts at or below this level leads out of the set.
+    #[inline]
+    pub fn is_saturated(&self, set: Set) -> bool {
+        self.header(set).saturated
+    }
+
+    pub fn mark_saturated(&mut self, set: Set) {
+        self.arena[set.0 as usize].symbol |= Header::SATURATED;
+    }
+
+    /// Whether the edge is a message, and so leads to more of the same channel.
+    #[inline]
+    pub fn stays(&self, level: Level, symbol: Symbol) -> bool {
+        MessageId::of(symbol).is_some() && self.is_channel.get(usize::from(level)) == Some(&true)
+    }
+
+    #[inline]
+    pub fn edges(&self, set: Set) -> &[Edge] {
+        &self.arena[self.span(set)]
+    }
+
+    /// The positions of the edges, for [`Self::edge`], to walk them while the forest grows.
+    #[inline]
+    pub fn span(&self, set: Set) -> std::ops::Range<usize> {
+        let first = set.0 as usize + 1;
+        first..first + self.header(set).len as usize
+    }
+
+    #[inline]
+    pub fn edge(&self, position: usize) -> Edge {
+        self.arena[position]
+    }
+
+    /// What follows `symbol` in `set`.
+    #[inline]
+    pub fn follow(&self, set: Set, symbol: Symbol) -> Set {
+        if set == Set::ANY {
+            return set;
+        }
+        let edges = self.edges(set);
+        edges
+            .binary_search_by_key(&symbol, |edge| edge.symbol)
+            .map_or(Set::EMPTY, |found| edges[found].child)
+    }
+
+    #[inline]
+    pub fn push(&mut self, symbol: Symbol, child: Set) {
+        if child != Set::EMPTY {
+            self.stack.push(Edge { symbol, child });
+        }
+    }
+
+    pub fn push_edges_of(&mut self, set: Set) {
+        let span = self.span(set);
+        self.stack.extend_from_slice(&self.arena[span]);
+    }
+
+    /// The node with one edge.
+    pub fn single(&mut self, level: Level, symbol: Symbol, child: Set) -> Outcome {
+        let base = self.stack.len();
+        self.push(symbol, child);
+        self.make(level, base)
+    }
+
+    /// Pops the edges from `base` up, which may repeat a symbol and be in any order, into a node.
+    pub fn merge(&mut self, level: Level, base: usize) -> Outcome {
+        if !self.stack[base..].is_sorted_by(|a, b| a.symbol < b.symbol) {
+            self.stack[base..].sort_unstable_by_key(|edge| (edge.symbol, edge.child));
+            let mut last = base;
+            for position in base + 1..self.stack.len() {
+                let edge = self.stack[position];
+                if edge.symbol == self.stack[last].symbol {
+                    self.stack[last].child = self.union(self.stack[last].child, edge.child)?;
+                } else {
+                    last += 1;
+                    self.stack[last] = edge;
+                }
+            }
+            self.stack.truncate(last + 1);
+        }
+        self.make(level, base)
+    }
+
+    /// Pops the edges from `base` up, which are in order of symbol, into a node.
+    pub fn make(&mut self, level: Level, base: usize) -> Outcome {
+        self.spend(1 + (self.stack.len() - base) as u64 / 4)?;
+        let edges = &self.stack[base..];
+        if edges.is_empty() {
+            return Ok(Set::EMPTY);
+        }
+        let hash = hash(level, edges);
+        let is_same = |&(set, other): &(Set, u32)| {
+            other == hash && self.level(set) == level && self.edges(set) == edges
+        };
+        let set = match self.unique.find(spread(hash), is_same) {
+            Some(&(set, _)) => set,
+            None => {
+                let messages = edges.iter().filter(|edge| self.stays(level, edge.symbol));
+                let queue =
+                    messages.map(|edge| self.header(edge.child).queue + 1).max().unwrap_or(0);
+                let set =
+                    Set(u32::try_from(self.arena.len()).map_err(|_| self.guard.out_of_memory())?);
+                self.arena.push(
+                    Header { level, queue, saturated: false, len: edges.len() as u32 }.pack(),
+                );
+                self.arena.extend_from_slice(edges);
+                self.unique.insert_unique(spread(hash), (set, hash), |&(_, hash)| spread(hash));
+                set
+            }
+        };
+        self.stack.truncate(base);
+        Ok(set)
+    }
+
+    /// Counts effort, and now and then looks at the limits.
+    #[inline]
+    pub fn spend(&mut self, work: u64) -> Outcome<()> {
+        self.work += work;
+        if self.work >= self.next_poll {
+            self.next_poll = self.work + Self::WORK_BETWEEN_POLLS;
+            self.is_crowded = self.node_bytes() > self.crowded_at;
+            self.guard.poll()?;
+        }
+        Ok(())
+    }
+
+    fn node_bytes(&self) -> u64 {
+        (self.arena.len() * size_of::<Edge>()) as u64
+    }
+
+    /// The sets made so far, which a later [`Self::collect`] can promise to leave alone.
+    pub fn watermark(&self) -> Watermark {
+        Watermark(self.arena.len())
+    }
+
+    /// Frees every node made since `since` that `roots` do not need, and renumbers the roots.
+    pub fn collect(&mut self, Watermark(since): Watermark, roots: &mut [Set]) {
+        self.cache.clear();
+        self.unique.retain(|(set, _)| (set.0 as usize) < since);
+        // A copied node's header is overwritten with where it went.
+        let mut kept = Vec::new();
+        for root in roots {
+            *root = self.copy(*root, since, &mut kept);
+        }
+        self.arena.truncate(since);
+        self.arena.shrink_to_fit();
+        self.arena.append(&mut kept);
+        let mut set = Set(since as u32);
+        while (set.0 as usize) < self.arena.len() {
+            let hash = hash(self.level(set), self.edges(set));
+            self.unique.insert_unique(spread(hash), (set, hash), |&(_, hash)| spread(hash));
+            set = Set(self.span(set).end as u32);
+        }
+        self.is_crowded = false;
+        self.crowded_at = self.crowded_at.max(2 * self.node_bytes());
+    }
+
+    fn copy(&mut self, set: Set, since: usize, kept: &mut Vec<Edge>) -> Set {
+        const MOVED: Symbol = Symbol::MAX;
+        let header = self.arena[set.0 as usize];
+        if (set.0 as usize) < since {
+            return set;
+        } else if header.symbol == MOVED {
+            return header.child;
+        }
+        let span = self.span(set);
+        for position in span.clone() {
+            self.arena[position].child = self.copy(self.arena[position].child, since, kept);
+        }
+        let copy = Set((since + kept.len()) as u32);
+        kept.extend_from_slice(&self.arena[set.0 as usize..span.end]);
+        self.arena[set.0 as usize] = Edge { symbol: MOVED, child: copy };
+        copy
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Watermark(usize);
+
+impl Watermark {
+    /// Before every set.
+    pub const START: Self = Self(Set::FIRST);
+}
+
+fn hash(level: Level, edges: &[Edge]) -> u32 {
+    let mut hasher = rustc_hash::FxHasher::with_seed(level.into());
+    for edge in edges {
+        hasher.write_u64(u64::from(edge.symbol) << 32 | u64::from(edge.child.0));
+    }
+    let sum = hasher.finish();
+    ((sum ^ sum >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+}
+
+/// hashbrown reads both ends of a 64-bit hash.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}

@@ -1,0 +1,196 @@
+//! Liveness: end states, and cycles that are fair.
+
+use super::Engine;
+use super::forest::{Outcome, Set};
+use super::prune::cycle_steps;
+use super::relation::Relation;
+use crate::check::findings::{Findings, Run};
+use crate::check::lasso::close_fair_loop;
+use crate::system::goal::{Kind, Target};
+use crate::system::local::LocalId;
+use crate::system::step::{Duty, Step, StepId};
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The steps that might form cycles while a fixed set of nodes is down.
+struct Cycles {
+    steps: Relation,
+    /// Those that send traffic.
+    traffic: Relation,
+    /// For each duty, every step that would fulfil it, and those of them that are in `steps`.
+    duties: Vec<(Relation, Relation)>,
+}
+
+impl Engine<'_> {
+    /// Decides every open liveness goal. `reachable` must be complete.
+    pub fn decide_liveness(&mut self, reachable: Set, findings: &mut Findings) -> Outcome<()> {
+        if findings.open(|kind| kind == Kind::Liveness).is_empty() {
+            return Ok(());
+        }
+        let (initial, known) = (self.rules.initial.clone(), self.known.steps.clone());
+        let obligatory = self.relation(&known, |step| step.duty().is_some());
+        let end_states = self.stuck(reachable, obligatory)?;
+        for (goal, target) in findings.open(|kind| kind == Kind::Liveness) {
+            let bad = self.select(end_states, target)?;
+            if bad != Set::EMPTY {
+                findings.reach(goal, None);
+                findings.reach(goal, Some(Run::to_end_state(self.path_into(&initial, bad)?.steps)));
+            }
+        }
+
+        let mut all_duties = None;
+        let clusters = self.project(reachable)?;
+        for is_down in self.outages(clusters, &mut FxHashMap::default()) {
+            self.forest.guard.poll()?;
+            let open = findings.open(|kind| kind == Kind::Liveness);
+            let steps = if open.is_empty() {
+                Vec::new()
+            } else {
+                cycle_steps(self.rules, &known, &is_down)
+            };
+            if steps.is_empty() {
+                continue;
+            }
+            let all_duties = all_duties.get_or_insert_with(|| self.by_duty(&known));
+            let cycles = self.cycles(&steps, all_duties);
+            let rows = self.rows_during(reachable, clusters, &is_down, &steps)?;
+            for (goal, target) in open {
+                let fair = self.fair_rows(rows, target, &cycles)?;
+                if fair != Set::EMPTY {
+                    findings.reach(goal, None);
+                    findings.reach(goal, Some(self.lasso(fair, target, &cycles)?));
+                }
+            }
+        }
+        findings.rule_out(|kind| kind == Kind::Liveness);
+        Ok(())
+    }
+
+    fn relation(&mut self, steps: &[StepId], keep: impl Fn(&Step) -> bool) -> Relation {
+        let relation = self.relations.empty();
+        for step in steps.iter().map(|&id| self.rules.step(id)).filter(|step| keep(step)) {
+            self.relations.add(relation, step, self.layout);
+        }
+        relation
+    }
+
+    fn by_duty(&mut self, steps: &[StepId]) -> BTreeMap<Duty, Relation> {
+        let mut relations = BTreeMap::new();
+        for step in steps.iter().map(|&id| self.rules.step(id)) {
+            if let Some(duty) = step.duty() {
+                let relation = *relations.entry(duty).or_insert_with(|| self.relations.empty());
+                self.relations.add(relation, step, self.layout);
+            }
+        }
+        relations
+    }
+
+    fn cycles(&mut self, steps: &[StepId], all_duties: &BTreeMap<Duty, Relation>) -> Cycles {
+        let (on_cycles, nothing) = (self.by_duty(steps), self.relations.empty());
+        let duty = |(duty, &all)| (all, on_cycles.get(duty).copied().unwrap_or(nothing));
+        Cycles {
+            steps: self.relation(steps, |_| true),
+            traffic: self.relation(steps, |step| step.sends_traffic),
+            duties: all_duties.iter().map(duty).collect(),
+        }
+    }
+
+    /// Each way that nodes are down in `clusters`, as one flag per node.
+    fn outages(
+        &self,
+        clusters: Set,
+        memo: &mut FxHashMap<Set, BTreeSet<Vec<bool>>>,
+    ) -> BTreeSet<Vec<bool>> {
+        if clusters == Set::END {
+            return BTreeSet::from([vec![false; self.rules.scenario.nodes]]);
+        } else if let Some(known) = memo.get(&clusters) {
+            return known.clone();
+        }
+        let mut outages = BTreeSet::new();
+        for edge in self.forest.edges(clusters) {
+            let local = &self.rules.locals[LocalId(edge.symbol)];
+            outages.extend(self.outages(edge.child, memo).into_iter().map(|mut is_down| {
+                is_down[usize::from(local.node)] = local.running().is_none();
+                is_down
+            }));
+        }
+        memo.insert(clusters, outages.clone());
+        outages
+    }
+
+    /// The reachable rows with exactly these nodes down, in which one of `steps` might be taken.
+    fn rows_during(
+        &mut self,
+        reachable: Set,
+        clusters: Set,
+        is_down: &[bool],
+        steps: &[StepId],
+    ) -> Outcome {
+        const DIFFERS: u32 = 1;
+        const CAN_MOVE: u32 = 2;
+        let movers: IndexSet<_> =
+            steps.iter().filter_map(|&id| Some(self.rules.step(id).movement()?.1)).collect();
+        let mut add = |engine: &mut Self, summary, id| {
+            let local = &engine.rules.locals[id];
+            let differs = local.running().is_none() != is_down[usize::from(local.node)];
+            summary | (DIFFERS * u32::from(differs)) | (CAN_MOVE * u32::from(movers.contains(&id)))
+        };
+        let during = self.fold(clusters, &mut add, &|_, summary| summary == CAN_MOVE)?;
+        self.restrict(reachable, during)
+    }
+
+    /// Emerson and Lei's fixpoint. From every row of the result a path within it meets `target`,
+    /// and for each duty one fulfils it or disables it. So each component that no path leaves is a
+    /// fair cycle through `target`, and the result is empty only if there is no such cycle.
+    fn fair_rows(&mut self, mut rows: Set, target: Target, cycles: &Cycles) -> Outcome {
+        let watermark = self.forest.watermark();
+        loop {
+            let before = rows;
+            let bad = match target {
+                Target::Traffic => self.preimage(rows, rows, cycles.traffic)?,
+                _ => self.select(rows, target)?,
+            };
+            rows = self.reaching(rows, bad, cycles.steps)?;
+            for &(all, on_cycles) in &cycles.duties {
+                let enabled = self.preimage(rows, Set::ANY, all)?;
+                let fulfilled = self.preimage(enabled, rows, on_cycles)?;
+                let neglected = self.forest.minus(enabled, fulfilled)?;
+                let honoured = self.forest.minus(rows, neglected)?;
+                rows = self.reaching(rows, honoured, cycles.steps)?;
+            }
+            // A row on a cycle has a successor and a predecessor on it.
+            rows = self.preimage(rows, rows, cycles.steps)?;
+            let entered = self.image(rows, cycles.steps)?;
+            rows = self.forest.intersect(rows, entered)?;
+            if rows == before || rows == Set::EMPTY {
+                return Ok(rows);
+            }
+            self.collect_if_crowded(watermark, std::slice::from_mut(&mut rows));
+        }
+    }
+
+    /// A run into a component of `fair` that no path leaves, and fairly round it.
+    fn lasso(&mut self, fair: Set, target: Target, cycles: &Cycles) -> Outcome<Run> {
+        let initial = self.rules.initial.clone();
+        let mut row = self.path_into(&initial, fair)?.end;
+        let component = loop {
+            let start = self.layout.singleton(self.forest, &row)?;
+            let (mut ahead, mut frontier) = (start, start);
+            while frontier != Set::EMPTY {
+                let next = self.image(frontier, cycles.steps)?;
+                let next = self.forest.intersect(next, fair)?;
+                frontier = self.forest.minus(next, ahead)?;
+                ahead = self.forest.union(ahead, frontier)?;
+            }
+            let returning = self.reaching(ahead, start, cycles.steps)?;
+            match self.forest.minus(ahead, returning)? {
+                Set::EMPTY => break ahead,
+                further => row = self.path_into(&row, further)?.end,
+            }
+        };
+        let prefix = self.path_into(&initial, component)?;
+        let is_inside = |row: &_| self.layout.contains(self.forest, component, row);
+        close_fair_loop(self.rules, &self.forest.guard, prefix, target, &is_inside)
+    }
+}

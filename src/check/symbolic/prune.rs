@@ -1,0 +1,88 @@
+//! Ruling out the steps that lie on no cycle, without looking at any diagram.
+//!
+//! Round a cycle, no fault happens, every node comes back to where it was, and every channel gets
+//! back what was taken from it. In most protocols that leaves no step at all.
+
+use crate::system::local::LocalId;
+use crate::system::rules::Rules;
+use crate::system::slot::{Op, Slot};
+use crate::system::step::{Cause, Step, StepId};
+use petgraph::graphmap::DiGraphMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+/// Those of `steps` that might lie on a cycle while exactly the nodes marked in `is_down` are down.
+pub(super) fn cycle_steps(rules: &Rules, steps: &[StepId], is_down: &[bool]) -> Vec<StepId> {
+    let may_be_cut = rules.scenario.partitions > 0;
+    let is_possible = |step: &Step| {
+        let watches_live_peer = |&(slot, op): &(Slot, Op)| match (slot, op) {
+            (Slot::Channel(channel), Op::RequireSilent) => {
+                !is_down[usize::from(channel.from)] && !may_be_cut
+            }
+            _ => false,
+        };
+        step.duty().is_some()
+            && step.movement().is_some_and(|(node, _, to)| {
+                !is_down[usize::from(node)] && to != LocalId::BEYOND_BOUND
+            })
+            && !step.ops.iter().any(watches_live_peer)
+    };
+    let mut steps: Vec<_> =
+        steps.iter().copied().filter(|&id| is_possible(rules.step(id))).collect();
+    loop {
+        let before = steps.len();
+        keep_supplied(rules, &mut steps);
+        keep_reversible(rules, &mut steps);
+        // A send that nothing takes piles up, unless the channel is closed.
+        let taken: FxHashSet<_> = steps.iter().map(|&id| rules.step(id).cause).collect();
+        steps.retain(|&id| {
+            rules.step(id).sends().all(|(channel, message)| {
+                may_be_cut
+                    || is_down[usize::from(channel.to)]
+                    || taken.contains(&Cause::Deliver(channel, message))
+            })
+        });
+        if steps.len() == before {
+            return steps;
+        }
+    }
+}
+
+/// Drops the deliveries of messages that no remaining step sends, and so on down the chain.
+fn keep_supplied(rules: &Rules, steps: &mut Vec<StepId>) {
+    let sent_by =
+        |id| rules.step(id).sends().map(|(channel, message)| Cause::Deliver(channel, message));
+    let mut senders: FxHashMap<Cause, u32> = FxHashMap::default();
+    let mut receivers: FxHashMap<Cause, Vec<StepId>> = FxHashMap::default();
+    for &id in steps.iter() {
+        sent_by(id).for_each(|delivery| *senders.entry(delivery).or_default() += 1);
+        if let delivery @ Cause::Deliver(..) = rules.step(id).cause {
+            receivers.entry(delivery).or_default().push(id);
+        }
+    }
+    let mut dry: Vec<_> =
+        receivers.keys().copied().filter(|delivery| !senders.contains_key(delivery)).collect();
+    while let Some(delivery) = dry.pop() {
+        for next in receivers.remove(&delivery).into_iter().flatten().flat_map(sent_by) {
+            let left = senders.get_mut(&next).expect("every send was counted");
+            *left -= 1;
+            if *left == 0 {
+                dry.push(next);
+            }
+        }
+    }
+    steps.retain(|&id| {
+        let cause = rules.step(id).cause;
+        !matches!(cause, Cause::Deliver(..)) || receivers.contains_key(&cause)
+    });
+}
+
+/// Drops the steps after which the node cannot get back to where it was.
+fn keep_reversible(rules: &Rules, steps: &mut Vec<StepId>) {
+    let movement = |&id: &StepId| rules.step(id).movement().map(|(_, from, to)| (from, to));
+    let moves: DiGraphMap<LocalId, (), FxBuildHasher> = steps.iter().filter_map(movement).collect();
+    let components = petgraph::algo::kosaraju_scc(&moves).into_iter().enumerate();
+    let component: FxHashMap<_, _> = components
+        .flat_map(|(index, locals)| locals.into_iter().map(move |local| (local, index)))
+        .collect();
+    steps.retain(|id| movement(id).is_some_and(|(from, to)| component[&from] == component[&to]));
+}

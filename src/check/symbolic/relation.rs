@@ -1,0 +1,226 @@
+//! Sets of steps, stored so that one walk down a diagram applies many of them.
+//!
+//! A relation is a trie over the operations of its steps, in level order. Steps share their beginnings
+//! in the trie. Once a step has read its node and its message, the rest is hash-consed, so that steps
+//! share their ends as well and one cache entry serves them all.
+//!
+//! The trie grows in place while results for it are cached. That is sound because a step is added
+//! as soon as its node state and message are seen together (see `discover`): no set that has been
+//! operated on can enable a step that is added later.
+
+use super::cache::Tag;
+use super::forest::Level;
+use super::layout::Layout;
+use crate::system::slot::{Op, Slot, Symbol};
+use crate::system::step::Step;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(super) struct Relation(pub u32);
+
+impl Relation {
+    /// Nothing is left to do.
+    pub const DONE: Self = Self(0);
+}
+
+/// An operation, and what follows it on lower levels.
+#[derive(Clone, Copy)]
+pub(super) struct Branch {
+    pub op: Op,
+    pub next: Relation,
+    /// The same, once a message has been passed.
+    pub deeper: BranchId,
+}
+
+pub(super) type BranchId = u32;
+
+/// One way for a relation to act on a level.
+#[derive(Clone, Copy)]
+pub(super) struct Choice {
+    pub branch: BranchId,
+    /// More operations on the same slot, if the branch itself is followed by none.
+    pub again: Option<Relation>,
+    sibling: ChoiceId,
+}
+
+type ChoiceId = u32;
+const NO_CHOICE: ChoiceId = ChoiceId::MAX;
+
+/// The choices of one relation on one level.
+#[derive(Clone, Copy)]
+pub(super) struct Group {
+    level: Level,
+    /// Whether some choices are filed under the symbol that they need.
+    has_keyed: bool,
+    /// The first of the others.
+    unkeyed: ChoiceId,
+    relation: Relation,
+}
+
+/// A place in the choices for one symbol. It stays valid while the relation grows.
+pub(super) struct Choices([ChoiceId; 2]);
+
+pub(super) struct Relations {
+    /// The groups of each relation, by level.
+    groups: Vec<SmallVec<[Group; 1]>>,
+    choices: Vec<Choice>,
+    branches: Vec<Branch>,
+    keyed: FxHashMap<(Relation, Level, Symbol), ChoiceId>,
+    branch_ids: FxHashMap<(Op, Relation), BranchId>,
+    /// The trie below each operation, by whether the next operation is on the same level.
+    children: FxHashMap<(Relation, Level, Op, bool), Relation>,
+    tails: FxHashMap<(Level, Op, Relation), Relation>,
+}
+
+impl Relations {
+    pub fn new() -> Self {
+        Self {
+            groups: vec![SmallVec::new()],
+            choices: Vec::new(),
+            branches: Vec::new(),
+            keyed: FxHashMap::default(),
+            branch_ids: FxHashMap::default(),
+            children: FxHashMap::default(),
+            tails: FxHashMap::default(),
+        }
+    }
+
+    /// A new relation with no steps.
+    pub fn empty(&mut self) -> Relation {
+        self.groups.push(SmallVec::new());
+        Relation(self.groups.len() as u32 - 1)
+    }
+
+    /// Whether relations and branches can no longer be told apart in the cache.
+    pub fn is_full(&self) -> bool {
+        self.groups.len().max(self.branches.len()) > Tag::MAX_OPERAND as usize / 2
+    }
+
+    pub fn add(&mut self, mut relation: Relation, step: &Step, layout: &Layout) {
+        let channels = layout.slots.iter().filter(|slot| matches!(slot, Slot::Channel(_)));
+        let quiet = step
+            .needs_quiet
+            .then_some(channels)
+            .into_iter()
+            .flatten()
+            .map(|&slot| (slot, Op::RequireEmpty));
+        let ops = quiet.chain(step.ops.iter().copied());
+        let mut ops: SmallVec<[_; 16]> =
+            ops.filter_map(|(slot, op)| Some((layout.level(slot)?, op))).collect();
+        ops.sort_by_key(|&(level, _)| level);
+
+        let last_read = ops
+            .iter()
+            .rposition(|(_, op)| matches!(op, Op::Move { .. } | Op::Take { .. }))
+            .unwrap_or(0);
+        let tail = ops[last_read + 1..]
+            .iter()
+            .rev()
+            .fold(Relation::DONE, |next, &(level, op)| self.tail(level, op, next));
+        for (index, &(level, op)) in ops[..=last_read].iter().enumerate() {
+            let again = ops.get(index + 1).is_some_and(|next| next.0 == level);
+            if index == last_read {
+                self.offer(relation, level, op, tail, again, true);
+            } else if let Some(&child) = self.children.get(&(relation, level, op, again)) {
+                relation = child;
+            } else {
+                let child = self.empty();
+                self.children.insert((relation, level, op, again), child);
+                self.offer(relation, level, op, child, again, true);
+                relation = child;
+            }
+        }
+    }
+
+    fn tail(&mut self, level: Level, op: Op, next: Relation) -> Relation {
+        if let Some(&known) = self.tails.get(&(level, op, next)) {
+            return known;
+        }
+        let tail = self.empty();
+        self.offer(tail, level, op, next, self.group(next, level).is_some(), false);
+        self.tails.insert((level, op, next), tail);
+        tail
+    }
+
+    fn offer(
+        &mut self,
+        relation: Relation,
+        level: Level,
+        op: Op,
+        next: Relation,
+        again: bool,
+        may_key: bool,
+    ) {
+        let branch = self.branch_id(op, if again { Relation::DONE } else { next });
+        let groups = &mut self.groups[relation.0 as usize];
+        let place = groups.partition_point(|group| group.level < level);
+        if groups.get(place).is_none_or(|group| group.level != level) {
+            groups.insert(place, Group { level, has_keyed: false, unkeyed: NO_CHOICE, relation });
+        }
+        let group = &mut groups[place];
+        // The first few choices are quicker to try than to look up.
+        let is_crowded = self
+            .choices
+            .get(group.unkeyed as usize)
+            .is_some_and(|first| first.sibling != NO_CHOICE);
+        let first = match op.first_symbol().filter(|_| may_key && is_crowded) {
+            Some(symbol) => {
+                group.has_keyed = true;
+                self.keyed.entry((relation, level, symbol)).or_insert(NO_CHOICE)
+            }
+            None => &mut group.unkeyed,
+        };
+        let sibling = std::mem::replace(first, self.choices.len() as ChoiceId);
+        self.choices.push(Choice { branch, again: again.then_some(next), sibling });
+    }
+
+    fn branch_id(&mut self, op: Op, next: Relation) -> BranchId {
+        if let Some(&known) = self.branch_ids.get(&(op, next)) {
+            return known;
+        }
+        let deeper = (op.deeper() != op).then(|| self.branch_id(op.deeper(), next));
+        let id = self.branches.len() as BranchId;
+        self.branches.push(Branch { op, next, deeper: deeper.unwrap_or(id) });
+        self.branch_ids.insert((op, next), id);
+        id
+    }
+
+    #[inline]
+    pub fn branch(&self, id: BranchId) -> Branch {
+        self.branches[id as usize]
+    }
+
+    #[inline]
+    pub fn group(&self, relation: Relation, level: Level) -> Option<Group> {
+        let groups = &self.groups[relation.0 as usize];
+        groups
+            .get(groups.partition_point(|group| group.level < level))
+            .filter(|group| group.level == level)
+            .copied()
+    }
+
+    /// Whether some step of `relation` does nothing until below `level`.
+    #[inline]
+    pub fn passes(&self, relation: Relation, level: Level) -> bool {
+        self.groups[relation.0 as usize].last().is_some_and(|group| group.level > level)
+    }
+
+    /// The choices that might accept a word that starts with `symbol`.
+    #[inline]
+    pub fn choices(&self, group: Option<Group>, symbol: Symbol) -> Choices {
+        let Some(Group { level, has_keyed, unkeyed, relation }) = group else {
+            return Choices([NO_CHOICE; 2]);
+        };
+        let keyed = if has_keyed { self.keyed.get(&(relation, level, symbol)) } else { None };
+        Choices([unkeyed, keyed.copied().unwrap_or(NO_CHOICE)])
+    }
+
+    #[inline]
+    pub fn next(&self, Choices(lists): &mut Choices) -> Option<Choice> {
+        let list = lists.iter_mut().find(|list| **list != NO_CHOICE)?;
+        let choice = self.choices[*list as usize];
+        *list = choice.sibling;
+        Some(choice)
+    }
+}

@@ -1,0 +1,129 @@
+//! Set algebra on diagrams.
+
+use super::cache::{Key, Tag};
+use super::forest::{Forest, Outcome, Set};
+use num_bigint::BigUint;
+use rustc_hash::FxHashMap;
+use std::cmp::Ordering;
+
+impl Forest {
+    /// Looks `key` up, or else works it out and remembers it.
+    #[inline(always)]
+    fn cached(&mut self, key: Key, compute: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        if let Some(known) = self.cache.get(key) {
+            return Ok(known);
+        }
+        let result = compute(self)?;
+        self.cache.put(key, result);
+        Ok(result)
+    }
+
+    #[inline]
+    pub fn union(&mut self, a: Set, b: Set) -> Outcome {
+        let (a, b) = (a.min(b), a.max(b));
+        if a == b || a == Set::EMPTY { Ok(b) } else { self.union_of_nodes(a, b) }
+    }
+
+    fn union_of_nodes(&mut self, a: Set, b: Set) -> Outcome {
+        self.cached(Key::new(Tag::Union, a, b, 0), |forest| {
+            let union = forest.combine(a, b, Self::union)?;
+            if forest.is_saturated(a) && forest.is_saturated(b) {
+                forest.mark_saturated(union);
+            }
+            Ok(union)
+        })
+    }
+
+    pub fn intersect(&mut self, a: Set, b: Set) -> Outcome {
+        if a == b || a == Set::EMPTY || b == Set::ANY {
+            Ok(a)
+        } else if b == Set::EMPTY {
+            Ok(b)
+        } else {
+            let key = Key::new(Tag::Intersect, a.min(b), a.max(b), 0);
+            self.cached(key, |forest| forest.combine(a, b, Self::intersect))
+        }
+    }
+
+    pub fn minus(&mut self, a: Set, b: Set) -> Outcome {
+        if a == b || a == Set::EMPTY {
+            Ok(Set::EMPTY)
+        } else if b == Set::EMPTY {
+            Ok(a)
+        } else {
+            self.cached(Key::new(Tag::Minus, a, b, 0), |forest| forest.combine(a, b, Self::minus))
+        }
+    }
+
+    /// Applies `op` symbol by symbol to two nodes on one level.
+    #[inline(always)]
+    fn combine(&mut self, a: Set, b: Set, op: impl Fn(&mut Self, Set, Set) -> Outcome) -> Outcome {
+        let (base, level) = (self.stack.len(), self.level(a));
+        let (mut left, mut right) = (self.span(a), self.span(b));
+        // Often the result is an operand, which saves looking it up.
+        let (mut is_a, mut is_b) = (true, true);
+        loop {
+            let order = match (left.is_empty(), right.is_empty()) {
+                (true, true) => break,
+                (false, true) => Ordering::Less,
+                (true, false) => Ordering::Greater,
+                (false, false) => self.edge(left.start).symbol.cmp(&self.edge(right.start).symbol),
+            };
+            let symbol = self.edge(if order.is_le() { left.start } else { right.start }).symbol;
+            let take = |span: &mut std::ops::Range<usize>, is_next: bool| {
+                span.start += usize::from(is_next);
+                if is_next { self.edge(span.start - 1).child } else { Set::EMPTY }
+            };
+            let (x, y) = (take(&mut left, order.is_le()), take(&mut right, order.is_ge()));
+            let child = op(self, x, y)?;
+            is_a &= child == x;
+            is_b &= child == y;
+            self.push(symbol, child);
+        }
+        if is_a || is_b {
+            self.spend(1 + (self.stack.len() - base) as u64 / 4)?;
+            self.stack.truncate(base);
+            return Ok(if is_a { a } else { b });
+        }
+        self.make(level, base)
+    }
+
+    /// The rows of `set` whose first channel holds at most `limit` messages.
+    pub fn truncate(&mut self, set: Set, limit: u32) -> Outcome {
+        if self.longest_queue(set) <= limit {
+            return Ok(set);
+        }
+        self.cached(Key::new(Tag::Truncate, set, Set::EMPTY, limit), |forest| {
+            let (base, level) = (forest.stack.len(), forest.level(set));
+            for position in forest.span(set) {
+                let edge = forest.edge(position);
+                let child = match limit.checked_sub(1) {
+                    _ if !forest.stays(level, edge.symbol) => edge.child,
+                    Some(left) => forest.truncate(edge.child, left)?,
+                    None => Set::EMPTY,
+                };
+                forest.push(edge.symbol, child);
+            }
+            forest.make(level, base)
+        })
+    }
+
+    /// How many rows `set` has.
+    pub fn count(&self, set: Set) -> BigUint {
+        let mut counts =
+            FxHashMap::from_iter([(Set::EMPTY, BigUint::ZERO), (Set::END, 1_u8.into())]);
+        self.count_into(set, &mut counts);
+        counts.remove(&set).unwrap_or_default()
+    }
+
+    fn count_into(&self, set: Set, counts: &mut FxHashMap<Set, BigUint>) {
+        if !counts.contains_key(&set) {
+            let mut sum = BigUint::ZERO;
+            for edge in self.edges(set) {
+                self.count_into(edge.child, counts);
+                sum += &counts[&edge.child];
+            }
+            counts.insert(set, sum);
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! `hustings check`.
+
+use super::model::{ModelArgs, SearchArgs, check_with_progress};
+use super::{Exit, output};
+use crate::{Catalog, Options, Until};
+use std::io::Write;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hustings check bully --nodes 5 --crashes 2
+  hustings check bully --crashes 1 --recoveries 1")]
+pub(super) struct Args {
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Stop at the first violation, and leave the other properties inconclusive
+    #[arg(long)]
+    fail_fast: bool,
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
+    let system = args.model.system(catalog)?;
+    let until = if args.fail_fast { Until::FirstViolation } else { Until::Decided };
+    let report = check_with_progress(&system, Options { until, ..args.search.options() });
+    if args.json {
+        writeln!(output::stdout(), "{}", serde_json::to_string(&report)?)?;
+    } else {
+        write!(output::stdout(), "{report}")?;
+    }
+    Ok(report.verdict().into())
+}

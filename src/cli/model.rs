@@ -1,0 +1,201 @@
+//! The arguments that name a model, and those that say how to check it.
+
+use super::output;
+use crate::render::grouped;
+use crate::suite::ScenarioFile;
+use crate::{
+    Catalog, Cuts, Engine, Network, Options, Progress, Report, Scenario, Start, System, Timers,
+};
+use anyhow::{Context, bail};
+use bytesize::ByteSize;
+use std::fs::File;
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+/// A protocol or a scenario file, and the flags that override it.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Model", allow_negative_numbers = true)]
+pub(super) struct ModelArgs {
+    /// A protocol's name, or a scenario file
+    #[arg(value_name = "PROTOCOL | SCENARIO.toml")]
+    pub model: String,
+    /// How many nodes there are [default: 3]
+    #[arg(long, value_name = "N")]
+    nodes: Option<usize>,
+    /// How many crashes a run may have
+    #[arg(long, value_name = "K")]
+    crashes: Option<u32>,
+    /// How many times a crashed node may start again
+    #[arg(long, value_name = "K")]
+    recoveries: Option<u32>,
+    /// How many times links may be cut
+    #[arg(long, value_name = "K")]
+    partitions: Option<u32>,
+    /// How many messages may be lost
+    #[arg(long, value_name = "K")]
+    losses: Option<u32>,
+    /// How many messages may arrive twice
+    #[arg(long, value_name = "K")]
+    duplications: Option<u32>,
+    /// How many timers may fire too soon
+    #[arg(long, value_name = "K")]
+    early_timeouts: Option<u32>,
+    /// The order in which messages arrive [default: fifo]
+    #[arg(long, ignore_case = true)]
+    network: Option<Network>,
+    /// How a run starts [default: settled, if the protocol can]
+    #[arg(long, ignore_case = true)]
+    start: Option<Start>,
+    /// Which links a partition may cut [default: any]
+    #[arg(long, ignore_case = true)]
+    cuts: Option<Cuts>,
+    /// Whether cut links heal in the end [default: true]
+    #[arg(long, value_name = "BOOL")]
+    heals: Option<bool>,
+    /// When timers may fire [default: accurate]
+    #[arg(long, ignore_case = true)]
+    timers: Option<Timers>,
+    /// The most messages in one channel before the verdict is inconclusive [default: 2N + 16]
+    #[arg(long, value_name = "LENGTH")]
+    queue_limit: Option<u32>,
+    /// A property to check; repeatable [default: all that the protocol promises]
+    #[arg(long, value_name = "NAME")]
+    property: Vec<String>,
+    /// A setting of the protocol itself, in TOML, such as 'order=[0,2,1]'; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    param: Vec<toml::Table>,
+}
+
+impl ModelArgs {
+    pub fn system(&self, catalog: &Catalog) -> anyhow::Result<System> {
+        let (protocol, scenario) = self.scenario(catalog)?;
+        Ok(catalog.system(&protocol, &scenario)?)
+    }
+
+    /// The protocol's name, and the scenario with the flags applied.
+    pub fn scenario(&self, catalog: &Catalog) -> anyhow::Result<(String, Scenario)> {
+        let path = Path::new(&self.model);
+        if catalog.entry(&self.model).is_ok() || !(path.is_file() || path.extension().is_some()) {
+            return Ok((self.model.clone(), self.applied_to(Scenario::default())));
+        }
+        let read = || anyhow::Ok(ScenarioFile::read(File::open(path)?)?);
+        let file = read().with_context(|| self.model.clone())?;
+        Ok((file.protocol, self.applied_to(file.scenario)))
+    }
+
+    pub fn applied_to(&self, base: Scenario) -> Scenario {
+        Scenario {
+            nodes: self.nodes.unwrap_or(base.nodes),
+            crashes: self.crashes.unwrap_or(base.crashes),
+            recoveries: self.recoveries.unwrap_or(base.recoveries),
+            partitions: self.partitions.unwrap_or(base.partitions),
+            losses: self.losses.unwrap_or(base.losses),
+            duplications: self.duplications.unwrap_or(base.duplications),
+            early_timeouts: self.early_timeouts.unwrap_or(base.early_timeouts),
+            network: self.network.unwrap_or(base.network),
+            start: self.start.or(base.start),
+            cuts: self.cuts.unwrap_or(base.cuts),
+            heals: self.heals.unwrap_or(base.heals),
+            timers: self.timers.unwrap_or(base.timers),
+            queue_limit: self.queue_limit.or(base.queue_limit),
+            properties: if self.property.is_empty() {
+                base.properties
+            } else {
+                self.property.clone()
+            },
+            params: base
+                .params
+                .into_iter()
+                .chain(self.param.iter().flatten().map(|(k, v)| (k.clone(), v.clone())))
+                .collect(),
+        }
+    }
+}
+
+/// The engine and its limits.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Search")]
+pub(super) struct SearchArgs {
+    /// Which search decides
+    #[arg(long, ignore_case = true, default_value = "symbolic")]
+    engine: Engine,
+    /// Give up, inconclusive, after this long, such as 60s or 5m
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    time_limit: Option<Duration>,
+    /// Give up, inconclusive, at this much memory, such as 4GiB [default: half of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = memory)]
+    memory_limit: Option<u64>,
+    /// How many threads to use [default: one per core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+impl SearchArgs {
+    pub fn options(&self) -> Options {
+        Options {
+            engine: self.engine,
+            threads: self.threads.and_then(|threads| NonZeroUsize::new(threads.into())),
+            time_limit: self.time_limit,
+            memory_limit: self.memory_limit,
+            interrupt: interrupt(),
+            ..Options::default()
+        }
+    }
+}
+
+/// A bare number is seconds.
+pub(super) fn duration(text: &str) -> anyhow::Result<Duration> {
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
+        Err(_) => humantime::parse_duration(text)?,
+    };
+    if duration.is_zero() {
+        bail!("it must be more than zero");
+    }
+    Ok(duration)
+}
+
+fn memory(text: &str) -> anyhow::Result<u64> {
+    let size: ByteSize = text.parse().map_err(anyhow::Error::msg)?;
+    if size < ByteSize::mib(1) {
+        bail!("that is only {size}; give a unit, as in 4GiB");
+    }
+    Ok(size.as_u64())
+}
+
+/// A flag that Ctrl-C or a termination signal sets. A second signal ends the process at once, in
+/// case a handler never returns.
+pub(super) fn interrupt() -> Arc<AtomicBool> {
+    static FLAG: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+        let flag = Arc::new(AtomicBool::new(false));
+        let signalled = Arc::clone(&flag);
+        // This fails only in a program that has a handler of its own, which then stays in charge.
+        let _ = ctrlc::set_handler(move || {
+            if signalled.swap(true, Ordering::Relaxed) {
+                std::process::exit(super::Exit::Inconclusive as i32);
+            }
+        });
+        flag
+    });
+    Arc::clone(&FLAG)
+}
+
+/// Checks `system`, showing what is known so far if standard error is a terminal.
+pub(super) fn check_with_progress(system: &System, options: Options) -> Report {
+    let spinner = output::progress("checking", None);
+    let shown = spinner.clone();
+    let show = move |Progress { states, violated }: &Progress| {
+        let violated = if violated.is_empty() {
+            String::new()
+        } else {
+            format!(", violated: {}", violated.join(", "))
+        };
+        shown.set_message(format!("checking: {} states{violated}", grouped(states)));
+    };
+    let report = system.check(&Options { progress: Some(Arc::new(show)), ..options });
+    spinner.finish_and_clear();
+    report
+}

@@ -1,0 +1,48 @@
+//! One permanent coordinator, and no election: the single point of failure.
+
+use super::highest;
+use crate::spec::Expectation;
+use crate::{Condition, Elector, Protocol, Timed};
+use stateright::actor::{Actor, Id, Out};
+
+/// `fixed`, with the election properties.
+pub fn protocol() -> Protocol<Fixed> {
+    let mut protocol = Protocol::new("fixed", |_, nodes| Fixed { nodes }).elector();
+    // It has no election to witness.
+    protocol.claims.retain(|claim| !matches!(claim.expectation, Expectation::Sometimes(_)));
+    let is_lost = Condition::<Fixed>::any(|node| {
+        node.id == highest(node.actor.nodes) && node.state.is_none()
+    });
+    protocol.sometimes_if("coordinator-lost", |scenario| scenario.crashes > 0, is_lost)
+}
+
+/// A node that always takes the highest id for coordinator. That id is its whole state.
+#[derive(Clone, Debug)]
+pub struct Fixed {
+    /// The size of the cluster.
+    pub nodes: usize,
+}
+
+impl Actor for Fixed {
+    type Msg = ();
+    type State = Id;
+    type Timer = ();
+    type Random = ();
+    type Storage = ();
+
+    fn on_start(&self, _: Id, _: &Option<()>, _: &mut Out<Self>) -> Id {
+        highest(self.nodes)
+    }
+}
+
+impl Timed for Fixed {}
+
+impl Elector for Fixed {
+    fn coordinator(_: Id, coordinator: &Id) -> Option<Id> {
+        Some(*coordinator)
+    }
+
+    fn settled(&self, id: Id, o: &mut Out<Self>) -> Id {
+        self.on_start(id, &None, o)
+    }
+}

@@ -1,0 +1,204 @@
+//! What an election promises.
+
+use super::protocol::Coordinator;
+use super::{Checkable, Condition, Expectation, Node, Protocol, Scenario, Sketch, Start, Timed};
+use stateright::actor::{Actor, Id, Out};
+use std::sync::Arc;
+
+/// An election actor that other actors and runtimes can build on.
+pub trait Elector: Timed {
+    /// Whom node `id` takes for coordinator: itself if it acts as one, and `None` while it
+    /// is in an election.
+    fn coordinator(id: Id, state: &Self::State) -> Option<Id>;
+
+    /// Starts node `id` as if the highest id had long been coordinator.
+    fn settled(&self, id: Id, o: &mut Out<Self>) -> Self::State;
+
+    /// What a node that is in an election is doing, in words that follow "node 2 is".
+    fn part_in_election(state: &Self::State) -> String {
+        let _ = state;
+        "in an election".into()
+    }
+
+    /// `state` in words that follow "node 2 is".
+    fn describe(id: Id, state: &Self::State) -> String {
+        match Self::coordinator(id, state) {
+            Some(coordinator) if coordinator == id => "coordinator".into(),
+            Some(coordinator) => format!("following {}", usize::from(coordinator)),
+            None => Self::part_in_election(state),
+        }
+    }
+}
+
+impl<A: Checkable + Elector> Protocol<A> {
+    /// Takes the timeouts, the settled start and the [election](Self::election) from [`Elector`].
+    pub fn elector(self) -> Self {
+        self.timeouts(A::timeout)
+            .settled(A::settled)
+            .election(A::coordinator)
+            .sketched(|_, id, state| Sketch { words: A::describe(id, state), ..Sketch::default() })
+    }
+}
+
+impl<A: Checkable> Protocol<A> {
+    /// Adds the five election properties and their witnesses. `coordinator` says whom a node takes
+    /// for coordinator: itself if it acts as one, and `None` while it is in an election.
+    ///
+    /// | Property | Meaning |
+    /// |---|---|
+    /// | `one-coordinator` | Never do two live nodes act as coordinator. |
+    /// | `highest-wins` | No node takes office while a higher one has been up all along. |
+    /// | `agreement` | Nodes that are not in an election name the same coordinator. |
+    /// | `converges` | Eventually, and from then on, every live node names the highest live id. |
+    /// | `terminates` | Election traffic ends. |
+    ///
+    /// All but `agreement` are checked by default; see [`Protocol::promising`].
+    pub fn election(
+        mut self,
+        coordinator: impl Fn(Id, &A::State) -> Option<Id> + Send + Sync + 'static,
+    ) -> Self {
+        let coordinator = Arc::new(coordinator);
+        self.coordinator = Some(coordinator.clone());
+        let ballots = Ballots(coordinator);
+        self = self
+            .always("one-coordinator", ballots.one_coordinator())
+            .always("highest-wins", ballots.highest_wins())
+            .always("agreement", ballots.agreement());
+        self.claims.last_mut().expect("just added").promised = false;
+        self.eventually("converges", ballots.converged())
+            .claim("terminates", Expectation::Silence, None)
+            .sometimes_if("election-happens", needs_election, ballots.election_happens())
+            .sometimes_if("coordinator-replaced", can_lose_coordinator, ballots.replaced())
+    }
+}
+
+fn can_lose_coordinator(scenario: &Scenario) -> bool {
+    scenario.nodes > 1 && scenario.crashes > 0
+}
+
+fn needs_election(scenario: &Scenario) -> bool {
+    can_lose_coordinator(scenario) || (scenario.nodes > 1 && scenario.start == Some(Start::Cold))
+}
+
+/// All that the election properties see of a node.
+#[derive(Clone, Copy)]
+struct Ballot {
+    id: Id,
+    live: bool,
+    has_crashed: bool,
+    names: Option<Id>,
+}
+
+impl Ballot {
+    fn leads(self) -> bool {
+        self.names == Some(self.id)
+    }
+}
+
+/// What a group of nodes has named so far.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+enum Named {
+    Nobody,
+    Only(Id),
+    Discord,
+}
+
+impl Named {
+    fn and(self, id: Id) -> Self {
+        if self == Self::Nobody || self == Self::Only(id) { Self::Only(id) } else { Self::Discord }
+    }
+}
+
+struct Ballots<A: Actor>(Arc<Coordinator<A>>);
+
+impl<A: Checkable> Ballots<A> {
+    fn tally<S: Copy + Eq + std::hash::Hash + Send + Sync + 'static>(
+        &self,
+        empty: S,
+        add: fn(S, Ballot) -> S,
+        test: fn(S) -> bool,
+    ) -> Condition<A> {
+        let coordinator = Arc::clone(&self.0);
+        let ballot = move |node: &Node<A>| Ballot {
+            id: node.id,
+            live: node.state.is_some(),
+            has_crashed: node.has_crashed,
+            names: node.state.and_then(|state| coordinator(node.id, state)),
+        };
+        Condition::fold(empty, move |&sum, node| add(sum, ballot(node)), move |&sum| test(sum))
+    }
+
+    fn one_coordinator(&self) -> Condition<A> {
+        self.tally(
+            0,
+            |leaders, node| (leaders + u8::from(node.leads())).min(2),
+            |leaders| leaders < 2,
+        )
+    }
+
+    /// "Up all along" can only stop being true, so a node that holds office under a higher one
+    /// that never crashed also took office under it.
+    fn highest_wins(&self) -> Condition<A> {
+        self.tally(
+            (None, None),
+            |(lowest_leader, highest_survivor): (Option<Id>, Option<Id>), node| {
+                let leaders = lowest_leader.into_iter().chain(node.leads().then_some(node.id));
+                (leaders.min(), highest_survivor.max((!node.has_crashed).then_some(node.id)))
+            },
+            |(lowest_leader, highest_survivor)| {
+                lowest_leader.is_none() || lowest_leader >= highest_survivor
+            },
+        )
+    }
+
+    fn agreement(&self) -> Condition<A> {
+        self.tally(
+            Named::Nobody,
+            |named, node| node.names.map_or(named, |id| named.and(id)),
+            |named| named != Named::Discord,
+        )
+    }
+
+    fn converged(&self) -> Condition<A> {
+        self.tally(
+            (Named::Nobody, None),
+            |(named, highest_live), node| {
+                if !node.live {
+                    return (named, highest_live);
+                }
+                (
+                    node.names.map_or(Named::Discord, |id| named.and(id)),
+                    highest_live.max(Some(node.id)),
+                )
+            },
+            |(named, highest_live)| highest_live.is_none_or(|id| named == Named::Only(id)),
+        )
+    }
+
+    /// A live node names nobody, or some node names a coordinator below itself or another node. The
+    /// second half is for protocols that keep naming the old coordinator while they elect.
+    fn election_happens(&self) -> Condition<A> {
+        self.tally(
+            (false, Named::Nobody, Id::default()),
+            |(electing, named, highest), node| {
+                let named = node.names.map_or(named, |id| named.and(id));
+                (electing || (node.live && node.names.is_none()), named, highest.max(node.id))
+            },
+            |(electing, named, highest)| electing || named.and(highest) == Named::Discord,
+        )
+    }
+
+    /// A node leads after a higher one has crashed.
+    fn replaced(&self) -> Condition<A> {
+        self.tally(
+            (None, None),
+            |(lowest_leader, highest_crashed): (Option<Id>, Option<Id>), node| {
+                let leaders = lowest_leader.into_iter().chain(node.leads().then_some(node.id));
+                (leaders.min(), highest_crashed.max(node.has_crashed.then_some(node.id)))
+            },
+            |(lowest_leader, highest_crashed)| {
+                lowest_leader.is_some() && lowest_leader < highest_crashed
+            },
+        )
+    }
+}

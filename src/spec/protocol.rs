@@ -1,0 +1,319 @@
+//! Actors, and what they promise.
+
+use super::{Condition, Scenario, Start, Timeout};
+use crate::Error;
+use stateright::actor::{Actor, Id, Out};
+use std::sync::Arc;
+
+/// Any stateright actor whose types can cross threads. There is nothing to implement.
+pub trait Checkable:
+    Actor<
+        Msg: Send + Sync,
+        State: Send + Sync,
+        Timer: Send + Sync,
+        Storage: Send + Sync,
+        Random: Send + Sync,
+    > + Send
+    + Sync
+    + 'static
+{
+}
+
+impl<A> Checkable for A where
+    A: Actor<
+            Msg: Send + Sync,
+            State: Send + Sync,
+            Timer: Send + Sync,
+            Storage: Send + Sync,
+            Random: Send + Sync,
+        > + Send
+        + Sync
+        + 'static
+{
+}
+
+/// How a live node is shown in traces and pictures.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sketch {
+    /// Its state in words that follow "node 2 is", such as "following 3".
+    pub words: String,
+    /// Whom it takes for coordinator.
+    pub coordinator: Option<Id>,
+    /// Where it stands on the map, if the protocol has one.
+    pub place: Option<[f64; 2]>,
+    /// Where it believes that it stands.
+    pub estimate: Option<[f64; 2]>,
+    /// The nodes that it relies on, drawn as lines on the map: its super-peer, or its landmarks.
+    pub relies_on: Vec<Id>,
+}
+
+type Shared<F> = Option<Arc<F>>;
+type Build<A> = dyn Fn(&Scenario) -> Result<Vec<A>, Error> + Send + Sync;
+type Timeouts<A> = dyn Fn(&A, Id, &<A as Actor>::Timer) -> Timeout + Send + Sync;
+type Settle<A> = dyn Fn(&A, Id, &mut Out<A>) -> <A as Actor>::State + Send + Sync;
+type Draw<A> = dyn Fn(&A, Id, &<A as Actor>::State) -> Sketch + Send + Sync;
+pub(super) type Coordinator<A> = dyn Fn(Id, &<A as Actor>::State) -> Option<Id> + Send + Sync;
+type Reading<T, R> = dyn Fn(&T) -> R + Send + Sync;
+
+/// A stateright actor, with what it promises.
+///
+/// ```
+/// use hustings::{Condition, Protocol, Scenario};
+/// use stateright::actor::{Actor, Id, Out};
+/// use std::borrow::Cow;
+///
+/// /// Node 0 greets node 1.
+/// struct Greeter;
+///
+/// impl Actor for Greeter {
+///     type Msg = ();
+///     type State = bool;
+///     type Timer = ();
+///     type Random = ();
+///     type Storage = ();
+///
+///     fn on_start(&self, id: Id, _: &Option<()>, o: &mut Out<Self>) -> bool {
+///         let greets = id == Id::from(0);
+///         if greets {
+///             o.send(Id::from(1), ());
+///         }
+///         greets
+///     }
+///
+///     fn on_msg(&self, _: Id, done: &mut Cow<bool>, _: Id, _: (), _: &mut Out<Self>) {
+///         *done.to_mut() = true;
+///     }
+/// }
+///
+/// let protocol = Protocol::new("greeter", |_id, _nodes| Greeter)
+///     .eventually("greeted", Condition::each(|node| node.state != Some(&false)));
+/// let pair = Scenario { nodes: 2, ..Scenario::default() };
+/// protocol.assert_holds(&pair);
+///
+/// let lossy = protocol.system(&Scenario { losses: 1, ..pair })?.check(&Default::default());
+/// assert_eq!(lossy.verdict(), hustings::Verdict::Violated);
+/// # Ok::<(), hustings::Error>(())
+/// ```
+pub struct Protocol<A: Actor> {
+    pub(crate) name: String,
+    build: Arc<Build<A>>,
+    pub(crate) claims: Vec<Claim<A>>,
+    pub(crate) timeouts: Shared<Timeouts<A>>,
+    pub(crate) settle: Shared<Settle<A>>,
+    pub(crate) coordinator: Shared<Coordinator<A>>,
+    pub(crate) traffic: Shared<Reading<A::Msg, bool>>,
+    pub(crate) bound: Shared<Reading<A::State, bool>>,
+    pub(crate) draw: Shared<Draw<A>>,
+}
+
+/// A property or a witness.
+pub(crate) struct Claim<A: Actor> {
+    pub name: String,
+    pub expectation: Expectation,
+    /// `None` for [`Expectation::Silence`], which is about steps and not states.
+    pub condition: Option<Condition<A>>,
+    /// Whether it is checked when the scenario names no property.
+    pub promised: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Expectation {
+    Always,
+    /// Eventually, and from then on.
+    Eventually,
+    /// Eventually, no more traffic is sent.
+    Silence,
+    /// A witness, which must be reachable in the scenarios that the function accepts.
+    Sometimes(fn(&Scenario) -> bool),
+}
+
+impl<A: Actor> Clone for Claim<A> {
+    fn clone(&self) -> Self {
+        Self { name: self.name.clone(), condition: self.condition.clone(), ..*self }
+    }
+}
+
+impl<A: Actor> Clone for Protocol<A> {
+    fn clone(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            build: self.build.clone(),
+            claims: self.claims.clone(),
+            timeouts: self.timeouts.clone(),
+            settle: self.settle.clone(),
+            coordinator: self.coordinator.clone(),
+            traffic: self.traffic.clone(),
+            bound: self.bound.clone(),
+            draw: self.draw.clone(),
+        }
+    }
+}
+
+impl<A: Checkable> Protocol<A> {
+    /// A protocol in which `actor(id, nodes)` makes each node.
+    pub fn new(name: &str, actor: impl Fn(Id, usize) -> A + Send + Sync + 'static) -> Self {
+        Self::configured(name, move |scenario| match scenario.params.keys().next() {
+            Some(key) => Err(Error::new(format!("unknown param `{key}`: this protocol has none"))),
+            None => Ok((0..scenario.nodes).map(|id| actor(id.into(), scenario.nodes)).collect()),
+        })
+    }
+
+    /// A protocol with settings of its own: `actors` reads [`Scenario::params`] and makes every node.
+    pub fn configured(
+        name: &str,
+        actors: impl Fn(&Scenario) -> Result<Vec<A>, Error> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            build: Arc::new(actors),
+            claims: Vec::new(),
+            timeouts: None,
+            settle: None,
+            coordinator: None,
+            traffic: None,
+            bound: None,
+            draw: None,
+        }
+    }
+
+    /// Promises that `condition` holds in every reachable state.
+    pub fn always(self, name: &str, condition: Condition<A>) -> Self {
+        self.claim(name, Expectation::Always, Some(condition))
+    }
+
+    /// Promises that, in every fair run, `condition` comes to hold and then keeps holding.
+    pub fn eventually(self, name: &str, condition: Condition<A>) -> Self {
+        self.claim(name, Expectation::Eventually, Some(condition))
+    }
+
+    /// Adds a witness: the check fails unless some reachable state meets `condition`.
+    pub fn sometimes(self, name: &str, condition: Condition<A>) -> Self {
+        self.sometimes_if(name, |_| true, condition)
+    }
+
+    /// Adds a witness that must be reachable only in the scenarios that `expected` accepts.
+    pub fn sometimes_if(
+        self,
+        name: &str,
+        expected: fn(&Scenario) -> bool,
+        condition: Condition<A>,
+    ) -> Self {
+        self.claim(name, Expectation::Sometimes(expected), Some(condition))
+    }
+
+    /// Checks only these properties by default. A scenario can still ask for the others.
+    ///
+    /// # Panics
+    ///
+    /// If a name is not that of a property added earlier.
+    pub fn promising(mut self, names: &[&str]) -> Self {
+        for name in names {
+            assert!(
+                self.claims.iter().any(|claim| claim.name == *name),
+                "no property is called `{name}`"
+            );
+        }
+        for claim in &mut self.claims {
+            claim.promised = names.contains(&claim.name.as_str());
+        }
+        self
+    }
+
+    /// Says what each timer waits for. Otherwise every timer is [`Timeout::Quiet`].
+    pub fn timeouts(
+        mut self,
+        timeout: impl Fn(&A, Id, &A::Timer) -> Timeout + Send + Sync + 'static,
+    ) -> Self {
+        self.timeouts = Some(Arc::new(timeout));
+        self
+    }
+
+    /// Lets runs start settled: `settle` then stands in for each node's first `on_start`.
+    pub fn settled(
+        mut self,
+        settle: impl Fn(&A, Id, &mut Out<A>) -> A::State + Send + Sync + 'static,
+    ) -> Self {
+        self.settle = Some(Arc::new(settle));
+        self
+    }
+
+    /// Says which messages count for `terminates`, so that heartbeats can go on. By default all do.
+    pub fn traffic(mut self, counts: impl Fn(&A::Msg) -> bool + Send + Sync + 'static) -> Self {
+        self.traffic = Some(Arc::new(counts));
+        self
+    }
+
+    /// Leaves out every run from the point where a node's state fails `within`, as for a counter
+    /// that could grow for ever. If that happens, the verdict says that it is bounded.
+    pub fn bounded(mut self, within: impl Fn(&A::State) -> bool + Send + Sync + 'static) -> Self {
+        self.bound = Some(Arc::new(within));
+        self
+    }
+
+    /// Says how to show a live node. By default that is its `Debug` text.
+    pub fn sketched(
+        mut self,
+        draw: impl Fn(&A, Id, &A::State) -> Sketch + Send + Sync + 'static,
+    ) -> Self {
+        self.draw = Some(Arc::new(draw));
+        self
+    }
+
+    pub(super) fn claim(
+        mut self,
+        name: &str,
+        expectation: Expectation,
+        condition: Option<Condition<A>>,
+    ) -> Self {
+        assert!(
+            self.claims.iter().all(|claim| claim.name != name),
+            "two properties are called `{name}`"
+        );
+        self.claims.push(Claim { name: name.into(), expectation, condition, promised: true });
+        self
+    }
+
+    /// The nodes of `scenario`, and that scenario with its start filled in.
+    pub(crate) fn cast(&self, scenario: &Scenario) -> Result<(Vec<A>, Scenario), Error> {
+        scenario.validate()?;
+        let start = match (scenario.start, &self.settle) {
+            (Some(Start::Settled), None) => {
+                return Err(Error::new(format!(
+                    "start is `settled`, but {} only starts cold",
+                    self.name
+                )));
+            }
+            (Some(Start::Cold), _) | (None, None) => Start::Cold,
+            (_, Some(_)) => Start::Settled,
+        };
+        let scenario = Scenario { start: Some(start), ..scenario.clone() };
+        let actors = (self.build)(&scenario)?;
+        if actors.len() != scenario.nodes {
+            let (name, made, nodes) = (&self.name, actors.len(), scenario.nodes);
+            return Err(Error::new(format!("nodes is {nodes}, but {name} made {made} actors")));
+        }
+        Ok((actors, scenario))
+    }
+
+    /// The properties that `scenario` asks for, then every witness.
+    pub(crate) fn claims_for(&self, scenario: &Scenario) -> Result<Vec<Claim<A>>, Error> {
+        let (witnesses, properties): (Vec<_>, Vec<_>) = self
+            .claims
+            .iter()
+            .partition(|claim| matches!(claim.expectation, Expectation::Sometimes(_)));
+        let known: Vec<_> = properties.iter().map(|claim| claim.name.as_str()).collect();
+        let asked = &scenario.properties;
+        if let Some(name) = asked.iter().find(|name| !known.contains(&name.as_str())) {
+            return Err(Error::unknown("property", name, &known));
+        }
+        let wanted = |claim: &&Claim<A>| {
+            if asked.is_empty() { claim.promised } else { asked.contains(&claim.name) }
+        };
+        let claims: Vec<_> =
+            properties.into_iter().filter(wanted).chain(witnesses).cloned().collect();
+        if claims.is_empty() {
+            return Err(Error::new(format!("{} has no property to check", self.name)));
+        }
+        Ok(claims)
+    }
+}

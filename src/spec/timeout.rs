@@ -1,0 +1,44 @@
+//! The timing rule: when a timer may fire.
+
+use stateright::actor::{Actor, Id};
+
+/// What a timer waits for, and so when the checker lets it fire.
+///
+/// The checker has no clock. It assumes that each timeout is long enough for its purpose, and this
+/// type states the purpose. A scenario's `early-timeouts` break the assumption.
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
+pub enum Timeout {
+    /// Outlasts all traffic: fires only when no message is in flight anywhere.
+    #[default]
+    Quiet,
+    /// Fires at any time, as when a node starts an election unprompted.
+    Anytime,
+    /// Outlasts a round trip to these peers: fires only when none of them can still answer.
+    Reply(Vec<Id>),
+    /// A failure detector, restarted by the peer's heartbeats: fires only when the peer is down or
+    /// cut off, and nothing from it is in flight.
+    Watch(Id),
+}
+
+impl Timeout {
+    /// The peers whose silence is measured.
+    pub fn peers(&self) -> &[Id] {
+        match self {
+            Self::Quiet | Self::Anytime => &[],
+            Self::Reply(peers) => peers,
+            Self::Watch(peer) => std::slice::from_ref(peer),
+        }
+    }
+}
+
+/// An actor that says what its timers wait for.
+///
+/// Pass [`Timed::timeout`] to [`Protocol::timeouts`](crate::Protocol::timeouts), which also takes a
+/// closure for an actor from another crate.
+pub trait Timed: Actor {
+    /// What `timer` waits for when node `id` sets it.
+    fn timeout(&self, id: Id, timer: &Self::Timer) -> Timeout {
+        let _ = (id, timer);
+        Timeout::Quiet
+    }
+}

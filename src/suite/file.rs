@@ -1,0 +1,179 @@
+//! Reading a scenario file.
+
+use crate::{Error, Scenario, Verdict};
+use encoding_rs_io::DecodeReaderBytes;
+use indexmap::IndexMap;
+use num_bigint::BigUint;
+use serde::de::DeserializeOwned;
+use std::io::Read;
+use toml::{Table, Value};
+
+/// The newest format that this release reads. A file that names none is format 1.
+const FORMAT: i64 = 1;
+const MAX_BYTES: u64 = 16 << 20;
+const MAX_SIZES: usize = 1000;
+
+const KEYS: [&str; 19] = [
+    "format",
+    "protocol",
+    "nodes",
+    "crashes",
+    "recoveries",
+    "partitions",
+    "losses",
+    "duplications",
+    "early-timeouts",
+    "network",
+    "start",
+    "cuts",
+    "heals",
+    "timers",
+    "queue-limit",
+    "property",
+    "params",
+    "states",
+    "expect",
+];
+
+/// A protocol, its faults, and what a check of it should find.
+#[derive(Debug)]
+#[allow(dead_code)]
+pub(crate) struct ScenarioFile {
+    pub protocol: String,
+    /// With the largest of `sizes` for its nodes, and every property that `expect` names.
+    pub scenario: Scenario,
+    /// Each number of nodes, with its pinned state count.
+    pub sizes: Vec<(usize, Option<BigUint>)>,
+    /// A property that is checked and not listed here must hold.
+    pub expect: IndexMap<String, Verdict>,
+}
+
+impl ScenarioFile {
+    pub fn read(bytes: impl Read) -> Result<Self, Error> {
+        let mut text = String::new();
+        let length = DecodeReaderBytes::new(bytes)
+            .take(MAX_BYTES + 1)
+            .read_to_string(&mut text)
+            .map_err(error)?;
+        if length as u64 > MAX_BYTES {
+            return Err(Error::new(format!(
+                "a scenario file can have at most {} MiB",
+                MAX_BYTES >> 20
+            )));
+        }
+        let mut keys = Keys::new(text.parse().map_err(error)?)?;
+
+        let protocol =
+            keys.take("protocol")?.ok_or_else(|| Error::new("the key `protocol` is missing"))?;
+        let sizes = sizes(keys.0.remove("nodes"), keys.0.remove("states"))?;
+        let expect = expectations(keys.take("expect")?.unwrap_or_default())?;
+        let mut scenario: Scenario = keys.0.try_into().map_err(error)?;
+        scenario.nodes = sizes.iter().map(|&(nodes, _)| nodes).max().unwrap_or_default();
+        scenario.properties.extend(expect.keys().cloned());
+        Ok(Self { protocol, scenario, sizes, expect })
+    }
+}
+
+/// The top-level keys, however they were typed.
+struct Keys(Table);
+
+impl Keys {
+    fn new(table: Table) -> Result<Self, Error> {
+        let mut keys = Self(Table::new());
+        for (key, value) in table {
+            let key = match key.to_lowercase().replace('_', "-") {
+                key if key == "properties" => "property".into(),
+                key => key,
+            };
+            let value = match value {
+                Value::String(_) if key == "property" => Value::Array(vec![value]),
+                Value::String(word) => Value::String(word.trim().to_lowercase()),
+                value => value,
+            };
+            if keys.0.insert(key.clone(), value).is_some() {
+                return Err(Error::new(format!("the key `{key}` is given twice")));
+            }
+        }
+        // A newer format may well have keys that this one lacks.
+        if let Some(format) =
+            keys.take::<i64>("format")?.filter(|format| !(1..=FORMAT).contains(format))
+        {
+            return Err(Error::new(format!(
+                "the file has format {format}, but this hustings reads up to {FORMAT}"
+            )));
+        }
+        match keys.0.keys().find(|key| !KEYS.contains(&key.as_str())) {
+            Some(key) => Err(Error::unknown("key", key, &KEYS)),
+            None => Ok(keys),
+        }
+    }
+
+    fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, Error> {
+        let value = self.0.remove(key).map(Value::try_into).transpose();
+        value.map_err(|cause| Error::new(format!("in `{key}`: {}", error(cause))))
+    }
+}
+
+fn error(cause: impl ToString) -> Error {
+    Error::new(cause.to_string().trim_end().replace("\nin `", " in `"))
+}
+
+fn sizes(
+    nodes: Option<Value>,
+    states: Option<Value>,
+) -> Result<Vec<(usize, Option<BigUint>)>, Error> {
+    let nodes = nodes.map_or_else(|| Ok(vec![Scenario::default().nodes]), |nodes| {
+        node_counts(&nodes).filter(|counts| (1..=MAX_SIZES).contains(&counts.len())).ok_or_else(|| {
+            Error::new(format!(
+                "nodes is {nodes}, but must be a count, a list or a range such as \"3..5\", of at most {MAX_SIZES} sizes"
+            ))
+        })
+    })?;
+    let Some(states) = states else {
+        return Ok(nodes.into_iter().map(|nodes| (nodes, None)).collect());
+    };
+    let counts = states.as_array().map_or(std::slice::from_ref(&states), Vec::as_slice);
+    if counts.len() != nodes.len() {
+        return Err(Error::new(format!(
+            "states has {} counts, but nodes has {} sizes",
+            counts.len(),
+            nodes.len()
+        )));
+    }
+    let pin = |(nodes, count): (usize, &Value)| {
+        let digits = count.as_str().map_or_else(|| count.to_string(), str::to_owned);
+        let count = digits
+            .parse()
+            .map_err(|_| Error::new(format!("states has {count}, which is not a count")))?;
+        Ok((nodes, Some(count)))
+    };
+    nodes.into_iter().zip(counts).map(pin).collect()
+}
+
+/// A range includes both ends.
+fn node_counts(nodes: &Value) -> Option<Vec<usize>> {
+    let count = |value: &Value| usize::try_from(value.as_integer()?).ok();
+    match nodes {
+        Value::Array(counts) => counts.iter().map(count).collect(),
+        Value::String(range) => {
+            let (first, last) = range.split_once("..").unwrap_or((range, range));
+            let [first, last] =
+                [first, last.trim_start_matches('=')].map(|end| end.trim().parse::<usize>().ok());
+            Some((first?..=last?).take(MAX_SIZES + 1).collect())
+        }
+        _ => Some(vec![count(nodes)?]),
+    }
+}
+
+fn expectations(table: Table) -> Result<IndexMap<String, Verdict>, Error> {
+    let expectation =
+        |(name, verdict): (String, Value)| match verdict.as_str().map(str::to_lowercase).as_deref()
+        {
+            Some("holds") => Ok((name, Verdict::Holds)),
+            Some("violated") => Ok((name, Verdict::Violated)),
+            _ => Err(Error::new(format!(
+                "under [expect], `{name}` is {verdict}, but must be \"holds\" or \"violated\""
+            ))),
+        };
+    table.into_iter().map(expectation).collect()
+}

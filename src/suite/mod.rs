@@ -1,0 +1,5 @@
+//! Scenario files, and the verdicts that they expect.
+
+mod file;
+
+pub(crate) use file::ScenarioFile;

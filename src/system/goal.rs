@@ -1,0 +1,57 @@
+//! What a search looks for: counterexamples and witnesses.
+
+use crate::Scenario;
+use crate::spec::Expectation;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Goal {
+    pub name: String,
+    pub kind: Kind,
+    pub target: Target,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Kind {
+    /// Violated by reaching the target.
+    Safety,
+    /// Violated by a fair run that ends in the target, or returns to it for ever.
+    Liveness,
+    /// Shown by reaching the target.
+    Witness { expected: bool },
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Target {
+    /// A state in which the condition of a claim `is` true, or false.
+    Condition { claim: usize, is: bool },
+    /// A state in which a handler has panicked.
+    Panic,
+    /// A step that sends traffic.
+    Traffic,
+}
+
+impl Goal {
+    pub(super) fn new(
+        claim: usize,
+        name: &str,
+        expectation: Expectation,
+        scenario: &Scenario,
+    ) -> Self {
+        let broken = Target::Condition { claim, is: false };
+        let (kind, target) = match expectation {
+            Expectation::Always => (Kind::Safety, broken),
+            Expectation::Eventually => (Kind::Liveness, broken),
+            Expectation::Silence => (Kind::Liveness, Target::Traffic),
+            Expectation::Sometimes(expected) => (
+                Kind::Witness { expected: expected(scenario) },
+                Target::Condition { claim, is: true },
+            ),
+        };
+        Self { name: name.into(), kind, target }
+    }
+
+    /// Checked for every protocol, and reported only when it is violated.
+    pub(super) fn no_panic() -> Self {
+        Self { name: "no-panic".into(), kind: Kind::Safety, target: Target::Panic }
+    }
+}

@@ -1,0 +1,119 @@
+//! One state of the whole system.
+
+use super::local::{LocalId, Locals};
+use super::slot::{Channel, MessageId, NodeIx, Op, Slot, Symbol};
+use super::step::Step;
+
+/// A state of a [`System`](crate::System): every node, channel and fault budget.
+///
+/// It means something only to the system that made it.
+#[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
+pub struct Row(pub(crate) Vec<Token>);
+
+/// One symbol of a slot's word. A row lists them by slot, nodes first. An untouched budget and the
+/// end of a healthy link are symbol 0 and are left out, so that idle channels cost nothing.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(crate) struct Token {
+    pub slot: Slot,
+    pub symbol: Symbol,
+}
+
+impl Row {
+    pub(crate) fn of_nodes(locals: impl IntoIterator<Item = LocalId>) -> Self {
+        let token = |(node, local): (usize, LocalId)| Token {
+            slot: Slot::Node(node as NodeIx),
+            symbol: local.0,
+        };
+        Self(locals.into_iter().enumerate().map(token).collect())
+    }
+
+    pub(crate) fn local(&self, node: NodeIx) -> LocalId {
+        LocalId(self.0[usize::from(node)].symbol)
+    }
+
+    pub(crate) fn locals(&self) -> impl Iterator<Item = LocalId> {
+        self.0
+            .iter()
+            .take_while(|token| matches!(token.slot, Slot::Node(_)))
+            .map(|token| LocalId(token.symbol))
+    }
+
+    /// The whole word in `slot`, with its last symbol even if that is left out of the row.
+    pub(crate) fn word(&self, slot: Slot) -> impl DoubleEndedIterator<Item = Symbol> {
+        let tokens = &self.0[self.0.partition_point(|token| token.slot < slot)..];
+        let tokens = &tokens[..tokens.partition_point(|token| token.slot == slot)];
+        let is_whole = tokens.last().is_some_and(|token| token.message().is_none());
+        tokens.iter().map(|token| token.symbol).chain((!is_whole).then_some(0))
+    }
+
+    /// Whether `channel` has any of these [`link`](super::slot::link) flags.
+    pub(crate) fn link_has(&self, channel: Channel, flags: u8) -> bool {
+        self.word(Slot::Channel(channel))
+            .next_back()
+            .is_some_and(|link| link & Symbol::from(flags) != 0)
+    }
+
+    /// By channel, and then in the channel's order.
+    pub(crate) fn in_flight(&self) -> impl Iterator<Item = (Channel, MessageId)> {
+        self.0.iter().filter_map(|token| token.message())
+    }
+
+    /// Writes the state after `step` into `next`, and says whether the step is enabled.
+    pub(crate) fn apply(&self, step: &Step, locals: &mut Locals, next: &mut Self) -> bool {
+        if step.needs_quiet && self.in_flight().next().is_some() {
+            return false;
+        }
+        next.0.clone_from(&self.0);
+        step.ops.iter().all(|&(slot, op)| next.operate(slot, op, locals))
+    }
+
+    /// Runs `op` along the word in `slot`, and says whether it is enabled.
+    pub(super) fn operate(&mut self, slot: Slot, mut op: Op, locals: &mut Locals) -> bool {
+        let mut at = match slot {
+            Slot::Node(node) => usize::from(node),
+            _ => self.0.partition_point(|token| token.slot < slot),
+        };
+        loop {
+            let mut old =
+                self.0.get(at).filter(|token| token.slot == slot).map(|token| token.symbol);
+            let Some(rewrite) = op.read(old.unwrap_or(0), locals) else { return false };
+            for &symbol in rewrite.symbols() {
+                if symbol != 0 || matches!(slot, Slot::Node(_)) {
+                    match old.take() {
+                        Some(_) => self.0[at].symbol = symbol,
+                        None => self.0.insert(at, Token { slot, symbol }),
+                    }
+                    at += 1;
+                }
+            }
+            if old.is_some() {
+                self.0.remove(at);
+            }
+            if !rewrite.goes_on {
+                return true;
+            }
+            op = op.deeper();
+        }
+    }
+
+    pub(crate) fn is_beyond_bound(&self) -> bool {
+        self.locals().any(|local| local == LocalId::BEYOND_BOUND)
+    }
+
+    pub(crate) fn has_queue_over(&self, limit: u32) -> bool {
+        let is_one_queue = |tokens: &[Token]| {
+            let last = tokens[limit as usize];
+            tokens[0].slot == last.slot && last.message().is_some()
+        };
+        self.0.windows(limit as usize + 1).any(is_one_queue)
+    }
+}
+
+impl Token {
+    fn message(self) -> Option<(Channel, MessageId)> {
+        match self.slot {
+            Slot::Channel(channel) => Some((channel, MessageId::of(self.symbol)?)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! Steps and states in words, for people and for pictures.
+
+use super::handlers::Value;
+use super::local::{Local, Status};
+use super::row::Row;
+use super::rules::Rules;
+use super::slot::{Channel, MessageId, Op, Slot, link};
+use super::step::{Cause, Firing, StepId};
+use crate::{Sketch, Timeout};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// One thing that happens in a run. Nodes are given by id, and the actor's values as text.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+#[allow(missing_docs, reason = "each variant explains its fields")]
+pub enum Event {
+    /// Every node starts.
+    Start,
+    /// A message arrives.
+    Deliver(Envelope),
+    /// A timer fires, having waited for `peers`. A `watch` measures missing heartbeats.
+    Timeout { node: usize, timer: String, peers: Vec<usize>, watch: bool, firing: Firing },
+    /// A node makes the random choice that it offered under `key`.
+    Choose { node: usize, key: String, choice: String },
+    /// A node stops, and loses its inbox.
+    Crash { node: usize },
+    /// A node starts again from its storage.
+    Recover { node: usize },
+    /// These links, each from one node to another, are cut and lose what they carry.
+    Cut { links: Vec<[usize; 2]> },
+    /// The link between two nodes works again in both directions.
+    Heal { nodes: [usize; 2] },
+    /// A message vanishes.
+    Lose(Envelope),
+    /// A message in flight becomes two.
+    Duplicate(Envelope),
+}
+
+/// A message between two nodes.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Envelope {
+    /// The sender.
+    pub from: usize,
+    /// The receiver.
+    pub to: usize,
+    /// The message's `Debug` text.
+    pub message: String,
+}
+
+/// An event, and the cluster just after it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Moment {
+    /// What happened.
+    pub event: Event,
+    /// What was sent in response and is now in flight.
+    pub sent: Vec<Envelope>,
+    /// What was sent in response to a node that is down or cut off.
+    pub undeliverable: Vec<Envelope>,
+    /// Each node, by id.
+    pub nodes: Vec<Standing>,
+    /// Everything in flight. On a first-in, first-out channel the oldest comes first.
+    pub in_flight: Vec<Envelope>,
+    /// The links that are cut, each from one node to another.
+    pub cuts: Vec<[usize; 2]>,
+}
+
+/// How a node stands at one moment.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Standing {
+    /// It is running.
+    Up(Sketch),
+    /// It has crashed.
+    Down,
+    /// A handler has panicked, with this message.
+    Panicked(String),
+}
+
+impl Event {
+    /// The node that acts or crashes, if there is just one.
+    pub fn node(&self) -> Option<usize> {
+        match *self {
+            Self::Deliver(Envelope { to: node, .. })
+            | Self::Timeout { node, .. }
+            | Self::Choose { node, .. }
+            | Self::Crash { node }
+            | Self::Recover { node } => Some(node),
+            Self::Start
+            | Self::Cut { .. }
+            | Self::Heal { .. }
+            | Self::Lose(_)
+            | Self::Duplicate(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Start => write!(f, "the nodes start"),
+            Self::Deliver(Envelope { from, to, message }) => {
+                write!(f, "node {to} receives {message} from {from}")
+            }
+            Self::Timeout { node, timer, peers, watch, firing } => {
+                let grounds = match firing {
+                    Firing::Due => "",
+                    Firing::Overtaking => " (after the earlier fault)",
+                    Firing::Early => " (too early)",
+                };
+                match list(peers) {
+                    peers if peers.is_empty() => {
+                        write!(f, "node {node}'s timer {timer} fires{grounds}")
+                    }
+                    peer if *watch => write!(
+                        f,
+                        "node {node} times out waiting for a heartbeat from {peer}{grounds}"
+                    ),
+                    peers => write!(f, "node {node} times out waiting for {peers}{grounds}"),
+                }
+            }
+            Self::Choose { node, key, choice } => write!(f, "node {node} draws {choice} for {key}"),
+            Self::Crash { node } => write!(f, "node {node} crashes"),
+            Self::Recover { node } => write!(f, "node {node} recovers"),
+            Self::Cut { links } => match links[..] {
+                [] => write!(f, "no link is cut"),
+                [[from, to]] => write!(f, "the link from {from} to {to} is cut, one way"),
+                [[first, across], ..] => {
+                    let facing = |node| {
+                        list(links.iter().filter(|link| link[0] == node).map(|link| &link[1]))
+                    };
+                    let what = if links.len() == 2 { "a cut link" } else { "a partition" };
+                    write!(f, "{what} separates {} from {}", facing(across), facing(first))
+                }
+            },
+            Self::Heal { nodes: [a, b] } => write!(f, "the link between {a} and {b} heals"),
+            Self::Lose(envelope) => write!(f, "{envelope} is lost"),
+            Self::Duplicate(envelope) => write!(f, "{envelope} is duplicated"),
+        }
+    }
+}
+
+impl fmt::Display for Envelope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} from {} to {}", self.message, self.from, self.to)
+    }
+}
+
+/// Words that follow "node 2 is".
+impl fmt::Display for Standing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Up(sketch) => f.write_str(&sketch.words),
+            Self::Down => f.write_str("down"),
+            Self::Panicked(message) => write!(f, "stopped by a panic: {message}"),
+        }
+    }
+}
+
+/// "1", "1 and 2", or "1, 2 and 3".
+pub(crate) fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    match &items[..] {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+impl Rules {
+    pub fn event(&self, step: StepId) -> Event {
+        let words = |value| self.handlers.words(value);
+        match self.step(step).cause {
+            Cause::Deliver(channel, message) => Event::Deliver(self.envelope((channel, message))),
+            Cause::Timeout { node, timer, firing } => {
+                let timeout = self.handlers.timeout(node, timer);
+                Event::Timeout {
+                    node: node.into(),
+                    timer: words(Value::Timer(timer)),
+                    peers: timeout.peers().iter().map(|&peer| peer.into()).collect(),
+                    watch: matches!(timeout, Timeout::Watch(_)),
+                    firing,
+                }
+            }
+            Cause::Choose { node, key, choice } => Event::Choose {
+                node: node.into(),
+                key: words(Value::Key(key)),
+                choice: words(Value::Choice(choice)),
+            },
+            Cause::Crash(node) => Event::Crash { node: node.into() },
+            Cause::Recover(node) => Event::Recover { node: node.into() },
+            Cause::Cut => {
+                let cut = self.step(step).ops.iter().filter_map(|op| match op {
+                    (Slot::Channel(channel), Op::Raise(link::CUT)) => Some(ends(*channel)),
+                    _ => None,
+                });
+                Event::Cut { links: cut.collect() }
+            }
+            Cause::Heal(pair) => Event::Heal { nodes: ends(pair) },
+            Cause::Lose(channel, message) => Event::Lose(self.envelope((channel, message))),
+            Cause::Duplicate(channel, message) => {
+                Event::Duplicate(self.envelope((channel, message)))
+            }
+        }
+    }
+
+    /// The moment at which `step`, or else the start, has led to `row`.
+    pub fn moment(&self, step: Option<StepId>, row: &Row) -> Moment {
+        let sends = step
+            .map_or_else(|| self.initial_sends.clone(), |step| self.step(step).sends().collect());
+        let (undeliverable, sent): (Vec<_>, Vec<_>) =
+            sends.into_iter().partition(|&(channel, _)| row.link_has(channel, link::CLOSED));
+        let envelopes =
+            |messages: Vec<_>| messages.into_iter().map(|message| self.envelope(message)).collect();
+        let mut in_flight: Vec<Envelope> = envelopes(row.in_flight().collect());
+        if self.is_unordered() {
+            in_flight.sort_by(|a, b| (a.from, a.to, &a.message).cmp(&(b.from, b.to, &b.message)));
+        }
+        let channels =
+            self.nodes().flat_map(|from| self.nodes().map(move |to| Channel { from, to }));
+        let is_cut =
+            |channel: &Channel| self.scenario.partitions > 0 && row.link_has(*channel, link::CUT);
+        Moment {
+            event: step.map_or(Event::Start, |step| self.event(step)),
+            sent: envelopes(sent),
+            undeliverable: envelopes(undeliverable),
+            nodes: row.locals().map(|local| self.standing(&self.locals[local])).collect(),
+            in_flight,
+            cuts: channels.filter(is_cut).map(ends).collect(),
+        }
+    }
+
+    fn standing(&self, local: &Local) -> Standing {
+        match &local.status {
+            Status::Up(running) => Standing::Up(self.handlers.sketch(local.node, running.state)),
+            Status::Down => Standing::Down,
+            Status::Panicked(message) => Standing::Panicked(message.to_string()),
+        }
+    }
+
+    fn envelope(&self, (channel, message): (Channel, MessageId)) -> Envelope {
+        let [from, to] = ends(channel);
+        Envelope { from, to, message: self.handlers.words(Value::Message(message)) }
+    }
+}
+
+fn ends(channel: Channel) -> [usize; 2] {
+    [channel.from.into(), channel.to.into()]
+}
