@@ -5,6 +5,7 @@ pub mod cli;
 mod error;
 pub mod protocols;
 mod render;
+mod saved;
 mod spec;
 mod suite;
 mod system;

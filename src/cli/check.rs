@@ -1,6 +1,7 @@
 //! `hustings check`.
 
 use super::model::{ModelArgs, SearchArgs, check_with_progress};
+use super::save::SaveArgs;
 use super::{Exit, output};
 use crate::{Catalog, Options, Until};
 use std::io::Write;
@@ -17,6 +18,8 @@ pub(super) struct Args {
     #[arg(long)]
     fail_fast: bool,
     #[command(flatten)]
+    save: SaveArgs,
+    #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
     search: SearchArgs,
@@ -31,5 +34,6 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
     } else {
         write!(output::stdout(), "{report}")?;
     }
+    args.save.save(report.counterexamples().next())?;
     Ok(report.verdict().into())
 }

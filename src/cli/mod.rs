@@ -3,6 +3,7 @@
 mod check;
 mod model;
 mod output;
+mod save;
 
 use crate::{Catalog, Verdict, protocols};
 use clap::{CommandFactory, Parser, Subcommand};

@@ -1,0 +1,38 @@
+//! The `--save-trace` flag.
+
+use super::output;
+use crate::render::TraceFormat;
+use crate::{Error, Trace};
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+/// Where a run is to be saved. A wrong extension is refused before any work is done.
+#[derive(clap::Args)]
+pub(super) struct SaveArgs {
+    /// Save the violating run: as .json to replay, .svg to look at, or .md for a pull request;
+    /// repeatable
+    #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(with_format))]
+    save_trace: Vec<(PathBuf, TraceFormat)>,
+}
+
+fn with_format(path: PathBuf) -> Result<(PathBuf, TraceFormat), Error> {
+    TraceFormat::of(&path).map(|format| (path, format))
+}
+
+impl SaveArgs {
+    /// Writes `trace` to each file, and says on standard error what became of it.
+    pub fn save(&self, trace: Option<&Trace>) -> anyhow::Result<()> {
+        for (path, format) in &self.save_trace {
+            let note = match trace {
+                Some(trace) => {
+                    output::write_file(path, format.render(trace))?;
+                    format!("saved the run for {} as {}", trace.property, path.display())
+                }
+                None => format!("there is no violating run, so {} was not written", path.display()),
+            };
+            let _ = writeln!(io::stderr(), "{note}");
+        }
+        Ok(())
+    }
+}
