@@ -7,7 +7,7 @@
 //! that is down, so that a dead coordinator can be replaced. But the id of a candidate that crashes
 //! can circle for ever.
 
-use super::{Circle, Neighbours, Silent};
+use super::{Circle, TIMEOUT};
 use crate::{Elector, Protocol, Timed, Timeout};
 use serde::{Deserialize, Serialize};
 use stateright::actor::{Actor, Id, Out};
@@ -35,21 +35,36 @@ pub enum Msg {
 /// Where a node stands.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub struct State {
-    neighbours: Neighbours,
+    coordinator: Option<Id>,
+    successor: Id,
     /// The highest candidate that it has passed on, while it takes part in an election.
     backing: Option<Id>,
 }
 
+/// The successor has stopped responding.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub struct Silent(pub Id);
+
 impl State {
     fn back(&mut self, candidate: Id, o: &mut Out<ChangRoberts>) {
-        self.backing = self.backing.max(Some(candidate));
-        self.neighbours.follow(None, o);
-        o.send(self.neighbours.successor, Msg::Candidate(candidate));
+        (self.coordinator, self.backing) = (None, self.backing.max(Some(candidate)));
+        o.send(self.successor, Msg::Candidate(candidate));
     }
 
     fn announce(&mut self, winner: Id, o: &mut Out<ChangRoberts>) {
-        self.neighbours.follow(Some(winner), o);
-        o.send(self.neighbours.successor, Msg::Elected(winner));
+        self.coordinator = Some(winner);
+        o.send(self.successor, Msg::Elected(winner));
+    }
+}
+
+impl ChangRoberts {
+    /// The node that comes after `last`, which node `id` now watches.
+    fn successor_after(&self, last: Id, id: Id, o: &mut Out<Self>) -> Id {
+        let successor = self.0.after(last);
+        if successor != id {
+            o.set_timer(Silent(successor), TIMEOUT);
+        }
+        successor
     }
 }
 
@@ -61,7 +76,8 @@ impl Actor for ChangRoberts {
     type Storage = ();
 
     fn on_start(&self, id: Id, _: &Option<()>, o: &mut Out<Self>) -> State {
-        let mut state = State { neighbours: Neighbours::new(id, &self.0, None, o), backing: None };
+        let mut state =
+            State { coordinator: None, successor: self.successor_after(id, id, o), backing: None };
         state.back(id, o);
         state
     }
@@ -84,27 +100,37 @@ impl Actor for ChangRoberts {
         }
     }
 
-    fn on_timeout(&self, id: Id, state: &mut Cow<State>, silent: &Silent, o: &mut Out<Self>) {
+    fn on_timeout(
+        &self,
+        id: Id,
+        state: &mut Cow<State>,
+        &Silent(dead): &Silent,
+        o: &mut Out<Self>,
+    ) {
         let state = state.to_mut();
-        state.neighbours.give_up_on(silent.peer(), &self.0, o);
+        state.successor = self.successor_after(dead, id, o);
         // A dead successor may have swallowed the best candidate.
         state.back(state.backing.unwrap_or(id), o);
     }
 }
 
 impl Timed for ChangRoberts {
-    fn timeout(&self, _: Id, silent: &Silent) -> Timeout {
-        Timeout::Watch(silent.peer())
+    fn timeout(&self, _: Id, &Silent(successor): &Silent) -> Timeout {
+        Timeout::Watch(successor)
     }
 }
 
 impl Elector for ChangRoberts {
     fn coordinator(_: Id, state: &State) -> Option<Id> {
-        state.neighbours.coordinator
+        state.coordinator
     }
 
     fn settled(&self, id: Id, o: &mut Out<Self>) -> State {
-        State { neighbours: Neighbours::new(id, &self.0, Some(self.0.highest()), o), backing: None }
+        State {
+            coordinator: Some(self.0.highest()),
+            successor: self.successor_after(id, id, o),
+            backing: None,
+        }
     }
 
     fn part_in_election(state: &State) -> String {

@@ -8,12 +8,10 @@ pub mod bully_halt;
 pub mod chang_roberts;
 mod circle;
 pub mod fixed;
-mod neighbours;
 pub mod ring;
 pub mod ring_textbook;
 
 pub use circle::{Circle, Roll};
-pub use neighbours::{Neighbours, Silent};
 
 use crate::Catalog;
 use stateright::actor::Id;
