@@ -1,5 +1,8 @@
 //! Tables, multilateration, network coordinates, and the commands built on them.
 
+mod cases;
+mod properties;
+mod synthetic;
 mod tables;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -1,0 +1,207 @@
+//! What the solver says about one node.
+
+use nalgebra::DMatrixView;
+
+use std::fmt;
+
+/// How far a [`Fix`] can be trusted.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub enum Status {
+    /// The position is unique, and consistent with the measurements that were kept.
+    Ok,
+    /// A second position, often a mirror image, fits about as well. See [`Fix::alternative`].
+    Ambiguous,
+    /// No position explains the measurements within their noise, even without some of them.
+    Inconsistent,
+    /// The anchors leave a direction undetermined, as they do on one line in space.
+    Degenerate,
+    /// There are fewer measurements than unknowns.
+    TooFewAnchors {
+        /// How many anchors a unique fix needs.
+        needed: usize,
+    },
+}
+
+impl Status {
+    /// The status as one word.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Ambiguous => "ambiguous",
+            Self::Inconsistent => "inconsistent",
+            Self::Degenerate => "degenerate",
+            Self::TooFewAnchors { .. } => "too-few-anchors",
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    /// The status as a reason.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ok => f.write_str("unique and consistent"),
+            Self::Ambiguous => f.write_str("a second position fits about as well"),
+            Self::Inconsistent => f.write_str("the measurements contradict each other"),
+            Self::Degenerate => f.write_str("the anchors leave a direction undetermined"),
+            Self::TooFewAnchors { needed } => write!(f, "{needed} anchors are needed"),
+        }
+    }
+}
+
+/// A node's position and how good it is. No accessor returns a NaN.
+#[derive(Clone, Debug)]
+pub struct Fix {
+    pub(super) status: Status,
+    /// The position and then the covariance, if they fit, as they do in three dimensions.
+    numbers: [f64; 12],
+    dimension: u8,
+    /// The size of the covariance, which is 0 if there is none.
+    axes: u8,
+    pub(super) residual: f64,
+    pub(super) dilution: f64,
+    /// NaN unless the measurements are pseudoranges.
+    pub(super) clock_offset: f64,
+    /// The degrees of freedom from which the level of noise was estimated.
+    pub(super) noise_freedom: f64,
+    /// How badly the noise model explains the measurements, when that was asked.
+    pub(super) deviance: f64,
+    pub(super) extras: Option<Box<Extras>>,
+}
+
+/// What most fixes do not have.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Extras {
+    /// The position and covariance of many dimensions.
+    numbers: Vec<f64>,
+    pub(super) alternative: Option<Vec<f64>>,
+    pub(super) rejected: Vec<usize>,
+}
+
+impl Fix {
+    #[inline]
+    pub(super) fn without_position(status: Status) -> Self {
+        Self {
+            status,
+            numbers: [0.0; 12],
+            dimension: 0,
+            axes: 0,
+            residual: f64::NAN,
+            dilution: f64::NAN,
+            clock_offset: f64::NAN,
+            noise_freedom: f64::INFINITY,
+            deviance: 0.0,
+            extras: None,
+        }
+    }
+
+    /// Forgets the extras, and returns room for a position followed by a covariance.
+    #[inline(always)]
+    pub(super) fn reset(&mut self, dimension: usize, axes: usize) -> &mut [f64] {
+        (self.dimension, self.axes, self.extras) = (dimension as u8, axes as u8, None);
+        let length = dimension + axes * axes;
+        if length <= self.numbers.len() {
+            return &mut self.numbers[..length];
+        }
+        &mut self
+            .extras
+            .insert(Box::new(Extras { numbers: vec![0.0; length], ..Extras::default() }))
+            .numbers
+    }
+
+    #[inline]
+    fn numbers(&self) -> &[f64] {
+        match &self.extras {
+            Some(extras) if !extras.numbers.is_empty() => &extras.numbers,
+            _ => &self.numbers,
+        }
+    }
+
+    /// How far the fix can be trusted.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// The position, if the status is [`Status::Ok`].
+    pub fn position(&self) -> Option<&[f64]> {
+        self.estimate().filter(|_| self.status == Status::Ok)
+    }
+
+    /// The position that fits best, whatever the status, if there are enough anchors for any.
+    #[inline]
+    pub fn estimate(&self) -> Option<&[f64]> {
+        (self.dimension > 0).then(|| &self.numbers()[..self.dimension.into()])
+    }
+
+    /// The other position of an [ambiguous](Status::Ambiguous) fix.
+    pub fn alternative(&self) -> Option<&[f64]> {
+        self.extras.as_ref()?.alternative.as_deref().filter(|_| self.status == Status::Ambiguous)
+    }
+
+    /// The indices of the measurements that were left out as outliers, ascending.
+    pub fn rejected(&self) -> &[usize] {
+        self.extras.as_ref().map_or(&[], |extras| &extras.rejected)
+    }
+
+    /// By how much every pseudorange exceeds its distance.
+    pub fn clock_offset(&self) -> Option<f64> {
+        self.clock_offset.is_finite().then_some(self.clock_offset)
+    }
+
+    /// The root mean square of the kept measurements' errors, as a length or in decibels.
+    pub fn residual(&self) -> Option<f64> {
+        self.residual.is_finite().then_some(self.residual)
+    }
+
+    /// The dilution of precision: the error in position per unit of error in range.
+    pub fn dilution(&self) -> Option<f64> {
+        (self.axes > 0).then_some(self.dilution)
+    }
+
+    /// The covariance of the coordinates that were unknown, if the geometry determines them.
+    pub fn covariance(&self) -> Option<DMatrixView<'_, f64>> {
+        let axes = usize::from(self.axes);
+        let entries = &self.numbers()[self.dimension.into()..][..axes * axes];
+        (axes > 0).then(|| DMatrixView::from_slice(entries, axes, axes))
+    }
+
+    /// The ellipse about the estimate that holds the first two true coordinates 95% of the time.
+    pub fn ellipse(&self) -> Option<Ellipse> {
+        let covariance = self.covariance().filter(|covariance| covariance.nrows() >= 2)?;
+        let (xx, xy, yy) = (covariance[(0, 0)], covariance[(0, 1)], covariance[(1, 1)]);
+        let (mean, half_gap) = (xx.midpoint(yy), (xx - yy) / 2.0);
+        let radius = (half_gap * half_gap + xy * xy).sqrt();
+        let limit = confidence_limit(20.0, self.noise_freedom);
+        Some(Ellipse {
+            major: (limit * (mean + radius)).sqrt(),
+            minor: (limit * (mean - radius)).max(0.0).sqrt(),
+            angle: xy.atan2(half_gap) / 2.0,
+        })
+    }
+}
+
+/// The squared Mahalanobis distance in a plane that is exceeded once in `odds` times, when the
+/// noise was estimated with this many degrees of freedom: twice a quantile of Fisher's F.
+#[inline]
+pub(super) fn confidence_limit(odds: f64, freedom: f64) -> f64 {
+    let known = 2.0 * odds.ln();
+    if freedom.is_finite() { freedom * ((known / freedom).exp() - 1.0) } else { known }
+}
+
+/// An error ellipse.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ellipse {
+    /// Half the long axis.
+    pub major: f64,
+    /// Half the short axis.
+    pub minor: f64,
+    /// The direction of the long axis, in radians from the first coordinate towards the second.
+    pub angle: f64,
+}
+
+impl Ellipse {
+    /// Whether the point at this offset from the centre is inside.
+    pub fn contains(&self, x: f64, y: f64) -> bool {
+        let (sin, cos) = self.angle.sin_cos();
+        ((x * cos + y * sin) / self.major).hypot((y * cos - x * sin) / self.minor) <= 1.0
+    }
+}

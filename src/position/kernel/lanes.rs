@@ -1,0 +1,245 @@
+//! The number that the solver is written in: one `f64`, or one per fix in a SIMD vector.
+//!
+//! Vector instructions are only emitted in code that is inlined into [`Lanes::compiled`]. So all
+//! that is generic over [`Lanes`] is `#[inline(always)]`, and prefers loops to closures.
+
+use fearless_simd::prelude::*;
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
+
+/// The most lanes that any type has.
+pub(super) const MAX_WIDTH: usize = 16;
+
+/// One truth value per lane.
+pub(super) trait Mask:
+    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
+{
+    /// A bit for each lane, with the first lane lowest.
+    fn bits(self) -> u64;
+
+    #[inline(always)]
+    fn any(self) -> bool {
+        self.bits() != 0
+    }
+}
+
+/// One number per lane. No operation lets one lane affect another.
+pub(super) trait Lanes:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Add<f64, Output = Self>
+    + Mul<f64, Output = Self>
+    + Neg<Output = Self>
+{
+    type Mask: Mask;
+    const WIDTH: usize;
+
+    /// `value` in every lane. `self` only proves that the processor has such vectors.
+    fn splat(self, value: f64) -> Self;
+    /// Runs `work` with this type's instructions enabled. Its code need not be inlined further.
+    fn compiled<R>(self, work: impl FnOnce() -> R) -> R;
+    fn lane(&self, lane: usize) -> f64;
+    fn set_lane(&mut self, lane: usize, value: f64);
+    fn mul_add(self, factor: Self, term: Self) -> Self;
+    fn sqrt(self) -> Self;
+    /// The logarithm of a positive, normal number.
+    fn ln(self) -> Self;
+    fn abs(self) -> Self;
+    fn min(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    fn lt(self, other: Self) -> Self::Mask;
+    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+
+    #[inline(always)]
+    fn recip(self) -> Self {
+        self.splat(1.0) / self
+    }
+
+    #[inline(always)]
+    fn below(self, limit: f64) -> Self::Mask {
+        self.lt(self.splat(limit))
+    }
+
+    #[inline(always)]
+    fn at_least(self, floor: f64) -> Self {
+        self.max(self.splat(floor))
+    }
+
+    /// `self` where `mask` holds, and 0 elsewhere.
+    #[inline(always)]
+    fn only(self, mask: Self::Mask) -> Self {
+        Self::select(mask, self, self.splat(0.0))
+    }
+}
+
+/// Defines methods that are always inlined.
+macro_rules! inlined {
+    ($($method:item)*) => { $(#[inline(always)] $method)* };
+}
+
+impl Mask for bool {
+    inlined! {
+        fn bits(self) -> u64 { u64::from(self) }
+    }
+}
+
+impl Lanes for f64 {
+    type Mask = bool;
+    const WIDTH: usize = 1;
+
+    inlined! {
+        fn splat(self, value: f64) -> f64 { value }
+        fn lane(&self, _: usize) -> f64 { *self }
+        fn set_lane(&mut self, _: usize, value: f64) { *self = value }
+        // Not fused: without the instruction, that is a slow library call.
+        fn mul_add(self, factor: f64, term: f64) -> f64 { self * factor + term }
+        fn sqrt(self) -> f64 { f64::sqrt(self) }
+        fn ln(self) -> f64 { f64::ln(self) }
+        fn abs(self) -> f64 { f64::abs(self) }
+        fn min(self, other: f64) -> f64 { if self < other { self } else { other } }
+        fn max(self, other: f64) -> f64 { if self > other { self } else { other } }
+        fn lt(self, other: f64) -> bool { self < other }
+        fn select(mask: bool, yes: f64, no: f64) -> f64 { if mask { yes } else { no } }
+    }
+
+    #[inline(never)]
+    fn compiled<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+}
+
+/// Two native vectors. While one waits for a division or a square root, the other can proceed.
+#[derive(Clone, Copy)]
+pub(super) struct Wide<S: Simd>([S::f64s; 2]);
+
+#[derive(Clone, Copy)]
+pub(super) struct WideMask<S: Simd>([S::mask64s; 2]);
+
+/// Applies an expression to both halves of its operands.
+macro_rules! halves {
+    ($($operand:ident = $whole:expr),+ => $result:expr) => {
+        [{ $(let $operand = $whole.0[0];)+ $result }, { $(let $operand = $whole.0[1];)+ $result }]
+    };
+}
+
+macro_rules! operators {
+    ($type:ident: $($operator:ident $method:ident),+) => {$(
+        impl<S: Simd> $operator for $type<S> {
+            type Output = Self;
+            inlined! {
+                fn $method(self, other: Self) -> Self {
+                    Self(halves!(a = self, b = other => a.$method(b)))
+                }
+            }
+        }
+    )+};
+}
+
+operators!(Wide: Add add, Sub sub, Mul mul, Div div);
+operators!(WideMask: BitAnd bitand, BitOr bitor);
+
+impl<S: Simd> Add<f64> for Wide<S> {
+    type Output = Self;
+    inlined! { fn add(self, term: f64) -> Self { self + self.splat(term) } }
+}
+
+impl<S: Simd> Mul<f64> for Wide<S> {
+    type Output = Self;
+    inlined! { fn mul(self, factor: f64) -> Self { self * self.splat(factor) } }
+}
+
+impl<S: Simd> Neg for Wide<S> {
+    type Output = Self;
+    inlined! { fn neg(self) -> Self { Self(halves!(a = self => -a)) } }
+}
+
+impl<S: Simd> Not for WideMask<S> {
+    type Output = Self;
+    inlined! { fn not(self) -> Self { Self(halves!(a = self => !a)) } }
+}
+
+impl<S: Simd> Mask for WideMask<S> {
+    inlined! {
+        fn bits(self) -> u64 { self.0[0].to_bitmask() | self.0[1].to_bitmask() << S::f64s::LEN }
+    }
+}
+
+impl<S: Simd> Wide<S> {
+    #[inline(always)]
+    pub(super) fn zero(simd: S) -> Self {
+        Self([S::f64s::splat(simd, 0.0); 2])
+    }
+
+    /// Writes a positive number as `fraction * 2^exponent`, with the fraction from √½ to √2.
+    #[inline(always)]
+    fn split(value: S::f64s) -> (S::f64s, S::f64s) {
+        const MANTISSA_BITS: u32 = 52;
+        const ONE: u64 = 1f64.to_bits();
+        // An integer in the low bits of this number's mantissa is added to it.
+        const CARRIER: f64 = (1u64 << MANTISSA_BITS) as f64;
+        let biased = (value.to_bits() + (ONE - FRAC_1_SQRT_2.to_bits())) >> MANTISSA_BITS;
+        let fraction = S::f64s::from_bits(value.to_bits() - (biased << MANTISSA_BITS) + ONE);
+        (fraction, S::f64s::from_bits(biased | CARRIER.to_bits()) - (CARRIER + 1023.0))
+    }
+}
+
+impl<S: Simd> Lanes for Wide<S> {
+    type Mask = WideMask<S>;
+    const WIDTH: usize = 2 * S::f64s::LEN;
+
+    inlined! {
+        fn splat(self, value: f64) -> Self { Self([S::f64s::splat(self.0[0].token(), value); 2]) }
+        fn compiled<R>(self, work: impl FnOnce() -> R) -> R { self.0[0].token().vectorize(work) }
+        fn lane(&self, lane: usize) -> f64 {
+            self.0[lane / S::f64s::LEN].as_slice()[lane % S::f64s::LEN]
+        }
+        fn set_lane(&mut self, lane: usize, value: f64) {
+            self.0[lane / S::f64s::LEN].as_mut_slice()[lane % S::f64s::LEN] = value;
+        }
+        fn mul_add(self, factor: Self, term: Self) -> Self {
+            Self(halves!(a = self, b = factor, c = term => a.mul_add(b, c)))
+        }
+        fn sqrt(self) -> Self { Self(halves!(a = self => a.sqrt())) }
+        fn abs(self) -> Self { Self(halves!(a = self => a.abs())) }
+        fn min(self, other: Self) -> Self { Self(halves!(a = self, b = other => a.min(b))) }
+        fn max(self, other: Self) -> Self { Self(halves!(a = self, b = other => a.max(b))) }
+        fn lt(self, other: Self) -> WideMask<S> {
+            WideMask(halves!(a = self, b = other => a.simd_lt(b)))
+        }
+        fn select(mask: WideMask<S>, yes: Self, no: Self) -> Self {
+            Self(halves!(mask = mask, a = yes, b = no => mask.select(a, b)))
+        }
+    }
+
+    #[inline(always)]
+    fn ln(self) -> Self {
+        let [low, high] = halves!(a = self => Self::split(a));
+        let (fraction, exponent) = (Self([low.0, high.0]), Self([low.1, high.1]));
+        // ln f = 2 artanh t, whose series gains five bits a term because |t| < 0.172.
+        let t = (fraction + -1.0) / (fraction + 1.0);
+        let mut series = self.splat(2.0 / 19.0);
+        for power in [17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
+            series = series.mul_add(t * t, self.splat(2.0 / power));
+        }
+        series.mul_add(t, exponent * LN_2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_vector_logarithm_agrees_with_the_standard_one() {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), simd => {
+            for step in -20_000..20_000 {
+                let value = 1.03f64.powi(step);
+                let error = Wide::zero(simd).splat(value).ln().lane(3) - value.ln();
+                assert!(error.abs() <= 1e-15 * value.ln().abs(), "{value}");
+            }
+        });
+    }
+}

@@ -1,0 +1,222 @@
+//! The solver proper, written once for a single fix and for one fix per SIMD lane.
+//!
+//! This file sends fixes through the [`stages`], side by side where they have equally many
+//! measurements.
+
+#![allow(clippy::needless_range_loop, reason = "index loops inline and unroll reliably")]
+
+mod algebra;
+mod descent;
+mod lanes;
+mod loss;
+mod problem;
+mod quality;
+mod stages;
+mod starts;
+mod verdict;
+
+use super::measurement::{Model, Shape};
+use super::{Fix, Instructions, Noise, Side, Status};
+use algebra::ANY_SIZE;
+use fearless_simd::Level;
+use lanes::{Lanes, MAX_WIDTH, Wide};
+use stages::Stage;
+use verdict::Outlet;
+
+/// All that the fixes of one call have in common.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    pub(super) shape: Shape,
+    /// The coordinates to find, and the clock offset if there is one.
+    pub(super) unknowns: usize,
+    pub(super) height: Option<f64>,
+    pub(super) side: Option<Side>,
+    pub(super) noise: Noise,
+    /// Whether outliers are rejected.
+    pub(super) rejects: bool,
+    /// Whether each fix's deviance is wanted.
+    pub(super) scores: bool,
+}
+
+impl Plan {
+    fn guesses_noise(&self) -> bool {
+        !self.shape.has_sigma && self.noise.sigma.is_none()
+    }
+
+    fn has_equal_weights(&self) -> bool {
+        !self.shape.has_sigma && self.noise.growth == 0.0
+    }
+
+    /// Where a fix with this many numbers begins, or why it cannot.
+    #[inline]
+    fn first_stage(&self, numbers: usize) -> Result<Stage, Status> {
+        let minimal = self.unknowns * self.shape.stride();
+        if numbers < minimal {
+            let needed = self.unknowns + usize::from(self.shape.model != Model::Pseudorange);
+            Err(Status::TooFewAnchors { needed })
+        } else if self.noise.multipath && numbers > minimal {
+            Ok(Stage::Robust)
+        } else if self.shape.model == Model::Signal || numbers == minimal {
+            Ok(Stage::Thorough)
+        } else {
+            Ok(Stage::Direct)
+        }
+    }
+
+    /// Solves one fix from its encoded measurements.
+    #[inline]
+    pub(super) fn solve_one(&self, numbers: &[f64], fix: &mut Fix) {
+        let mut next = self
+            .first_stage(numbers.len())
+            .map_err(|status| *fix = Fix::without_position(status))
+            .ok();
+        while let Some(stage) = next.take() {
+            let fixes = std::slice::from_mut(fix);
+            let mut outlet =
+                Outlet { slots: &[0], fixes, next: &mut |_, stage| next = Some(stage) };
+            self.run_alone(stage, numbers, &mut outlet);
+        }
+    }
+
+    #[inline]
+    fn run_alone(&self, stage: Stage, numbers: &[f64], outlet: &mut Outlet) {
+        let run = match self.unknowns {
+            2 => run::<f64, 2>,
+            3 => run::<f64, 3>,
+            4 => run::<f64, 4>,
+            _ => run::<f64, ANY_SIZE>,
+        };
+        if self.samples(stage) {
+            let sorted = Sorted::new(self.shape, numbers);
+            run(self, stage, &sorted.numbers, outlet);
+            sorted.restore_order(&mut outlet.fixes[outlet.slots[0]]);
+        } else {
+            run(self, stage, numbers, outlet);
+        }
+    }
+
+    /// Whether a stage may sample the measurements, and so depends on their order.
+    fn samples(&self, stage: Stage) -> bool {
+        stage == Stage::Robust || stage == Stage::Thorough && self.shape.model != Model::Range
+    }
+
+    /// Solves the fix in each of `inputs` into the same place of `fixes`.
+    pub(super) fn solve_many(
+        &self,
+        instructions: Instructions,
+        inputs: &[&[f64]],
+        fixes: &mut [Fix],
+    ) {
+        let level = Level::new();
+        match instructions {
+            _ if !(2..=4).contains(&self.unknowns) => {}
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Instructions::Avx512 if let Some(simd) = level.as_avx512() => {
+                return self.solve_in_lanes(Wide::zero(simd), inputs, fixes);
+            }
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Instructions::Avx2 if let Some(simd) = level.as_avx2() => {
+                return self.solve_in_lanes(Wide::zero(simd), inputs, fixes);
+            }
+            #[cfg(target_arch = "aarch64")]
+            Instructions::Neon if let Some(simd) = level.as_neon() => {
+                return self.solve_in_lanes(Wide::zero(simd), inputs, fixes);
+            }
+            _ => {}
+        }
+        for (fix, numbers) in fixes.iter_mut().zip(inputs) {
+            self.solve_one(numbers, fix);
+        }
+    }
+
+    fn solve_in_lanes<L: Lanes>(&self, zero: L, inputs: &[&[f64]], fixes: &mut [Fix]) {
+        let run = match self.unknowns {
+            2 => run::<L, 2>,
+            3 => run::<L, 3>,
+            _ => run::<L, 4>,
+        };
+        let mut queues = [Vec::with_capacity(inputs.len()), Vec::new(), Vec::new()];
+        for (slot, numbers) in inputs.iter().enumerate() {
+            match self.first_stage(numbers.len()) {
+                Ok(stage) => queues[stage as usize].push(slot),
+                Err(status) => fixes[slot] = Fix::without_position(status),
+            }
+        }
+
+        let mut columns = Vec::new();
+        for stage in [Stage::Direct, Stage::Thorough, Stage::Robust] {
+            let mut queue = std::mem::take(&mut queues[stage as usize]);
+            let next = &mut |slot, stage| queues[stage as usize].push(slot);
+            queue.sort_by_key(|&slot| inputs[slot].len());
+            let alike = queue.chunk_by(|&a, &b| inputs[a].len() == inputs[b].len());
+            for slots in alike.flat_map(|alike| alike.chunks(L::WIDTH)) {
+                let outlet = &mut Outlet { slots, fixes, next };
+                if let &[slot] = slots {
+                    self.run_alone(stage, inputs[slot], outlet);
+                    continue;
+                }
+                columns.resize(inputs[slots[0]].len(), zero);
+                if self.samples(stage) {
+                    let sorted: Vec<_> =
+                        slots.iter().map(|&slot| Sorted::new(self.shape, inputs[slot])).collect();
+                    transpose(&mut columns, sorted.iter().map(|sorted| &sorted.numbers[..]));
+                    run(self, stage, &columns, outlet);
+                    sorted
+                        .iter()
+                        .zip(slots)
+                        .for_each(|(sorted, &slot)| sorted.restore_order(&mut fixes[slot]));
+                } else {
+                    transpose(&mut columns, slots.iter().map(|&slot| inputs[slot]));
+                    run(self, stage, &columns, outlet);
+                }
+            }
+        }
+    }
+}
+
+fn run<L: Lanes, const N: usize>(plan: &Plan, stage: Stage, numbers: &[L], outlet: &mut Outlet) {
+    numbers[0].compiled(
+        #[inline(always)]
+        || stages::run::<L, N>(plan, stage, numbers, outlet),
+    );
+}
+
+/// Puts one input in each lane. Spare lanes repeat inputs, so that they end no later than those.
+fn transpose<'a, L: Lanes>(columns: &mut [L], inputs: impl Iterator<Item = &'a [f64]> + Clone) {
+    let mut sources = [&[][..]; MAX_WIDTH];
+    for (source, numbers) in sources[..L::WIDTH].iter_mut().zip(inputs.cycle()) {
+        *source = &numbers[..columns.len()];
+    }
+    for (index, column) in columns.iter_mut().enumerate() {
+        for lane in 0..L::WIDTH {
+            column.set_lane(lane, sources[lane][index]);
+        }
+    }
+}
+
+/// A fix's measurements by ascending value, so that a sample does not depend on the caller's order.
+struct Sorted {
+    numbers: Vec<f64>,
+    order: Vec<usize>,
+}
+
+impl Sorted {
+    fn new(shape: Shape, numbers: &[f64]) -> Self {
+        let record = |index: usize| &numbers[index * shape.stride()..][..shape.stride()];
+        let mut order: Vec<_> = (0..numbers.len() / shape.stride()).collect();
+        order.sort_unstable_by(|&a, &b| {
+            let by_value = record(a)[shape.value()].total_cmp(&record(b)[shape.value()]);
+            by_value.then_with(|| record(a).partial_cmp(record(b)).unwrap_or(by_value))
+        });
+        let mut sorted = Vec::with_capacity(numbers.len());
+        order.iter().for_each(|&index| sorted.extend_from_slice(record(index)));
+        Self { numbers: sorted, order }
+    }
+
+    fn restore_order(&self, fix: &mut Fix) {
+        if let Some(extras) = &mut fix.extras {
+            extras.rejected.iter_mut().for_each(|index| *index = self.order[*index]);
+            extras.rejected.sort_unstable();
+        }
+    }
+}

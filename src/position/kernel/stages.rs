@@ -1,0 +1,192 @@
+//! Three searches of rising cost. A fix stops at the first that settles it.
+
+use super::Plan;
+use super::descent::Candidate;
+use super::lanes::{Lanes, Mask};
+use super::loss::Loss;
+use super::problem::{Problem, Rows};
+use super::starts::Linear;
+use super::verdict::{Finding, Margin, Outlet};
+use crate::position::Side;
+use crate::position::measurement::Model;
+use smallvec::SmallVec;
+
+/// What a minimum on the wrong side of the anchors must gain in χ² to be believed.
+const WRONG_SIDE: f64 = 50.0;
+/// A fix that undamped steps have not settled after this many is left to the next stage.
+const DIRECT_STEPS: usize = 5;
+/// The bound on rivals is a proof at about 1, but each of its factors is a worst case. The
+/// accuracy benchmark checks that this looser one lets no wrong minimum through.
+const SAFE_BENDING: f64 = 8.0;
+/// Where the geometry is good, a step of this share of the layout can be the last.
+const LAST_DIRECT_STEP: f64 = 1e-4;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Stage {
+    /// Least squares from the linear start, and a bound that rules out other minima.
+    Direct,
+    /// Least squares from several starts.
+    Thorough,
+    /// A loss that rejects outliers, from the starts that subsets of the measurements give.
+    Robust,
+}
+
+/// Runs one stage on the fixes in the lanes of `numbers`.
+#[inline(always)]
+pub(super) fn run<L: Lanes, const N: usize>(
+    plan: &Plan,
+    stage: Stage,
+    numbers: &[L],
+    outlet: &mut Outlet,
+) {
+    let mut rows = Rows::<L, N>::new();
+    let problem = Problem::new(plan, numbers, &mut rows);
+    match stage {
+        // The commonest case gets loops without branches.
+        Stage::Direct if problem.model == Model::Range && plan.has_equal_weights() => {
+            Problem { model: Model::Range, ..problem }.direct(plan, true, outlet);
+        }
+        Stage::Direct => problem.zero.compiled(
+            #[inline(always)]
+            || problem.direct(plan, false, outlet),
+        ),
+        Stage::Thorough | Stage::Robust => problem.zero.compiled(
+            #[inline(always)]
+            || problem.search(plan, stage, outlet),
+        ),
+    }
+}
+
+impl<L: Lanes, const N: usize> Problem<'_, L, N> {
+    #[inline(always)]
+    fn direct(&self, plan: &Plan, equal_weights: bool, outlet: &mut Outlet) {
+        let (space, loss) = (self.space, Loss::SQUARES);
+        let margin = Margin::new(plan, self.rows.len());
+        let linear = self.linear(self.rows);
+        let start = self.linear_start(&linear);
+        let mut point =
+            space.difference(&start, &self.slope(&start, self.model, loss).newton_step().0);
+        // The pass that finds the last step also measures the quality, which that step barely alters.
+        let mut steps = 1;
+        let (mut quality, gain, has_converged) = loop {
+            let quality = self.quality(&point, self.model, loss, equal_weights);
+            let (step, gain) = quality.slope.newton_step();
+            let (is_last, next) = (
+                self.is_last(&step, gain, loss, LAST_DIRECT_STEP),
+                space.difference(&point, &step),
+            );
+            steps += 1;
+            if !(!is_last).any() || steps == DIRECT_STEPS {
+                point = next;
+                break (quality, gain, is_last);
+            }
+            point = space.select(is_last, &point, &next);
+        };
+        let cost = (quality.cost - gain).max(self.zero);
+        quality.squares = quality.squares * (cost / quality.cost.at_least(f64::MIN_POSITIVE));
+        quality.cost = cost;
+        let covariance = space.factor(&quality.information).inverse();
+
+        // A rival's ranges differ from this point's by at most the sum of the roots of their
+        // costs, whose square `slack` bounds. The linear system, which holds everywhere, turns
+        // that into a squared distance, `reach`. If over that distance the spheres bend too little
+        // to undo their slope, there is no rival.
+        let handicap = if plan.side.is_some() { WRONG_SIDE } else { 0.0 };
+        let slack = cost * 4.0 + (margin.above(cost) + handicap) * 2.0;
+        let reach = slack * quality.farthest_squared * space.trace(&linear.inverse_scatter);
+        let is_alone = (reach * quality.bending * space.trace(&covariance)).below(SAFE_BENDING);
+        let finding = Finding {
+            stage: Stage::Direct,
+            loss,
+            point,
+            quality: &quality,
+            covariance,
+            doubtful: (!(is_alone & has_converged)).bits(),
+            rival: point,
+            ambiguous: 0,
+        };
+        self.report(plan, &finding, outlet);
+    }
+
+    #[inline(always)]
+    fn search(&self, plan: &Plan, stage: Stage, outlet: &mut Outlet) {
+        let (space, rejects) = (self.space, stage == Stage::Robust);
+        let loss = Loss { rejects, multipath: rejects && plan.noise.multipath, sharpness: 1.0 };
+        let linear = self.linear(self.rows);
+        let axis = self.flat_axis(&linear, 16);
+        let mut starts = SmallVec::<[_; 4]>::new();
+        starts.extend(self.mirror_starts(&linear, &axis));
+        if rejects {
+            // Least squares is the best start when no measurement is far out.
+            for start in &mut starts {
+                let fitted = self.descend(start, Loss::SQUARES).point;
+                *start = self.descend(&fitted, loss.blurred()).point;
+            }
+        }
+        if plan.samples(stage) {
+            starts.extend(self.subset_starts(Loss { multipath: false, ..loss.blurred() }));
+        }
+
+        let mut minima = SmallVec::<[_; 5]>::new();
+        let mut best = Candidate { point: linear.centre, cost: self.zero + f64::MAX };
+        for index in 0..starts.len() + 1 {
+            let start = match starts.get(index) {
+                Some(start) => *start,
+                None => self.reflected(&best.point, &linear, &axis),
+            };
+            let mut minimum = self.descend(&start, loss);
+            minimum.cost = minimum.cost + self.handicap(plan.side, &minimum.point, &linear, &axis);
+            best = self.either(minimum.cost.lt(best.cost), &minimum, &best);
+            minima.push(minimum);
+        }
+
+        let quality = self.quality(&best.point, self.model, loss, false);
+        let margin = Margin::new(plan, self.rows.len()).above(quality.cost);
+        let mut rival = Candidate { point: best.point, cost: best.cost + margin };
+        for minimum in &minima {
+            // A minimum inside the error ellipse is no news, unless it is an exact mirror image.
+            let gap = space.difference(&minimum.point, &best.point);
+            let separation = space.dot(&gap, &space.apply(&quality.information, &gap));
+            let is_tied = (minimum.cost - best.cost).below(Margin::FLOOR)
+                & (self.size * 1e-6).lt(space.dot(&gap, &gap));
+            let is_distinct = margin.lt(separation) | is_tied;
+            rival = self.either(is_distinct & minimum.cost.lt(rival.cost), minimum, &rival);
+        }
+        let finding = Finding {
+            stage,
+            loss,
+            point: best.point,
+            quality: &quality,
+            covariance: space.factor(&quality.information).inverse(),
+            doubtful: 0,
+            rival: rival.point,
+            ambiguous: rival.cost.lt(best.cost + margin).bits(),
+        };
+        self.report(plan, &finding, outlet);
+    }
+
+    /// A cost for being across the anchors' plane from `side`, and a trifle that settles ties
+    /// for the point nearer the anchors, or else the lower. An upright plane has no sides.
+    #[inline(always)]
+    fn handicap(
+        &self,
+        side: Option<Side>,
+        point: &[L; N],
+        linear: &Linear<L, N>,
+        axis: &[L; N],
+    ) -> L {
+        let (mut normal, last) = (*axis, self.space.len() - 1);
+        let mut up = normal[last];
+        if self.model == Model::Pseudorange {
+            (up, normal[last]) = (normal[last - 1], self.zero);
+        }
+        let arm = self.space.difference(point, &linear.centre);
+        let is_below = (self.space.dot(&arm, &normal) * up).below(0.0);
+        let square = self.space.dot(&arm, &arm);
+        let trifle = (square / (square + self.size) + (self.zero + 0.01).only(!is_below))
+            * (Margin::FLOOR / 2.0);
+        let Some(side) = side else { return trifle };
+        let is_wrong = if side == Side::Above { is_below } else { !is_below };
+        trifle + (self.zero + WRONG_SIDE).only(is_wrong & !up.abs().below(0.1))
+    }
+}

@@ -1,0 +1,192 @@
+//! What a node measured, and how the solver stores it.
+
+use super::{MAX_DIMENSION, PathLoss};
+
+/// No number that the solver squares twice may be larger, and no sigma smaller than its inverse.
+const MAX_MAGNITUDE: f64 = 1e30;
+
+/// One observation of one anchor.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Measurement<'a> {
+    anchor: &'a [f64],
+    model: Model,
+    /// A length. For a signal strength, the range at which it is expected.
+    value: f64,
+    /// For a signal strength, the decibels lost when the range grows by a factor of e.
+    gain: f64,
+    sigma: Option<f64>,
+}
+
+impl<'a> Measurement<'a> {
+    /// A distance to `anchor`. A negative one, as Wi-Fi timing can report, counts as 0.
+    #[inline]
+    pub fn range(anchor: &'a [f64], range: f64) -> Self {
+        Self { anchor, model: Model::Range, value: range, gain: 1.0, sigma: None }
+    }
+
+    /// A distance plus an unknown offset that all the measurements of the fix share.
+    #[inline]
+    pub fn pseudorange(anchor: &'a [f64], pseudorange: f64) -> Self {
+        Self { model: Model::Pseudorange, ..Self::range(anchor, pseudorange) }
+    }
+
+    /// A signal strength in dBm. It is fitted in decibels, where its noise is even.
+    #[inline]
+    pub fn signal(anchor: &'a [f64], dbm: f64, path_loss: PathLoss) -> Self {
+        let range = path_loss.range(dbm).clamp(1e-9, 1e15);
+        Self { model: Model::Signal, gain: path_loss.gain(), ..Self::range(anchor, range) }
+    }
+
+    /// Gives the standard deviation of the error, as a length or in decibels. This weights the
+    /// measurement, and is the scale by which outliers and contradictions are judged.
+    #[inline]
+    #[must_use]
+    pub fn with_sigma(self, sigma: f64) -> Self {
+        Self { sigma: Some(sigma), ..self }
+    }
+
+    #[inline]
+    pub(super) fn shape(&self) -> Shape {
+        Shape { dimension: self.anchor.len(), model: self.model, has_sigma: self.sigma.is_some() }
+    }
+
+    /// Checks the measurement, and writes it as one record of `shape`.
+    #[inline]
+    pub(super) fn encode(&self, shape: Shape, record: &mut [f64]) -> Result<(), Error> {
+        if self.shape() != shape {
+            return Err(Error::Mixed);
+        }
+        let mut is_finite = self.value.abs() <= MAX_MAGNITUDE;
+        for (slot, &coordinate) in record.iter_mut().zip(self.anchor) {
+            *slot = coordinate;
+            is_finite &= coordinate.abs() <= MAX_MAGNITUDE;
+        }
+        record[shape.value()] = self.value;
+        if let Some(sigma) = self.sigma {
+            record[shape.sigma()] = positive(sigma)?;
+        }
+        if shape.model == Model::Signal {
+            record[shape.gain()] = positive(self.gain)?;
+        }
+        if is_finite { Ok(()) } else { Err(Error::NotFinite) }
+    }
+}
+
+pub(super) fn positive(number: f64) -> Result<f64, Error> {
+    (1.0 / MAX_MAGNITUDE..=MAX_MAGNITUDE)
+        .contains(&number)
+        .then_some(number)
+        .ok_or(Error::NotPositive)
+}
+
+/// Input that is wrong, as opposed to measurements that give no good fix.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is no measurement at all, so not even the dimension is known.
+    #[error("there are no measurements")]
+    Empty,
+    /// Measurements that are solved together differ in form.
+    #[error("measurements must be of one kind and dimension, and all or none must have a sigma")]
+    Mixed,
+    /// A number is NaN, infinite or absurdly large.
+    #[error("coordinates, heights and measurements must be finite, and at most 1e30")]
+    NotFinite,
+    /// A standard deviation or a path-loss exponent is out of range.
+    #[error("a sigma or a path-loss exponent must be positive and finite")]
+    NotPositive,
+    /// This many coordinates are unknown, which is none or too many.
+    #[error("a position can have 1 to {MAX_DIMENSION} unknown coordinates, but this has {0}")]
+    Dimension(usize),
+}
+
+/// How a position predicts a measurement.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Model {
+    Range,
+    Pseudorange,
+    Signal,
+}
+
+/// The layout of a measurement as a record of numbers: the anchor, the value, the sigma if there
+/// is one, and the gain of a signal.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) struct Shape {
+    pub(super) dimension: usize,
+    pub(super) model: Model,
+    pub(super) has_sigma: bool,
+}
+
+impl Shape {
+    #[inline]
+    pub(super) fn value(self) -> usize {
+        self.dimension
+    }
+
+    #[inline]
+    pub(super) fn sigma(self) -> usize {
+        self.value() + 1
+    }
+
+    #[inline]
+    pub(super) fn gain(self) -> usize {
+        self.sigma() + usize::from(self.has_sigma)
+    }
+
+    #[inline]
+    pub(super) fn stride(self) -> usize {
+        self.gain() + usize::from(self.model == Model::Signal)
+    }
+}
+
+/// The measurements of many fixes, all of one kind and dimension.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    pub(super) shape: Option<Shape>,
+    numbers: Vec<f64>,
+    ends: Vec<usize>,
+}
+
+impl Batch {
+    /// An empty batch.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a fix. After an error the batch is as it was.
+    pub fn push<'a>(
+        &mut self,
+        fix: impl IntoIterator<Item = Measurement<'a>>,
+    ) -> Result<(), Error> {
+        let (start, mut shape) = (self.numbers.len(), self.shape);
+        let encoded = fix.into_iter().try_for_each(|measurement| {
+            let shape = *shape.get_or_insert(measurement.shape());
+            let end = self.numbers.len();
+            self.numbers.resize(end + shape.stride(), 0.0);
+            measurement.encode(shape, &mut self.numbers[end..])
+        });
+        encoded.inspect_err(|_| self.numbers.truncate(start))?;
+        if self.numbers.len() == start {
+            return Err(Error::Empty);
+        }
+        self.shape = shape;
+        self.ends.push(self.numbers.len());
+        Ok(())
+    }
+
+    /// The number of fixes.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there are no fixes.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The records of one fix.
+    #[inline]
+    pub(super) fn records(&self, fix: usize) -> &[f64] {
+        &self.numbers[fix.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[fix]]
+    }
+}

@@ -1,0 +1,35 @@
+//! Multilateration, and network coordinates.
+//!
+//! A [`Solver`] turns a node's [`Measurement`]s of anchors into a [`Fix`], one at a time or in a
+//! [`Batch`].
+//!
+//! ```
+//! use hustings::position::{Measurement, Solver};
+//!
+//! let anchors = [[0.0, 0.0], [10.0, 0.0], [0.0, 10.0], [10.0, 10.0], [5.0, 12.0]];
+//! let ranges = [5.0, 8.062258, 6.708204, 17.0, 8.246211];
+//! let measurements: Vec<_> =
+//!     anchors.iter().zip(ranges).map(|(anchor, range)| Measurement::range(anchor, range)).collect();
+//!
+//! let fix = Solver::new().solve(&measurements)?;
+//! let position = fix.position().expect("the fix is unique and consistent");
+//! assert!((position[0] - 3.0).hypot(position[1] - 4.0) < 1e-5);
+//! assert_eq!(fix.rejected(), [3]);
+//! # Ok::<(), hustings::position::Error>(())
+//! ```
+
+mod fix;
+mod kernel;
+mod measurement;
+mod noise;
+mod path_loss;
+mod solver;
+
+pub use fix::{Ellipse, Fix, Status};
+pub use measurement::{Batch, Error, Measurement};
+pub use noise::Noise;
+pub use path_loss::{PathLoss, SignalSample};
+pub use solver::{Instructions, Side, Solver};
+
+/// The most coordinates that a fix can have unknown.
+pub const MAX_DIMENSION: usize = 16;
