@@ -3,6 +3,7 @@
 mod check;
 pub mod cli;
 mod error;
+pub mod placement;
 pub mod position;
 pub mod protocols;
 mod render;
