@@ -60,12 +60,11 @@ impl<A: Checkable> Protocol<A> {
         let coordinator = Arc::new(coordinator);
         self.coordinator = Some(coordinator.clone());
         let ballots = Ballots(coordinator);
-        self = self
-            .always("one-coordinator", ballots.one_coordinator())
+        self.always("one-coordinator", ballots.one_coordinator())
             .always("highest-wins", ballots.highest_wins())
-            .always("agreement", ballots.agreement());
-        self.claims.last_mut().expect("just added").promised = false;
-        self.eventually("converges", ballots.converged())
+            .always("agreement", ballots.agreement())
+            .promised_if(|_| false)
+            .eventually("converges", ballots.converged())
             .claim("terminates", Expectation::Silence, None)
             .sometimes_if("election-happens", needs_election, ballots.election_happens())
             .sometimes_if("coordinator-replaced", can_lose_coordinator, ballots.replaced())

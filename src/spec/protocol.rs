@@ -113,7 +113,7 @@ pub(crate) struct Claim<A: Actor> {
     /// `None` for [`Expectation::Silence`], which is about steps and not states.
     pub condition: Option<Condition<A>>,
     /// Whether it is checked when the scenario names no property.
-    pub promised: bool,
+    pub promised: fn(&Scenario) -> bool,
 }
 
 #[derive(Clone, Copy)]
@@ -214,8 +214,15 @@ impl<A: Checkable> Protocol<A> {
             );
         }
         for claim in &mut self.claims {
-            claim.promised = names.contains(&claim.name.as_str());
+            claim.promised =
+                if names.contains(&claim.name.as_str()) { |_| true } else { |_| false };
         }
+        self
+    }
+
+    /// Checks the property added last by default only in the scenarios that `promised` accepts.
+    pub(crate) fn promised_if(mut self, promised: fn(&Scenario) -> bool) -> Self {
+        self.claims.last_mut().expect("a property was added first").promised = promised;
         self
     }
 
@@ -269,7 +276,7 @@ impl<A: Checkable> Protocol<A> {
             self.claims.iter().all(|claim| claim.name != name),
             "two properties are called `{name}`"
         );
-        self.claims.push(Claim { name: name.into(), expectation, condition, promised: true });
+        self.claims.push(Claim { name: name.into(), expectation, condition, promised: |_| true });
         self
     }
 
@@ -307,7 +314,7 @@ impl<A: Checkable> Protocol<A> {
             return Err(Error::unknown("property", name, &known));
         }
         let wanted = |claim: &&Claim<A>| {
-            if asked.is_empty() { claim.promised } else { asked.contains(&claim.name) }
+            if asked.is_empty() { (claim.promised)(scenario) } else { asked.contains(&claim.name) }
         };
         let claims: Vec<_> =
             properties.into_iter().filter(wanted).chain(witnesses).cloned().collect();
