@@ -8,8 +8,11 @@ pub mod bully_halt;
 pub mod chang_roberts;
 mod circle;
 pub mod fixed;
+pub mod positioning;
 pub mod ring;
 pub mod ring_textbook;
+mod sites;
+pub mod super_peer;
 
 pub use circle::{Circle, Roll};
 
@@ -20,13 +23,17 @@ use std::time::Duration;
 
 /// Every built-in protocol.
 pub fn catalog() -> Catalog {
-    Catalog::default()
+    let catalog = Catalog::default()
         .with(bully::protocol())
         .with(bully_halt::protocol())
         .with(ring::protocol())
         .with(ring_textbook::protocol())
         .with(chang_roberts::protocol())
         .with(fixed::protocol())
+        .with(super_peer::protocol())
+        .with(positioning::protocol());
+    let catalog = super_peer::mistakes::all().into_iter().fold(catalog, Catalog::with);
+    positioning::mistakes::all().into_iter().fold(catalog, Catalog::with)
 }
 
 /// How long every timer runs. The checker has no clock, and goes by each timer's [`Timeout`](crate::Timeout).

@@ -1,0 +1,256 @@
+//! Finding one's position from distances to landmarks.
+//!
+//! The first few nodes are landmarks, whose positions are surveyed. Every other node probes the
+//! nodes in its reach one at a time, landmarks first. One that knows its position answers with it,
+//! and the prober measures the distance. One that is down or does not know stays silent, and the
+//! prober turns to the next. It stops once the [solver](crate::position) has a unique, consistent
+//! fix, and then serves as a landmark itself. If it runs out of nodes, it rests and starts again.
+
+mod field;
+mod measures;
+pub(super) mod mistakes;
+mod properties;
+
+pub use measures::Measures;
+
+use super::TIMEOUT;
+use super::sites::on_map;
+use crate::position::Fix;
+use crate::{Protocol, Sketch, Timed, Timeout};
+use field::Field;
+use ordered_float::OrderedFloat;
+use serde::{Deserialize, Serialize};
+use stateright::actor::{Actor, Id, Out};
+use std::borrow::Cow;
+use std::sync::Arc;
+
+/// `positioning`, with its properties.
+pub fn protocol() -> Protocol<Positioning> {
+    variation("positioning", Rules::SOUND)
+}
+
+fn variation(name: &str, rules: Rules) -> Protocol<Positioning> {
+    let protocol = Protocol::configured(name, move |scenario| {
+        let field = Arc::new(Field::new(scenario)?);
+        Ok(vec![Positioning { field, rules }; scenario.nodes])
+    });
+    properties::add(protocol).timeouts(Positioning::timeout).sketched(Positioning::sketch)
+}
+
+/// The decisions that the protocol's [`mistakes`] get wrong.
+#[derive(Clone, Copy, Debug)]
+struct Rules {
+    /// The position that a node takes from a fix, if it takes one.
+    believes: fn(&Fix) -> Option<&[f64]>,
+    /// The id from which a node looks for the next to probe, when this one is silent.
+    turn_from: fn(Id) -> usize,
+}
+
+impl Rules {
+    const SOUND: Self = Self { believes: Fix::position, turn_from: after };
+}
+
+/// One node, landmark or not.
+#[derive(Clone, Debug)]
+pub struct Positioning {
+    field: Arc<Field>,
+    rules: Rules,
+}
+
+/// A coordinate or a distance.
+pub type Length = OrderedFloat<f64>;
+
+/// What nodes say to each other.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub enum Msg {
+    /// Where are you?
+    Probe,
+    /// Here.
+    Here(Beacon),
+}
+
+/// A position, as a node announces it.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub struct Beacon {
+    /// The coordinates.
+    pub at: Vec<Length>,
+    /// How many fixes lie between it and the survey: 0 for a landmark.
+    pub hops: u8,
+}
+
+impl Beacon {
+    fn coordinates(&self) -> Vec<f64> {
+        self.at.iter().map(|coordinate| coordinate.0).collect()
+    }
+}
+
+/// The measured distance to a node of known position.
+#[derive(Clone, Debug, Hash, PartialEq)]
+pub struct Reading {
+    anchor: Id,
+    beacon: Beacon,
+    range: Length,
+}
+
+/// Where a node stands.
+#[derive(Clone, Debug, Hash, PartialEq)]
+pub enum State {
+    /// It has tried every node in its reach, and will try them all again.
+    Resting,
+    /// It has these readings, and has probed this node.
+    Probing(Vec<Reading>, Id),
+    /// It has these readings, and measures its distance to this node, which has answered.
+    Measuring(Vec<Reading>, Id, Beacon),
+    /// It knows its position, from these nodes. A landmark needed none.
+    Positioned(Beacon, Vec<Id>),
+}
+
+impl State {
+    /// The position that the node reports.
+    pub fn position(&self) -> Option<Vec<f64>> {
+        let Self::Positioned(beacon, _) = self else { return None };
+        Some(beacon.coordinates())
+    }
+}
+
+/// What a node waits for.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub enum Timer {
+    /// This node has not answered a probe.
+    NoAnswer(Id),
+    /// It is time for another round.
+    Rested,
+}
+
+fn after(peer: Id) -> usize {
+    usize::from(peer) + 1
+}
+
+impl Positioning {
+    /// Probes the first node in reach from id `first` up, or else ends the round.
+    fn probe_from(&self, id: Id, first: usize, readings: Vec<Reading>, o: &mut Out<Self>) -> State {
+        let Some(peer) = self.field.in_reach(id, first).next() else {
+            o.set_timer(Timer::Rested, TIMEOUT);
+            return State::Resting;
+        };
+        o.send(peer, Msg::Probe);
+        o.set_timer(Timer::NoAnswer(peer), TIMEOUT);
+        State::Probing(readings, peer)
+    }
+
+    /// Takes a reading that is off by `error`, and solves.
+    fn measure(&self, id: Id, state: &mut State, error: Length, o: &mut Out<Self>) {
+        let State::Measuring(readings, anchor, beacon) = state else { return };
+        let (mut readings, anchor) = (std::mem::take(readings), *anchor);
+        let range = error + self.field.sites.between(id, anchor);
+        readings.push(Reading { anchor, beacon: beacon.clone(), range });
+
+        let fix = self.field.solve(&readings);
+        *state = match fix.as_ref().and_then(self.rules.believes) {
+            Some(position) => {
+                let hops = readings.iter().map(|reading| reading.beacon.hops).max().unwrap_or(0);
+                let beacon =
+                    Beacon { at: self.field.round(position), hops: hops.saturating_add(1) };
+                State::Positioned(beacon, readings.iter().map(|reading| reading.anchor).collect())
+            }
+            None => self.probe_from(id, after(anchor), readings, o),
+        };
+    }
+
+    /// What a node answers to a probe. Errors add up with each hop, so the chain has an end.
+    fn beacon<'a>(&self, state: &'a State) -> Option<&'a Beacon> {
+        let State::Positioned(beacon, _) = state else { return None };
+        (beacon.hops < self.field.max_hops).then_some(beacon)
+    }
+
+    fn sketch(&self, id: Id, state: &State) -> Sketch {
+        let anchors = |readings: &[Reading]| readings.iter().map(|it| it.anchor).collect();
+        let (words, relies_on) = match state {
+            State::Resting => ("without a position".into(), Vec::new()),
+            State::Probing(readings, peer) => {
+                (format!("probing {}", usize::from(*peer)), anchors(readings))
+            }
+            State::Measuring(readings, peer, _) => {
+                (format!("measuring its distance to {}", usize::from(*peer)), anchors(readings))
+            }
+            State::Positioned(Beacon { at, hops: 0 }, _) => {
+                (format!("a landmark at {at:?}"), Vec::new())
+            }
+            State::Positioned(Beacon { at, .. }, anchors) => {
+                let ids: Vec<_> = anchors.iter().map(|&id| usize::from(id).to_string()).collect();
+                (format!("positioned at {at:?} by {}", ids.join(", ")), anchors.clone())
+            }
+        };
+        let survey = self.field.survey.get(usize::from(id)).map(Vec::as_slice);
+        Sketch {
+            words,
+            coordinator: None,
+            place: survey.or(self.field.sites.position(id)).map(on_map),
+            estimate: state.position().filter(|_| survey.is_none()).as_deref().map(on_map),
+            relies_on,
+        }
+    }
+}
+
+impl Actor for Positioning {
+    type Msg = Msg;
+    type State = State;
+    type Timer = Timer;
+    /// The error of one measurement.
+    type Random = Length;
+    type Storage = ();
+
+    fn on_start(&self, id: Id, _: &Option<()>, o: &mut Out<Self>) -> State {
+        let Some(position) = self.field.survey.get(usize::from(id)) else {
+            return self.probe_from(id, 0, Vec::new(), o);
+        };
+        let at = position.iter().copied().map(OrderedFloat).collect();
+        State::Positioned(Beacon { at, hops: 0 }, Vec::new())
+    }
+
+    fn on_msg(&self, id: Id, state: &mut Cow<State>, src: Id, msg: Msg, o: &mut Out<Self>) {
+        match (msg, &**state) {
+            // Only a node without a position probes, so this one is not going to answer.
+            (Msg::Probe, State::Probing(readings, peer)) if src == *peer => {
+                o.cancel_timer(Timer::NoAnswer(src));
+                *state = Cow::Owned(self.probe_from(id, after(src), readings.clone(), o));
+            }
+            (Msg::Probe, state) => {
+                if let Some(beacon) = self.beacon(state) {
+                    o.send(src, Msg::Here(beacon.clone()));
+                }
+            }
+            (Msg::Here(beacon), State::Probing(readings, peer)) if src == *peer => {
+                o.cancel_timer(Timer::NoAnswer(src));
+                *state = Cow::Owned(State::Measuring(readings.clone(), src, beacon));
+                match self.field.noise[..] {
+                    [error] => self.measure(id, state.to_mut(), error, o),
+                    _ => o.choose_random("noise", self.field.noise.clone()),
+                }
+            }
+            (Msg::Here(_), _) => {}
+        }
+    }
+
+    fn on_random(&self, id: Id, state: &mut Cow<State>, &error: &Length, o: &mut Out<Self>) {
+        self.measure(id, state.to_mut(), error, o);
+    }
+
+    fn on_timeout(&self, id: Id, state: &mut Cow<State>, _: &Timer, o: &mut Out<Self>) {
+        let (first, readings) = match &**state {
+            State::Probing(readings, peer) => ((self.rules.turn_from)(*peer), readings.clone()),
+            State::Resting => (0, Vec::new()),
+            State::Measuring(..) | State::Positioned(..) => return,
+        };
+        *state = Cow::Owned(self.probe_from(id, first, readings, o));
+    }
+}
+
+impl Timed for Positioning {
+    fn timeout(&self, _: Id, timer: &Timer) -> Timeout {
+        match *timer {
+            Timer::NoAnswer(peer) => Timeout::Reply(vec![peer]),
+            Timer::Rested => Timeout::Anytime,
+        }
+    }
+}
