@@ -1,7 +1,8 @@
 //! The bully algorithm, as textbooks give it.
 //!
 //! A node that notices that the coordinator no longer responds sends `Election` to every higher id.
-//! If none answers, it wins and announces itself. If one answers, that one takes over.
+//! If none answers, it wins and announces itself. If one answers, that one takes over. In the best
+//! case the second-highest node notices, has nobody left to ask, and wins at once.
 //!
 //! This is right under crashes. It is wrong when a node recovers, a timeout is early or a link is
 //! cut: nothing makes a coordinator step down before the next takes office.
@@ -129,6 +130,8 @@ impl Actor for Bully {
 
     fn on_timeout(&self, id: Id, state: &mut Cow<State>, timer: &Timer, o: &mut Out<Self>) {
         let next = match timer {
+            // The only node that could answer has just been found silent.
+            Timer::Silent(peer) if above(id, self.nodes).eq([*peer]) => win(id, o),
             Timer::Silent(_) => self.hold_election(id, o),
             Timer::NoAnswer => win(id, o),
         };
