@@ -60,7 +60,7 @@ impl Guard {
         Self(Arc::new(Watch {
             started: Instant::now(),
             time_limit: options.time_limit,
-            memory_limit: options.memory_limit.unwrap_or_else(|| machine_memory() / 2),
+            memory_limit: options.memory_limit.unwrap_or_else(|| default_memory_limit()),
             interrupt: Arc::clone(&options.interrupt),
             next_weighing: AtomicU64::new(Self::MILLIS_BETWEEN_WEIGHINGS),
             reached: OnceLock::new(),
@@ -107,6 +107,15 @@ impl Guard {
     pub fn reached(&self) -> Option<Limit> {
         self.0.reached.get().cloned()
     }
+}
+
+/// Growing a table needs room for two copies, and address space is claimed well before it is used.
+fn default_memory_limit() -> u64 {
+    #[cfg(unix)]
+    let address_space = rlimit::Resource::AS.get_soft().unwrap_or(u64::MAX);
+    #[cfg(not(unix))]
+    let address_space = u64::MAX;
+    (machine_memory() / 2).min(address_space / 4)
 }
 
 /// The memory of the machine, or of the container if that is less.

@@ -8,6 +8,8 @@ mod options;
 mod report;
 mod stock;
 mod symbolic;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use lasso::Debts;
 pub use limits::Limit;
@@ -19,14 +21,19 @@ use findings::Findings;
 use limits::{Guard, Stop};
 use std::{panic, thread};
 
-/// Diagrams are walked recursively, and can be tens of thousands of levels deep.
-const STACK_BYTES: usize = 256 << 20;
+/// Diagrams are walked recursively, to the depth of every channel being full.
+fn stack_bytes(scenario: &Scenario) -> usize {
+    let depth = scenario.nodes * (scenario.nodes + 1) * (scenario.longest_queue() as usize + 1);
+    depth.saturating_mul(1 << 10).clamp(16 << 20, 512 << 20)
+}
 
 impl System {
     /// Decides every property and witness.
     pub fn check(&self, options: &Options) -> Report {
         self.check_with(options, |guard, findings| match options.engine {
-            Engine::Symbolic => symbolic::search(&mut self.rules(), guard, findings, true),
+            Engine::Symbolic => {
+                symbolic::search(&mut self.rules(), guard, findings, symbolic::Strategy::DEFAULT)
+            }
             Engine::Stateright => {
                 let threads = options.threads.or(thread::available_parallelism().ok());
                 stock::search(self, threads.map_or(1, usize::from), guard, findings)
@@ -44,8 +51,9 @@ impl System {
         thread::scope(|scope| {
             // Whether or not it is stopped, the findings say what is known and the guard says why.
             let search = || search(&guard, &mut findings).is_ok();
-            let searcher =
-                thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, search);
+            let searcher = thread::Builder::new()
+                .stack_size(stack_bytes(self.scenario()))
+                .spawn_scoped(scope, search);
             searcher
                 .expect("the search needs a thread")
                 .join()

@@ -194,6 +194,15 @@ impl Op {
         if self == Self::RequireDrained { Self::RequireSevered } else { self }
     }
 
+    /// An operation that is enabled exactly when this one is, unless that is always.
+    pub fn guard(self) -> Option<Self> {
+        match self {
+            Self::Excuse { .. } | Self::Push { .. } | Self::Raise(_) | Self::Lower(_) => None,
+            Self::Move { from, .. } => Some(Self::Move { from, to: from }),
+            _ => Some(self),
+        }
+    }
+
     /// The one symbol that the word must start with, if there is such a symbol.
     pub fn first_symbol(self) -> Option<Symbol> {
         match self {

@@ -10,6 +10,7 @@ pub(super) enum Tag {
     Minus,
     Truncate,
     Saturate,
+    SaturateRest,
     Advance,
     AdvanceBehind,
     AdvanceAlong,

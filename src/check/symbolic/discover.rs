@@ -5,7 +5,7 @@
 
 use super::Engine;
 use super::cache::Tag;
-use super::forest::{Edge, Level, Outcome, Set};
+use super::forest::{Closure, Edge, Level, Outcome, Set};
 use super::relation::Relation;
 use crate::system::local::LocalId;
 use crate::system::slot::{Channel, MessageId, NodeIx, Slot, Symbol};
@@ -20,8 +20,8 @@ pub(super) struct Known {
     pub steps: Vec<StepId>,
     /// Whether saturation has ended, so that no step is left to discover.
     pub is_complete: bool,
-    /// Whether a row has been dropped for the length of a queue.
-    pub overflowed: bool,
+    /// How often rows have been dropped for the length of a queue.
+    pub overflows: u64,
     /// Whether a step uses a channel that the layout leaves out.
     pub outgrew_layout: bool,
     is_added: Vec<bool>,
@@ -37,7 +37,7 @@ impl Known {
             all,
             steps: Vec::new(),
             is_complete: false,
-            overflowed: false,
+            overflows: 0,
             outgrew_layout: false,
             is_added: Vec::new(),
             envelopes: IndexSet::default(),
@@ -88,7 +88,7 @@ impl Engine<'_> {
     }
 
     fn discover_within(&mut self, set: Set, is_mid_queue: bool) -> Outcome<()> {
-        if self.forest.is_saturated(set) {
+        if self.forest.is(set, Closure::Saturated) {
             return Ok(());
         }
         self.visit(Tag::Discover, set, is_mid_queue.into(), |engine, level, edge| {

@@ -39,29 +39,34 @@ struct Header {
     level: Level,
     /// The longest queue that starts here.
     queue: u16,
-    saturated: bool,
     len: u32,
 }
 
+/// What a node can be known to be closed under. Each is a bit of its packed header.
+#[derive(Clone, Copy, Eq, PartialEq)]
+#[repr(u32)]
+pub(super) enum Closure {
+    /// Every step that starts on its level or below.
+    Saturated = 1 << 31,
+    /// Every step that starts by appending to its queue, however long that gets.
+    Appended = 1 << 30,
+}
+
+const CLOSURES: u32 = Closure::Saturated as u32 | Closure::Appended as u32;
+
 impl Header {
-    const SATURATED: u32 = 1 << 31;
+    /// Longer queues count as this long, which is past any queue limit.
+    const MAX_QUEUE: u16 = (!CLOSURES >> 16) as u16 - 1;
 
     fn pack(self) -> Edge {
-        let flag = if self.saturated { Self::SATURATED } else { 0 };
         Edge {
-            symbol: u32::from(self.level) | u32::from(self.queue) << 16 | flag,
+            symbol: u32::from(self.level) | u32::from(self.queue.min(Self::MAX_QUEUE)) << 16,
             child: Set(self.len),
         }
     }
 
     fn unpack(Edge { symbol, child }: Edge) -> Self {
-        let queue = ((symbol & !Self::SATURATED) >> 16) as u16;
-        Self {
-            level: symbol as Level,
-            queue,
-            saturated: symbol & Self::SATURATED != 0,
-            len: child.0,
-        }
+        Self { level: symbol as Level, queue: ((symbol & !CLOSURES) >> 16) as u16, len: child.0 }
     }
 }
 
@@ -85,10 +90,11 @@ pub(super) struct Forest {
 impl Forest {
     const WORK_BETWEEN_POLLS: u64 = 1 << 14;
 
-    pub fn new(is_channel: Vec<bool>, guard: Guard) -> Self {
-        let terminal = Header { level: Level::MAX, queue: 0, saturated: true, len: 0 };
+    pub fn new(is_channel: Vec<bool>, guard: Guard, crowded_at: u64) -> Self {
+        let terminal = Header { level: Level::MAX, queue: 0, len: 0 };
+        let terminal = Edge { symbol: terminal.pack().symbol | CLOSURES, ..terminal.pack() };
         Self {
-            arena: vec![terminal.pack(); Set::FIRST],
+            arena: vec![terminal; Set::FIRST],
             unique: HashTable::new(),
             is_channel,
             cache: Cache::new(guard.memory_limit() / 4),
@@ -96,7 +102,7 @@ impl Forest {
             work: 0,
             next_poll: 0,
             is_crowded: false,
-            crowded_at: guard.memory_limit() / 4,
+            crowded_at,
             guard,
         }
     }
@@ -116,14 +122,19 @@ impl Forest {
         self.header(set).queue.into()
     }
 
-    /// Whether no step that starts at or below this level leads out of the set.
     #[inline]
-    pub fn is_saturated(&self, set: Set) -> bool {
-        self.header(set).saturated
+    pub fn is(&self, set: Set, closure: Closure) -> bool {
+        self.arena[set.0 as usize].symbol & closure as u32 != 0
     }
 
-    pub fn mark_saturated(&mut self, set: Set) {
-        self.arena[set.0 as usize].symbol |= Header::SATURATED;
+    pub fn mark(&mut self, set: Set, closure: Closure) {
+        self.arena[set.0 as usize].symbol |= closure as u32;
+    }
+
+    /// A union of closed sets is closed.
+    pub fn mark_like_both(&mut self, union: Set, a: Set, b: Set) {
+        self.arena[union.0 as usize].symbol |=
+            self.arena[a.0 as usize].symbol & self.arena[b.0 as usize].symbol & CLOSURES;
     }
 
     /// Whether the edge is a message, and so leads to more of the same channel.
@@ -218,10 +229,9 @@ impl Forest {
                     messages.map(|edge| self.header(edge.child).queue + 1).max().unwrap_or(0);
                 let set =
                     Set(u32::try_from(self.arena.len()).map_err(|_| self.guard.out_of_memory())?);
-                self.arena.push(
-                    Header { level, queue, saturated: false, len: edges.len() as u32 }.pack(),
-                );
+                self.arena.push(Header { level, queue, len: edges.len() as u32 }.pack());
                 self.arena.extend_from_slice(edges);
+                self.is_crowded = self.node_bytes() > self.crowded_at;
                 self.unique.insert_unique(spread(hash), (set, hash), |&(_, hash)| spread(hash));
                 set
             }
@@ -236,7 +246,6 @@ impl Forest {
         self.work += work;
         if self.work >= self.next_poll {
             self.next_poll = self.work + Self::WORK_BETWEEN_POLLS;
-            self.is_crowded = self.node_bytes() > self.crowded_at;
             self.guard.poll()?;
         }
         Ok(())
@@ -244,6 +253,10 @@ impl Forest {
 
     fn node_bytes(&self) -> u64 {
         (self.arena.len() * size_of::<Edge>()) as u64
+    }
+
+    pub fn allow_more_garbage(&mut self) {
+        self.crowded_at = self.crowded_at.saturating_mul(2);
     }
 
     /// The sets made so far, which a later [`Self::collect`] can promise to leave alone.
@@ -270,7 +283,7 @@ impl Forest {
             set = Set(self.span(set).end as u32);
         }
         self.is_crowded = false;
-        self.crowded_at = self.crowded_at.max(2 * self.node_bytes());
+        self.crowded_at = self.crowded_at.max(3 * self.node_bytes());
     }
 
     fn copy(&mut self, set: Set, since: usize, kept: &mut Vec<Edge>) -> Set {

@@ -1,134 +1,12 @@
-//! Steps applied forwards to a set of rows, and saturation.
-//!
-//! Saturation (Ciardo, Lüttgen and Siminiceanu, 2001) closes each node under the steps that start on
-//! its level before any node above uses it. The diagrams on the way then stay close to the final
-//! one in size, where those of a breadth-first search do not.
+//! Steps applied forwards to a set of rows.
 
 use super::Engine;
 use super::cache::{Key, Tag};
 use super::forest::{Edge, Level, Outcome, Set};
 use super::relation::{BranchId, Choice, Relation};
 use crate::system::local::LocalId;
-use smallvec::SmallVec;
-
-/// The edges of a node that is being saturated, each with whether it has grown since it last fired.
-type Agenda = SmallVec<[(Edge, bool); 16]>;
 
 impl Engine<'_> {
-    /// Everything that can be reached from `set`. After a pause, it is only part of that.
-    pub fn reach(&mut self, set: Set) -> Outcome {
-        let mut memo = rustc_hash::FxHashMap::default();
-        self.saturate_bottom_up(set, false, &mut memo)
-    }
-
-    fn saturate_bottom_up(
-        &mut self,
-        set: Set,
-        is_mid_queue: bool,
-        memo: &mut rustc_hash::FxHashMap<(Set, bool), Set>,
-    ) -> Outcome {
-        if self.forest.is_saturated(set) || self.is_paused() {
-            return Ok(set);
-        } else if let Some(&known) = memo.get(&(set, is_mid_queue)) {
-            return Ok(known);
-        }
-        let (base, level) = (self.forest.stack.len(), self.forest.level(set));
-        for position in self.forest.span(set) {
-            let Edge { symbol, child } = self.forest.edge(position);
-            let child = self.saturate_bottom_up(child, self.forest.stays(level, symbol), memo)?;
-            self.forest.push(symbol, child);
-        }
-        let node = self.forest.make(level, base)?;
-        let node = if is_mid_queue { node } else { self.saturate(node)? };
-        memo.insert((set, is_mid_queue), node);
-        Ok(node)
-    }
-
-    /// Closes a node, whose lower levels are closed already, under the steps that start on its level.
-    fn saturate(&mut self, set: Set) -> Outcome {
-        if self.forest.is_saturated(set) {
-            return Ok(set);
-        }
-        let key = Key::new(Tag::Saturate, set, Set::EMPTY, 0);
-        if let Some(known) = self.forest.cache.get(key) {
-            return Ok(known);
-        }
-        let level = self.forest.level(set);
-        let mut agenda: Agenda = self.forest.edges(set).iter().map(|&edge| (edge, true)).collect();
-        let (mut at, mut has_grown) = (0, false);
-        while at < agenda.len() && !self.is_paused() {
-            if !std::mem::take(&mut agenda[at].1) {
-                at += 1;
-                continue;
-            }
-            let edge = agenda[at].0;
-            self.discover_at(level, edge)?;
-            let mut choices =
-                self.relations.choices(self.relations.group(self.known.all, level), edge.symbol);
-            while let Some(choice) = self.relations.next(&mut choices) {
-                let base = self.forest.stack.len();
-                self.choose::<true>(level, edge, choice)?;
-                while self.forest.stack.len() > base {
-                    let found = self.forest.stack.pop().expect("the stack is above its base");
-                    if let Some(grown) = self.enter(&mut agenda, level, found)? {
-                        (at, has_grown) = (at.min(grown), true);
-                    }
-                }
-            }
-        }
-        let mut result = set;
-        if has_grown {
-            let base = self.forest.stack.len();
-            self.forest.stack.extend(agenda.iter().map(|&(edge, _)| edge));
-            result = self.forest.make(level, base)?;
-        }
-        if !self.is_paused() {
-            self.forest.mark_saturated(result);
-            if has_grown {
-                self.forest.cache.put(key, result);
-            }
-        }
-        Ok(result)
-    }
-
-    /// Adds an edge to the agenda, and returns its place if it brings anything new.
-    fn enter(
-        &mut self,
-        agenda: &mut Agenda,
-        level: Level,
-        Edge { symbol, mut child }: Edge,
-    ) -> Outcome<Option<usize>> {
-        if self.forest.stays(level, symbol) {
-            child = self.within_queue_limit(child, 1)?;
-        }
-        Ok(match agenda.binary_search_by_key(&symbol, |(edge, _)| edge.symbol) {
-            _ if child == Set::EMPTY => None,
-            Ok(place) => {
-                let before = agenda[place].0.child;
-                let child = self.forest.union(before, child)?;
-                (child != before).then(|| {
-                    agenda[place] = (Edge { symbol, child }, true);
-                    place
-                })
-            }
-            Err(place) => {
-                agenda.insert(place, (Edge { symbol, child }, true));
-                Some(place)
-            }
-        })
-    }
-
-    /// Drops the rows whose first queue, with `ahead` messages before it, is too long.
-    #[inline]
-    fn within_queue_limit(&mut self, set: Set, ahead: u32) -> Outcome {
-        let limit = self.queue_limit - ahead;
-        if self.forest.longest_queue(set) <= limit {
-            return Ok(set);
-        }
-        self.known.overflowed = true;
-        self.forest.truncate(set, limit)
-    }
-
     /// The rows one step of `relation` after those of `set`.
     pub fn image(&mut self, set: Set, relation: Relation) -> Outcome {
         self.advance::<false>(set, relation)
@@ -143,7 +21,7 @@ impl Engine<'_> {
         self.forward::<SATURATE>(
             [Tag::Image, Tag::Advance],
             set,
-            relation.0,
+            self.relations.name(relation).0,
             |engine, base, level| {
                 let group = engine.relations.group(relation, level);
                 let passes = engine.relations.passes(relation, level);
@@ -159,7 +37,7 @@ impl Engine<'_> {
                     }
                 }
                 let image = engine.forest.merge(level, base)?;
-                let image = engine.within_queue_limit(image, 0)?;
+                let image = engine.within(image, engine.queue_limit)?;
                 if SATURATE { engine.saturate(image) } else { Ok(image) }
             },
         )
@@ -186,7 +64,7 @@ impl Engine<'_> {
         self.forward::<SATURATE>(
             [Tag::ImageBehind, Tag::AdvanceBehind],
             set,
-            relation.0,
+            self.relations.name(relation).0,
             |engine, base, level| {
                 for position in engine.forest.span(set) {
                     let edge = engine.forest.edge(position);
@@ -200,7 +78,7 @@ impl Engine<'_> {
 
     /// Pushes the edges that `choice` makes of `edge`.
     #[inline]
-    fn choose<const SATURATE: bool>(
+    pub fn choose<const SATURATE: bool>(
         &mut self,
         level: Level,
         edge: Edge,

@@ -5,7 +5,9 @@ use crate::system::row::Row;
 use crate::system::rules::Rules;
 use crate::system::slot::{Channel, Fault, NodeIx, Slot, Symbol};
 use crate::system::step::Step;
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
 
 /// The channels that known steps use. The others stay out of the diagrams, so that a ring of 100
@@ -30,6 +32,28 @@ impl Wiring {
         self.steps_read = rules.steps.len();
         self.uses.len() > known
     }
+
+    /// The orders of the nodes that are worth trying. The best can be a hundred times faster than
+    /// its own reverse.
+    pub fn orders(&self, rules: &Rules) -> IndexSet<Vec<NodeIx>> {
+        let (by_id, tour): (Vec<_>, _) = (rules.nodes().collect(), self.tour(rules));
+        let reversed = |order: &[NodeIx]| order.iter().copied().rev().collect();
+        IndexSet::from([by_id.clone(), reversed(&tour), reversed(&by_id), tour])
+    }
+
+    /// The nodes in the order in which messages tend to travel: each is followed by the one that it
+    /// talks to most. On a ring that is the ring's order, whatever the ids.
+    fn tour(&self, rules: &Rules) -> Vec<NodeIx> {
+        let mut left: Vec<NodeIx> = rules.nodes().collect();
+        let mut tour = Vec::from_iter(left.pop());
+        while let Some(&from) = tour.last().filter(|_| !left.is_empty()) {
+            let traffic =
+                |&index: &usize| (self.uses.get(&Channel { from, to: left[index] }), index);
+            let next = (0..left.len()).max_by_key(traffic).expect("some node is left");
+            tour.push(left.remove(next));
+        }
+        tour
+    }
 }
 
 fn channels_used_by(step: &Step) -> impl Iterator<Item = Channel> {
@@ -49,25 +73,34 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn new(rules: &Rules, wiring: &Wiring) -> Self {
-        let order: Vec<_> = rules.nodes().collect();
-        let mut place = vec![0_i32; order.len()];
-        for (index, &node) in order.iter().enumerate() {
-            place[usize::from(node)] = index as i32;
+    /// The budgets, and then each node in `order` with the channels between it and later nodes.
+    ///
+    /// The two directions of a pair stay together, farthest peer first. A channel with no reverse that
+    /// leads to a later node goes above its sender, where saturation can append to it all at once.
+    pub fn new(rules: &Rules, wiring: &Wiring, order: &[NodeIx]) -> Self {
+        let mut places = vec![0; order.len()];
+        for (place, &node) in order.iter().enumerate() {
+            places[usize::from(node)] = place;
         }
-        let place = |node: NodeIx| place[usize::from(node)];
+        let mut body: Vec<_> = rules.nodes().map(Slot::Node).collect();
+        body.extend(wiring.uses.keys().copied().map(Slot::Channel));
+        body.sort_by_key(|&slot| match slot {
+            Slot::Channel(channel) => {
+                let [from, to] = [channel.from, channel.to].map(|node| places[usize::from(node)]);
+                let is_above_sender = from < to && !wiring.uses.contains_key(&channel.reverse());
+                (
+                    from.min(to),
+                    if is_above_sender { Ordering::Less } else { Ordering::Greater },
+                    Reverse(from.max(to)),
+                    from > to,
+                )
+            }
+            Slot::Node(node) => (places[usize::from(node)], Ordering::Equal, Reverse(0), false),
+            Slot::Spent(_) => unreachable!("budgets are not sorted"),
+        });
         let budgets =
             Fault::ALL.into_iter().filter(|&fault| rules.scenario.budgets()[fault as usize].2 > 0);
-        let mut slots: Vec<_> =
-            budgets.map(Slot::Spent).chain(rules.nodes().map(Slot::Node)).collect();
-        slots.extend(wiring.uses.keys().copied().map(Slot::Channel));
-        slots.sort_by_key(|&slot| match slot {
-            Slot::Spent(_) => (-1, -1, false),
-            Slot::Node(node) => (place(node), -1, false),
-            Slot::Channel(Channel { from, to }) => {
-                (place(from).min(place(to)), place(from).max(place(to)), place(from) > place(to))
-            }
-        });
+        let slots: Vec<_> = budgets.map(Slot::Spent).chain(body).collect();
         let levels: FxHashMap<_, _> = slots.iter().copied().zip(0..).collect();
         let mut last_inbox = vec![0; order.len()];
         for (&slot, level) in slots.iter().zip(0..) {

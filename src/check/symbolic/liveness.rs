@@ -2,8 +2,9 @@
 
 use super::Engine;
 use super::forest::{Outcome, Set};
+use super::layout::Layout;
 use super::prune::cycle_steps;
-use super::relation::Relation;
+use super::relation::{Relation, Relations};
 use crate::check::findings::{Findings, Run};
 use crate::check::lasso::close_fair_loop;
 use crate::system::goal::{Kind, Target};
@@ -13,12 +14,14 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 
+type Add = fn(&mut Relations, Relation, &Step, &Layout);
+
 /// The steps that might form cycles while a fixed set of nodes is down.
 struct Cycles {
     steps: Relation,
     /// Those that send traffic.
     traffic: Relation,
-    /// For each duty, every step that would fulfil it, and those of them that are in `steps`.
+    /// For each duty, the guards of every step that fulfils it, and those steps that are in `steps`.
     duties: Vec<(Relation, Relation)>,
 }
 
@@ -29,7 +32,7 @@ impl Engine<'_> {
             return Ok(());
         }
         let (initial, known) = (self.rules.initial.clone(), self.known.steps.clone());
-        let obligatory = self.relation(&known, |step| step.duty().is_some());
+        let obligatory = self.relation(&known, Relations::add_guard, |step| step.duty().is_some());
         let end_states = self.stuck(reachable, obligatory)?;
         for (goal, target) in findings.open(|kind| kind == Kind::Liveness) {
             let bad = self.select(end_states, target)?;
@@ -52,7 +55,8 @@ impl Engine<'_> {
             if steps.is_empty() {
                 continue;
             }
-            let all_duties = all_duties.get_or_insert_with(|| self.by_duty(&known));
+            let all_duties =
+                all_duties.get_or_insert_with(|| self.by_duty(&known, Relations::add_guard));
             let cycles = self.cycles(&steps, all_duties);
             let rows = self.rows_during(reachable, clusters, &is_down, &steps)?;
             for (goal, target) in open {
@@ -67,31 +71,31 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn relation(&mut self, steps: &[StepId], keep: impl Fn(&Step) -> bool) -> Relation {
+    fn relation(&mut self, steps: &[StepId], add: Add, keep: impl Fn(&Step) -> bool) -> Relation {
         let relation = self.relations.empty();
         for step in steps.iter().map(|&id| self.rules.step(id)).filter(|step| keep(step)) {
-            self.relations.add(relation, step, self.layout);
+            add(self.relations, relation, step, self.layout);
         }
         relation
     }
 
-    fn by_duty(&mut self, steps: &[StepId]) -> BTreeMap<Duty, Relation> {
+    fn by_duty(&mut self, steps: &[StepId], add: Add) -> BTreeMap<Duty, Relation> {
         let mut relations = BTreeMap::new();
         for step in steps.iter().map(|&id| self.rules.step(id)) {
             if let Some(duty) = step.duty() {
                 let relation = *relations.entry(duty).or_insert_with(|| self.relations.empty());
-                self.relations.add(relation, step, self.layout);
+                add(self.relations, relation, step, self.layout);
             }
         }
         relations
     }
 
     fn cycles(&mut self, steps: &[StepId], all_duties: &BTreeMap<Duty, Relation>) -> Cycles {
-        let (on_cycles, nothing) = (self.by_duty(steps), self.relations.empty());
+        let (on_cycles, nothing) = (self.by_duty(steps, Relations::add), self.relations.empty());
         let duty = |(duty, &all)| (all, on_cycles.get(duty).copied().unwrap_or(nothing));
         Cycles {
-            steps: self.relation(steps, |_| true),
-            traffic: self.relation(steps, |step| step.sends_traffic),
+            steps: self.relation(steps, Relations::add, |_| true),
+            traffic: self.relation(steps, Relations::add, |step| step.sends_traffic),
             duties: all_duties.iter().map(duty).collect(),
         }
     }

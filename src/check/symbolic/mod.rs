@@ -1,5 +1,6 @@
 //! The symbolic engine: saturation over decision diagrams. It knows nothing of any protocol.
 
+mod attempt;
 mod cache;
 mod discover;
 mod forest;
@@ -10,11 +11,12 @@ mod paths;
 mod preimage;
 mod prune;
 mod relation;
+mod saturate;
 mod search;
 mod select;
 mod sets;
 
-pub(super) use search::search;
+pub(super) use search::{Strategy, search};
 
 use crate::system::rules::Rules;
 use cache::{Key, Tag};

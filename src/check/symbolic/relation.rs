@@ -4,6 +4,9 @@
 //! in the trie. Once a step has read its node and its message, the rest is hash-consed, so that steps
 //! share their ends as well and one cache entry serves them all.
 //!
+//! Between its two reads, a trie node is cached under a name for the steps that it holds, so that
+//! messages or states which are handled alike share their results too.
+//!
 //! The trie grows in place while results for it are cached. That is sound because a step is added
 //! as soon as its node state and message are seen together (see `discover`): no set that has been
 //! operated on can enable a step that is added later.
@@ -53,17 +56,37 @@ pub(super) struct Group {
     level: Level,
     /// Whether some choices are filed under the symbol that they need.
     has_keyed: bool,
+    /// The first of those that append to a queue.
+    appends: ChoiceId,
     /// The first of the others.
     unkeyed: ChoiceId,
     relation: Relation,
 }
 
 /// A place in the choices for one symbol. It stays valid while the relation grows.
-pub(super) struct Choices([ChoiceId; 2]);
+pub(super) struct Choices([ChoiceId; 3]);
+
+impl Group {
+    pub fn has_appends(self) -> bool {
+        self.appends != NO_CHOICE
+    }
+}
+
+impl Choices {
+    /// Keeps the choices that work on the `front` of a word, and those that `append` to it.
+    pub fn only(self, front: bool, append: bool) -> Self {
+        let Self([unkeyed, keyed, appends]) = self;
+        let keep = |list, is_kept| if is_kept { list } else { NO_CHOICE };
+        Self([keep(unkeyed, front), keep(keyed, front), keep(appends, append)])
+    }
+}
 
 pub(super) struct Relations {
     /// The groups of each relation, by level.
     groups: Vec<SmallVec<[Group; 1]>>,
+    names: Vec<Relation>,
+    /// The name for the steps of one name and then one more.
+    joined_names: FxHashMap<(Relation, Relation), Relation>,
     choices: Vec<Choice>,
     branches: Vec<Branch>,
     keyed: FxHashMap<(Relation, Level, Symbol), ChoiceId>,
@@ -77,6 +100,8 @@ impl Relations {
     pub fn new() -> Self {
         Self {
             groups: vec![SmallVec::new()],
+            names: vec![Relation::DONE],
+            joined_names: FxHashMap::default(),
             choices: Vec::new(),
             branches: Vec::new(),
             keyed: FxHashMap::default(),
@@ -89,7 +114,7 @@ impl Relations {
     /// A new relation with no steps.
     pub fn empty(&mut self) -> Relation {
         self.groups.push(SmallVec::new());
-        Relation(self.groups.len() as u32 - 1)
+        *self.names.push_mut(Relation(self.groups.len() as u32 - 1))
     }
 
     /// Whether relations and branches can no longer be told apart in the cache.
@@ -97,7 +122,22 @@ impl Relations {
         self.groups.len().max(self.branches.len()) > Tag::MAX_OPERAND as usize / 2
     }
 
-    pub fn add(&mut self, mut relation: Relation, step: &Step, layout: &Layout) {
+    pub fn add(&mut self, relation: Relation, step: &Step, layout: &Layout) {
+        self.add_as(relation, step, layout, Some);
+    }
+
+    /// Adds only what decides whether `step` is enabled, which is much quicker to ask.
+    pub fn add_guard(&mut self, relation: Relation, step: &Step, layout: &Layout) {
+        self.add_as(relation, step, layout, Op::guard);
+    }
+
+    fn add_as(
+        &mut self,
+        mut relation: Relation,
+        step: &Step,
+        layout: &Layout,
+        part: fn(Op) -> Option<Op>,
+    ) {
         let channels = layout.slots.iter().filter(|slot| matches!(slot, Slot::Channel(_)));
         let quiet = step
             .needs_quiet
@@ -107,30 +147,52 @@ impl Relations {
             .map(|&slot| (slot, Op::RequireEmpty));
         let ops = quiet.chain(step.ops.iter().copied());
         let mut ops: SmallVec<[_; 16]> =
-            ops.filter_map(|(slot, op)| Some((layout.level(slot)?, op))).collect();
+            ops.filter_map(|(slot, op)| Some((layout.level(slot)?, part(op)?))).collect();
         ops.sort_by_key(|&(level, _)| level);
 
-        let last_read = ops
-            .iter()
-            .rposition(|(_, op)| matches!(op, Op::Move { .. } | Op::Take { .. }))
-            .unwrap_or(0);
-        let tail = ops[last_read + 1..]
-            .iter()
-            .rev()
-            .fold(Relation::DONE, |next, &(level, op)| self.tail(level, op, next));
+        let is_read = |(_, op): &(Level, Op)| matches!(op, Op::Move { .. } | Op::Take { .. });
+        let [first_read, last_read] = [ops.iter().position(is_read), ops.iter().rposition(is_read)]
+            .map(Option::unwrap_or_default);
+        let mut rests: SmallVec<[_; 16]> = smallvec::smallvec![Relation::DONE; ops.len()];
+        for index in (first_read..ops.len() - 1).rev() {
+            let (level, op) = ops[index + 1];
+            rests[index] = self.tail(level, op, rests[index + 1]);
+        }
         for (index, &(level, op)) in ops[..=last_read].iter().enumerate() {
             let again = ops.get(index + 1).is_some_and(|next| next.0 == level);
             if index == last_read {
-                self.offer(relation, level, op, tail, again, true);
-            } else if let Some(&child) = self.children.get(&(relation, level, op, again)) {
-                relation = child;
-            } else {
+                return self.offer(relation, level, op, rests[index], again, true);
+            }
+            let known = self.children.get(&(relation, level, op, again)).copied();
+            let child = known.unwrap_or_else(|| {
                 let child = self.empty();
                 self.children.insert((relation, level, op, again), child);
                 self.offer(relation, level, op, child, again, true);
-                relation = child;
+                child
+            });
+            if index >= first_read {
+                self.names[child.0 as usize] = match known {
+                    None => rests[index],
+                    Some(_) => self.joined_name(self.name(child), rests[index]),
+                };
             }
+            relation = child;
         }
+    }
+
+    fn joined_name(&mut self, steps: Relation, step: Relation) -> Relation {
+        if let Some(&known) = self.joined_names.get(&(steps, step)) {
+            return known;
+        }
+        let name = self.empty();
+        self.joined_names.insert((steps, step), name);
+        name
+    }
+
+    /// What to cache results under. Relations that have the same steps often have the same name.
+    #[inline]
+    pub fn name(&self, relation: Relation) -> Relation {
+        self.names[relation.0 as usize]
     }
 
     fn tail(&mut self, level: Level, op: Op, next: Relation) -> Relation {
@@ -156,7 +218,10 @@ impl Relations {
         let groups = &mut self.groups[relation.0 as usize];
         let place = groups.partition_point(|group| group.level < level);
         if groups.get(place).is_none_or(|group| group.level != level) {
-            groups.insert(place, Group { level, has_keyed: false, unkeyed: NO_CHOICE, relation });
+            groups.insert(
+                place,
+                Group { level, has_keyed: false, appends: NO_CHOICE, unkeyed: NO_CHOICE, relation },
+            );
         }
         let group = &mut groups[place];
         // The first few choices are quicker to try than to look up.
@@ -169,6 +234,7 @@ impl Relations {
                 group.has_keyed = true;
                 self.keyed.entry((relation, level, symbol)).or_insert(NO_CHOICE)
             }
+            None if matches!(op, Op::Push { unordered: false, .. }) => &mut group.appends,
             None => &mut group.unkeyed,
         };
         let sibling = std::mem::replace(first, self.choices.len() as ChoiceId);
@@ -209,11 +275,11 @@ impl Relations {
     /// The choices that might accept a word that starts with `symbol`.
     #[inline]
     pub fn choices(&self, group: Option<Group>, symbol: Symbol) -> Choices {
-        let Some(Group { level, has_keyed, unkeyed, relation }) = group else {
-            return Choices([NO_CHOICE; 2]);
+        let Some(Group { level, has_keyed, appends, unkeyed, relation }) = group else {
+            return Choices([NO_CHOICE; 3]);
         };
         let keyed = if has_keyed { self.keyed.get(&(relation, level, symbol)) } else { None };
-        Choices([unkeyed, keyed.copied().unwrap_or(NO_CHOICE)])
+        Choices([unkeyed, keyed.copied().unwrap_or(NO_CHOICE), appends])
     }
 
     #[inline]

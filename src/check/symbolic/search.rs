@@ -1,82 +1,119 @@
 //! The default search, in rounds of growing effort.
 //!
+//! The first rounds race a few orders of the nodes, and keep the one that finds the most states.
+//!
 //! Saturation decides nearly every model. But it can dive down an unbounded counter past a shallow
 //! bug, and some models do not compress at all. So between rounds an explicit search, the scout, gets
 //! a share of the effort, which is large only while the diagrams are not paying off. Effort is
 //! counted and not timed, so every run takes the same course and tells the same story.
 
 use super::Engine;
-use super::discover::Known;
-use super::forest::{Forest, Outcome, Set, Watermark};
-use super::layout::{Layout, Wiring};
-use super::relation::Relations;
+use super::attempt::Attempt;
+use super::forest::{Outcome, Set};
+use super::layout::Wiring;
 use crate::check::explicit::Explorer;
 use crate::check::findings::{Findings, Run};
 use crate::check::limits::Guard;
 use crate::system::goal::Kind;
 use crate::system::rules::Rules;
-use crate::system::slot::Slot;
 use num_bigint::BigUint;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
+use std::cmp::Reverse;
 
-/// Saturation under one layout.
-struct Attempt {
-    layout: Layout,
-    forest: Forest,
-    relations: Relations,
-    known: Known,
-    /// What the next round starts from, if not the initial row.
-    saved: Option<Set>,
+/// How a search divides its effort. A unit is about one diagram node, or a tenth of a microsecond.
+#[derive(Clone, Copy)]
+pub(in crate::check) struct Strategy {
+    pub first_round: u64,
+    /// Whether the explicit search takes part.
+    pub scouts: bool,
+    /// How many bytes of diagrams are first collected, if not a quarter of the memory limit.
+    pub collect_at: Option<u64>,
 }
 
-impl Attempt {
-    fn new(rules: &Rules, wiring: &Wiring, guard: &Guard) -> Self {
-        let layout = Layout::new(rules, wiring);
-        let is_channel = layout.slots.iter().map(|slot| matches!(slot, Slot::Channel(_))).collect();
-        let mut relations = Relations::new();
-        let known = Known::new(relations.empty());
-        Self {
-            layout,
-            forest: Forest::new(is_channel, guard.clone()),
-            relations,
-            known,
-            saved: None,
-        }
-    }
+impl Strategy {
+    pub const DEFAULT: Self = Self { first_round: 1 << 13, scouts: true, collect_at: None };
+}
 
-    fn engine<'a>(&'a mut self, rules: &'a mut Rules) -> Engine<'a> {
-        let Self { layout, forest, relations, known, .. } = self;
-        Engine {
-            queue_limit: rules.scenario.longest_queue(),
-            rules,
-            layout,
-            forest,
-            relations,
-            known,
-            pause_at: u64::MAX,
-        }
-    }
+/// After a round of this size only the leading order goes on.
+const LAST_ROUND_OF_RACE: u64 = 1 << 17;
+/// Before that, an order drops out once the leader has found this many times more states.
+const HOPELESS_LEAD: u8 = 3;
+/// While the diagrams pay off, the scout stops at this size.
+const SMALL_SCOUT_STATES: usize = 1 << 18;
 
-    /// Saturates for about `effort`, and returns the rows found.
-    ///
-    /// The next round starts over and finds its way back through the cache. Going on from the
-    /// ragged, partial set would be slower, and is done only when the cache has to be freed.
-    fn advance(&mut self, rules: &mut Rules, effort: u64) -> Outcome {
-        let saved = self.saved;
-        let mut engine = self.engine(rules);
-        engine.pause_at = engine.forest.work.saturating_add(effort);
-        engine.add_steps(engine.rules.link_steps.clone())?;
-        let start = saved
-            .map_or_else(|| engine.layout.singleton(engine.forest, &engine.rules.initial), Ok)?;
-        let mut reached = engine.reach(start)?;
-        engine.known.is_complete = !engine.is_paused();
-        if engine.forest.is_crowded {
-            engine.collect_if_crowded(Watermark::START, std::slice::from_mut(&mut reached));
-            self.saved = Some(reached);
+/// Decides the goals of `findings`.
+pub(in crate::check) fn search(
+    rules: &mut Rules,
+    guard: &Guard,
+    findings: &mut Findings,
+    strategy: Strategy,
+) -> Outcome<()> {
+    let collect_at = strategy.collect_at.unwrap_or(guard.memory_limit() / 4);
+    let mut scout = strategy.scouts.then(|| Explorer::new(rules, findings));
+    let (mut wiring, mut attempts, mut effort) =
+        (Wiring::default(), Vec::new(), strategy.first_round);
+    loop {
+        survey(rules, (effort / 64).min(1 << 13), guard)?;
+        if wiring.update(rules) || attempts.is_empty() {
+            let orders: Vec<_> = match &attempts[..] {
+                [Attempt { order, .. }] if effort > LAST_ROUND_OF_RACE => vec![order.clone()],
+                _ => wiring.orders(rules).into_iter().collect(),
+            };
+            attempts = orders
+                .into_iter()
+                .map(|order| Attempt::new(rules, &wiring, order, guard, collect_at))
+                .collect();
         }
-        Ok(reached)
+        race(&mut attempts, rules, effort)?;
+
+        let leader = &mut attempts[0];
+        let (reached, states, work) = (leader.reached, leader.states.clone(), leader.work());
+        findings.count_at_least(states.clone());
+        let mut engine = leader.engine(rules);
+        engine.inspect(reached, findings)?;
+        if engine.known.is_complete {
+            return engine.conclude(reached, findings);
+        }
+
+        let work_per_state =
+            u64::try_from(BigUint::from(work) / states).expect("it is at most the work");
+        if let Some(scout) =
+            scout.as_mut().filter(|scout| work_per_state > 0 || scout.states() < SMALL_SCOUT_STATES)
+        {
+            let share = if work_per_state == 0 {
+                effort / 32
+            } else {
+                effort.saturating_mul(work_per_state.min(16))
+            };
+            scout.advance(engine.rules, guard, share, findings)?;
+        }
+        engine.find_missing_runs(findings)?;
+        if findings.is_settled() && findings.missing_runs().is_empty() {
+            return Ok(());
+        } else if !engine.known.outgrew_layout {
+            effort = effort.saturating_mul(if work_per_state == 0 { 4 } else { 2 });
+        }
     }
+}
+
+/// Runs one round of each attempt, and keeps the promising ones, best first.
+fn race(attempts: &mut Vec<Attempt>, rules: &mut Rules, effort: u64) -> Outcome<()> {
+    for index in 0..attempts.len() {
+        if attempts[index].advance(rules, effort)? {
+            // It has either finished, or found a channel that every layout lacks.
+            attempts.swap(0, index);
+            attempts.truncate(1);
+            return Ok(());
+        }
+    }
+    attempts.sort_by_key(|attempt| Reverse(attempt.states.clone()));
+    let lead = attempts[0].states.clone();
+    attempts.retain(|attempt| &attempt.states * HOPELESS_LEAD >= lead);
+    if effort >= LAST_ROUND_OF_RACE {
+        attempts.truncate(1);
+    }
+    Ok(())
 }
 
 impl Engine<'_> {
@@ -88,6 +125,14 @@ impl Engine<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Decides all that is still open, now that `reachable` is complete.
+    fn conclude(&mut self, reachable: Set, findings: &mut Findings) -> Outcome<()> {
+        findings.finish_counting(self.known.overflows > 0);
+        findings.rule_out(|kind| kind != Kind::Liveness);
+        self.find_missing_runs(findings)?;
+        if findings.is_settled() { Ok(()) } else { self.decide_liveness(reachable, findings) }
     }
 
     fn find_missing_runs(&mut self, findings: &mut Findings) -> Outcome<()> {
@@ -116,55 +161,4 @@ fn survey(rules: &mut Rules, mut steps_left: u64, guard: &Guard) -> Outcome<()> 
         row.clone_from(if moved { &next } else { &rules.initial });
     }
     Ok(())
-}
-
-/// Decides the goals of `findings`. Without `scouting`, diagrams alone do.
-pub(in crate::check) fn search(
-    rules: &mut Rules,
-    guard: &Guard,
-    findings: &mut Findings,
-    scouting: bool,
-) -> Outcome<()> {
-    let mut effort: u64 = 1 << 14;
-    let mut scout = scouting.then(|| Explorer::new(rules, findings));
-    let mut wiring = Wiring::default();
-    survey(rules, 256, guard)?;
-    wiring.update(rules);
-    let mut attempt = Attempt::new(rules, &wiring, guard);
-    loop {
-        let reached = attempt.advance(rules, effort)?;
-        let states = attempt.forest.count(reached);
-        let is_paying_off = states > BigUint::from(attempt.forest.work);
-        findings.count_at_least(states);
-        let mut engine = attempt.engine(rules);
-        engine.inspect(reached, findings)?;
-        if engine.known.is_complete {
-            findings.finish_counting(engine.known.overflowed);
-            findings.rule_out(|kind| kind != Kind::Liveness);
-            engine.find_missing_runs(findings)?;
-            return if findings.is_settled() {
-                Ok(())
-            } else {
-                engine.decide_liveness(reached, findings)
-            };
-        }
-        if let Some(scout) = &mut scout {
-            scout.advance(
-                engine.rules,
-                guard,
-                if is_paying_off { (effort / 64).min(1 << 18) } else { effort },
-                findings,
-            )?;
-        }
-        engine.find_missing_runs(findings)?;
-        if findings.is_settled() && findings.missing_runs().is_empty() {
-            return Ok(());
-        }
-        survey(rules, (effort / 256).min(1 << 13), guard)?;
-        if wiring.update(rules) || attempt.known.outgrew_layout {
-            attempt = Attempt::new(rules, &wiring, guard);
-        } else {
-            effort = effort.saturating_mul(4);
-        }
-    }
 }

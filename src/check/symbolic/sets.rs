@@ -27,9 +27,7 @@ impl Forest {
     fn union_of_nodes(&mut self, a: Set, b: Set) -> Outcome {
         self.cached(Key::new(Tag::Union, a, b, 0), |forest| {
             let union = forest.combine(a, b, Self::union)?;
-            if forest.is_saturated(a) && forest.is_saturated(b) {
-                forest.mark_saturated(union);
-            }
+            forest.mark_like_both(union, a, b);
             Ok(union)
         })
     }
