@@ -1,0 +1,188 @@
+//! Small actors whose every handler is a table of random numbers.
+
+use crate::{Condition, Cuts, Network, Protocol, Scenario, Timeout, Timers};
+use proptest::prelude::*;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use rustc_hash::FxBuildHasher;
+use stateright::actor::{Actor, Id, Out, model_timeout};
+use std::borrow::Cow;
+use std::hash::{BuildHasher, Hash};
+
+#[derive(Clone, Debug)]
+pub struct Dice {
+    pub seed: u64,
+    pub nodes: usize,
+    pub states: u8,
+    /// How likely a handler is to send.
+    pub talk: f64,
+    /// How many kinds of timer there are.
+    pub timers: u8,
+    /// Whether states only ever grow, which makes many runs end.
+    pub climbs: bool,
+    pub chooses: bool,
+    pub panics: bool,
+    pub is_bounded: bool,
+}
+
+impl Dice {
+    fn rng(&self, key: impl Hash) -> Pcg64Mcg {
+        Pcg64Mcg::seed_from_u64(FxBuildHasher.hash_one((self.seed, key)))
+    }
+
+    fn anyone(&self, rng: &mut Pcg64Mcg) -> Id {
+        Id::from(rng.random_range(0..self.nodes))
+    }
+
+    fn act(&self, id: Id, state: u8, input: impl Hash, o: &mut Out<Self>) -> u8 {
+        let mut rng = self.rng((id, state, input));
+        assert!(!(self.panics && rng.random_bool(0.02)), "the dice say so");
+        let next = rng.random_range(if self.climbs { state } else { 0 }..self.states);
+        let energy = if self.climbs && next == state { 0.3 } else { 1.0 };
+        for _ in 0..2 {
+            if rng.random_bool(self.talk * energy) {
+                o.send(self.anyone(&mut rng), rng.random_range(0..2));
+            }
+        }
+        for timer in 0..self.timers {
+            if rng.random_bool(0.35 * energy) {
+                o.set_timer(timer, model_timeout());
+            } else if rng.random_bool(0.2) {
+                o.cancel_timer(timer);
+            }
+        }
+        if self.chooses && rng.random_bool(0.3 * energy) {
+            o.choose_random("die", (0..rng.random_range(0..3)).collect());
+        }
+        if self.chooses && rng.random_bool(0.1) {
+            o.save(next % 2);
+        }
+        next
+    }
+
+    fn timeout(&self, id: Id, timer: &u8) -> Timeout {
+        let mut rng = self.rng(("timeout", id, timer));
+        match rng.random_range(0..5) {
+            0 => Timeout::Quiet,
+            1 => Timeout::Anytime,
+            2 => Timeout::Watch(self.anyone(&mut rng)),
+            peers => Timeout::Reply((2..peers).map(|_| self.anyone(&mut rng)).collect()),
+        }
+    }
+
+    fn likes(&self, topic: u8, what: impl Hash, odds: f64) -> bool {
+        self.rng(("likes", topic, what)).random_bool(odds)
+    }
+
+    pub fn protocol(&self) -> Protocol<Self> {
+        let (dice, judge, top) = (self.clone(), self.clone(), self.states - 1);
+        let each = |topic, odds| {
+            Condition::<Self>::each(move |node| {
+                node.actor.likes(topic, (node.id, node.state), odds)
+            })
+        };
+        let all_at_once = |topic, odds| {
+            Condition::<Self>::cluster(move |nodes| {
+                let states: Vec<_> = nodes.iter().map(|node| (node.state, node.storage)).collect();
+                nodes[0].actor.likes(topic, states, odds)
+            })
+        };
+        let protocol = Protocol::new("dice", move |_, _| dice.clone())
+            .timeouts(Self::timeout)
+            .traffic(|&message| message == 0)
+            .election(|_, &state| state.checked_sub(1).map(|id| usize::from(id).into()))
+            .always("each", each(0, 0.93))
+            .always("cluster", all_at_once(1, 0.95))
+            .always(
+                "views",
+                Condition::<Self>::views(
+                    |node| node.state.copied(),
+                    move |views| judge.likes(2, views, 0.95),
+                ),
+            )
+            .eventually("each settles", each(3, 0.8))
+            .eventually("cluster settles", all_at_once(4, 0.8))
+            .eventually(
+                "node 0 moves",
+                Condition::<Self>::each(|node| node.id != 0.into() || node.state != Some(&0)),
+            );
+        if self.is_bounded { protocol.bounded(move |&state| state < top) } else { protocol }
+    }
+}
+
+impl Actor for Dice {
+    type Msg = u8;
+    type State = u8;
+    type Timer = u8;
+    type Random = u8;
+    type Storage = u8;
+
+    fn on_start(&self, id: Id, storage: &Option<u8>, o: &mut Out<Self>) -> u8 {
+        for round in 0..2 {
+            self.act(id, 0, ("start", round, storage), o);
+        }
+        storage.unwrap_or(0)
+    }
+
+    fn on_msg(&self, id: Id, state: &mut Cow<u8>, src: Id, msg: u8, o: &mut Out<Self>) {
+        *state = Cow::Owned(self.act(id, **state, ("message", src, msg), o));
+    }
+
+    fn on_timeout(&self, id: Id, state: &mut Cow<u8>, timer: &u8, o: &mut Out<Self>) {
+        *state = Cow::Owned(self.act(id, **state, ("timer", timer), o));
+    }
+
+    fn on_random(&self, id: Id, state: &mut Cow<u8>, choice: &u8, o: &mut Out<Self>) {
+        *state = Cow::Owned(self.act(id, **state, ("choice", choice), o));
+    }
+}
+
+pub fn dice() -> impl Strategy<Value = Dice> {
+    let flag = proptest::bool::weighted;
+    let sizes = (1..=3_usize, 2..=4_u8, 0.1..0.4, 0..=2_u8);
+    (any::<u64>(), sizes, flag(0.6), flag(0.25), flag(0.1), flag(0.1)).prop_map(
+        |(seed, (nodes, states, talk, timers), climbs, chooses, panics, is_bounded)| Dice {
+            seed,
+            nodes,
+            states,
+            talk,
+            timers,
+            climbs,
+            chooses,
+            panics,
+            is_bounded,
+        },
+    )
+}
+
+/// The number of nodes is left for the caller to set.
+pub fn faults() -> impl Strategy<Value = Scenario> {
+    let budget = || prop_oneof![10 => Just(0), 3 => Just(1), 1 => Just(2_u32)];
+    let network = prop_oneof![2 => Just(Network::Fifo), 1 => Just(Network::Unordered)];
+    let cuts = prop::sample::select(vec![Cuts::Any, Cuts::Groups, Cuts::Pair, Cuts::OneWay]);
+    let timers = prop_oneof![5 => Just(Timers::Accurate), 1 => Just(Timers::Free)];
+    (std::array::from_fn::<_, 6, _>(|_| budget()), network, cuts, any::<bool>(), timers, 2..=4_u32)
+        .prop_map(
+            |(
+                [stops, recoveries, partitions, losses, duplications, early_timeouts],
+                network,
+                cuts,
+                heals,
+                timers,
+                limit,
+            )| Scenario {
+                crashes: stops.min(1) + recoveries,
+                recoveries,
+                partitions,
+                losses,
+                duplications,
+                early_timeouts,
+                network,
+                cuts,
+                heals,
+                timers,
+                queue_limit: Some(limit),
+                ..Scenario::default()
+            },
+        )
+}
