@@ -4,7 +4,7 @@ use hustings::protocols::positioning::{self, Measures};
 
 #[test]
 fn nodes_turn_to_other_landmarks_and_to_each_other() {
-    let report = check("positioning", "nodes = 6\ncrashes = 2");
+    let report = check("positioning", "nodes = 6\ncrashes = 2\nparams.landmarks = 4");
     assert_holds_and_reaches(&report, &["landmark-replaced", "node-serves-as-landmark"]);
 }
 

@@ -86,8 +86,11 @@ impl Field {
             )));
         }
 
-        let spare = (dimension + 2).max(if is_rtt { RTT_LANDMARKS } else { 0 });
-        let landmarks = params.landmarks.unwrap_or(spare.min(nodes - 1).max(1));
+        // By default the landmarks outlast the faults, so no node has to rely on another's fix.
+        let misses = (scenario.crashes + scenario.losses + scenario.early_timeouts) as usize;
+        let enough =
+            if is_rtt { RTT_LANDMARKS.max(dimension + 2) } else { dimension + 1 + misses.max(1) };
+        let landmarks = params.landmarks.unwrap_or(enough.min(nodes - 1).max(1));
         if !(1..=nodes).contains(&landmarks) {
             return Err(bad_param(format!(
                 "`landmarks` is {landmarks}, but must be from 1 to the number of nodes, {nodes}"
