@@ -8,11 +8,13 @@ pub mod bully_halt;
 pub mod chang_roberts;
 mod circle;
 pub mod fixed;
+mod mistakes;
 pub mod positioning;
 pub mod ring;
 pub mod ring_textbook;
 mod sites;
 pub mod super_peer;
+mod wrapping;
 
 pub use circle::{Circle, Roll};
 
@@ -32,6 +34,7 @@ pub fn catalog() -> Catalog {
         .with(fixed::protocol())
         .with(super_peer::protocol())
         .with(positioning::protocol());
+    let catalog = mistakes::add_to(catalog);
     let catalog = super_peer::mistakes::all().into_iter().fold(catalog, Catalog::with);
     positioning::mistakes::all().into_iter().fold(catalog, Catalog::with)
 }

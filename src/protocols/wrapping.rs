@@ -1,0 +1,35 @@
+//! Running one actor inside another.
+
+use stateright::actor::{Actor, Command, Out};
+use std::borrow::Cow;
+
+/// Runs a handler of an inner actor on its part of the outer actor's state, and returns its commands.
+pub(crate) fn run_inner<A: Actor>(
+    state: &mut A::State,
+    handler: impl FnOnce(&mut Cow<A::State>, &mut Out<A>),
+) -> Out<A> {
+    let (mut next, mut out) = (Cow::Borrowed(&*state), Out::new());
+    handler(&mut next, &mut out);
+    if let Cow::Owned(next) = next {
+        *state = next;
+    }
+    out
+}
+
+/// Passes an inner actor's commands on as the outer actor's own.
+pub(crate) fn forward<A: Actor, B: Actor<Random = A::Random, Storage = A::Storage>>(
+    inner: Out<A>,
+    o: &mut Out<B>,
+    message: impl Fn(A::Msg) -> B::Msg,
+    timer: impl Fn(A::Timer) -> B::Timer,
+) {
+    for command in inner {
+        match command {
+            Command::Send(to, msg) => o.send(to, message(msg)),
+            Command::SetTimer(inner, duration) => o.set_timer(timer(inner), duration),
+            Command::CancelTimer(inner) => o.cancel_timer(timer(inner)),
+            Command::ChooseRandom(key, options) => o.choose_random(key, options),
+            Command::Save(storage) => o.save(storage),
+        }
+    }
+}
