@@ -60,7 +60,7 @@ impl Guard {
         Self(Arc::new(Watch {
             started: Instant::now(),
             time_limit: options.time_limit,
-            memory_limit: options.memory_limit.unwrap_or_else(|| default_memory_limit()),
+            memory_limit: options.memory_limit.unwrap_or_else(default_memory_limit),
             interrupt: Arc::clone(&options.interrupt),
             next_weighing: AtomicU64::new(Self::MILLIS_BETWEEN_WEIGHINGS),
             reached: OnceLock::new(),

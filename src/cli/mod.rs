@@ -4,7 +4,9 @@ mod check;
 mod model;
 mod output;
 mod save;
+mod verify;
 
+use crate::suite::{self, Case};
 use crate::{Catalog, Verdict, protocols};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::{self, Write};
@@ -36,12 +38,15 @@ enum Command {
 enum ModelCommand {
     /// Prove a protocol's safety and liveness under faults, or show a run that violates them
     Check(check::Args),
+    /// Check a suite of scenario files against the verdicts that they expect
+    Verify(verify::Args),
 }
 
 impl ModelCommand {
-    fn run(&self, catalog: &Catalog) -> anyhow::Result<Exit> {
+    fn run(&self, catalog: &Catalog, default_suite: fn() -> Vec<Case>) -> anyhow::Result<Exit> {
         match self {
             Self::Check(args) => check::run(args, catalog),
+            Self::Verify(args) => verify::run(args, catalog, default_suite),
         }
     }
 }
@@ -72,14 +77,14 @@ impl From<Verdict> for Exit {
 /// Runs the `hustings` command on the arguments of this process.
 pub fn main() -> ExitCode {
     finish(match Cli::parse().command {
-        Command::Model(command) => command.run(&protocols::catalog()),
+        Command::Model(command) => command.run(&protocols::catalog(), suite::built_in),
         Command::Completions { shell } => completions(shell),
     })
 }
 
 /// Runs the model-checking commands of `hustings` on your own protocols.
 pub fn main_with(catalog: &Catalog) -> ExitCode {
-    finish(ModelCommand::parse().run(catalog))
+    finish(ModelCommand::parse().run(catalog, || suite::found_under("models".as_ref())))
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {

@@ -2,6 +2,7 @@
 
 mod file;
 mod json;
+mod suite;
 mod text;
 
 pub(crate) use file::TraceFormat;

@@ -37,7 +37,6 @@ const KEYS: [&str; 19] = [
 
 /// A protocol, its faults, and what a check of it should find.
 #[derive(Debug)]
-#[allow(dead_code)]
 pub(crate) struct ScenarioFile {
     pub protocol: String,
     /// With the largest of `sizes` for its nodes, and every property that `expect` names.

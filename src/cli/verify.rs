@@ -1,0 +1,138 @@
+//! `hustings verify`.
+
+use super::model::SearchArgs;
+use super::{Exit, output};
+use crate::render::TraceFormat;
+use crate::suite::{self, Case, Outcome, Status, Tally};
+use crate::{Catalog, Options};
+use anyhow::{Context, bail, ensure};
+use rayon::prelude::*;
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hustings verify
+  hustings verify models --junit results.xml --shard 1/2")]
+pub(super) struct Args {
+    /// Scenario files, or folders of them [default: the built-in suite, or models/ for your own binary]
+    #[arg(value_name = "DIR | FILE")]
+    paths: Vec<PathBuf>,
+    /// Print one JSON object in place of the table
+    #[arg(long)]
+    json: bool,
+    /// Write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write Markdown, such as to "$GITHUB_STEP_SUMMARY"
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+    /// Where to save each counterexample that was not expected
+    #[arg(long, value_name = "DIR", default_value = "hustings-traces")]
+    traces: PathBuf,
+    /// Run only the I-th of N parts of the suite, counting from 1
+    #[arg(long, value_name = "I/N", default_value = "1/1")]
+    shard: Shard,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+#[derive(Clone, Copy)]
+struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        match text
+            .split_once('/')
+            .map(|(index, count)| (index.trim().parse(), count.trim().parse()))
+        {
+            Some((Ok(index), Ok(count))) if (1..=count).contains(&index) => {
+                Ok(Self { index, count })
+            }
+            _ => bail!("it must be I/N with I from 1 to N, such as 2/4"),
+        }
+    }
+}
+
+/// `default_suite` is what runs when no path is given.
+pub(super) fn run(
+    args: &Args,
+    catalog: &Catalog,
+    default_suite: fn() -> Vec<Case>,
+) -> anyhow::Result<Exit> {
+    let suite = match &args.paths[..] {
+        [] => default_suite(),
+        paths => paths.iter().flat_map(|path| suite::found_under(path)).collect(),
+    };
+    let Shard { index, count } = args.shard;
+    ensure!(
+        index <= suite.len(),
+        "shard {index}/{count} is empty: the suite has only {} scenarios",
+        suite.len()
+    );
+    let cases: Vec<_> = suite.iter().skip(index - 1).step_by(count).collect();
+    let outcomes = run_all(&cases, catalog, args.search.options())?;
+
+    let tally = Tally(&outcomes);
+    let printed = if args.json { format!("{}\n", tally.json()) } else { tally.text() };
+    output::stdout().write_all(printed.as_bytes())?;
+    // One file that cannot be written must not cost the others.
+    let written = [
+        args.junit.as_ref().map(|path| output::write_file(path, tally.junit()?)),
+        args.summary.as_ref().map(|path| output::write_file(path, tally.markdown())),
+        Some(save_surprises(&outcomes, &args.traces)),
+    ];
+    written.into_iter().flatten().collect::<anyhow::Result<()>>()?;
+    Ok(match tally.status() {
+        Status::Passed => Exit::Success,
+        Status::Inconclusive => Exit::Inconclusive,
+        Status::Failed => Exit::Failure,
+        Status::Invalid => Exit::BadInput,
+    })
+}
+
+fn run_all(cases: &[&Case], catalog: &Catalog, options: Options) -> anyhow::Result<Vec<Outcome>> {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(options.threads.map_or(0, usize::from))
+        .build()?;
+    let options = Options { threads: NonZeroUsize::new(1), ..options };
+    let bar = output::progress("verifying", Some(cases.len() as u64));
+    let outcomes = cases
+        .par_iter()
+        .with_max_len(1)
+        .map(|case| case.run(catalog, &options))
+        .inspect(|_| bar.inc(1));
+    Ok(pool.install(|| outcomes.collect()))
+}
+
+fn save_surprises(outcomes: &[Outcome], folder: &Path) -> anyhow::Result<()> {
+    let mut taken = HashSet::new();
+    for outcome in outcomes {
+        for trace in &outcome.surprises {
+            let words = format!("{} {}", outcome.name.replace(".toml", ""), trace.property);
+            let words: Vec<_> = words
+                .split(|c: char| !c.is_alphanumeric())
+                .filter(|word| !word.is_empty())
+                .collect();
+            // The end of a long path says the most, and file names have a length limit.
+            let mut stem = words[words.len().saturating_sub(12)..].join("-");
+            while !taken.insert(stem.clone()) {
+                stem.push('_');
+            }
+            std::fs::create_dir_all(folder)
+                .with_context(|| format!("cannot create {}", folder.display()))?;
+            let path = folder.join(format!("{stem}.json"));
+            output::write_file(&path, TraceFormat::Json.render(trace))?;
+            let _ = writeln!(io::stderr(), "saved {}", path.display());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,97 @@
+//! Finding the scenarios of a suite.
+
+use super::ScenarioFile;
+use crate::{Error, Scenario, Verdict};
+use include_dir::{Dir, DirEntry, include_dir};
+use indexmap::IndexMap;
+use num_bigint::BigUint;
+use std::fs::File;
+use std::path::Path;
+use walkdir::WalkDir;
+
+/// One check to run, or a file that could not be read.
+pub(crate) struct Case {
+    /// The file's path, and the number of nodes if the file sweeps several.
+    pub name: String,
+    pub plan: Result<Plan, Error>,
+}
+
+pub(crate) struct Plan {
+    pub protocol: String,
+    pub scenario: Scenario,
+    pub states: Option<BigUint>,
+    pub expect: IndexMap<String, Verdict>,
+}
+
+/// The suite in `models/`, as it was when this binary was built.
+pub(crate) fn built_in() -> Vec<Case> {
+    static MODELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/models");
+    cases_in(&MODELS)
+}
+
+fn cases_in(folder: &Dir) -> Vec<Case> {
+    let cases = folder.entries().iter().flat_map(|entry| match entry {
+        DirEntry::Dir(folder) => cases_in(folder),
+        DirEntry::File(file) if is_scenario(file.path()) => {
+            cases(file.path(), ScenarioFile::read(file.contents()))
+        }
+        DirEntry::File(_) => Vec::new(),
+    });
+    cases.collect()
+}
+
+/// The file at `path`, or every `.toml` file under it in order of name. Hidden entries are passed over.
+pub(crate) fn found_under(path: &Path) -> Vec<Case> {
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = WalkDir::new(path)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_shown);
+    let found = entries.flat_map(|entry| match entry {
+        Ok(entry)
+            if entry.file_type().is_dir() || !(entry.depth() == 0 || is_scenario(entry.path())) =>
+        {
+            Vec::new()
+        }
+        Ok(entry) => {
+            let file = File::open(entry.path()).map_err(|error| Error::new(error.to_string()));
+            cases(entry.path(), file.and_then(ScenarioFile::read))
+        }
+        Err(error) => {
+            let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+            cases(error.path().unwrap_or(path), Err(Error::new(cause)))
+        }
+    });
+    match found.collect::<Vec<_>>() {
+        found if found.is_empty() => {
+            cases(path, Err(Error::new("the folder has no .toml scenario file")))
+        }
+        found => found,
+    }
+}
+
+fn is_scenario(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+fn cases(path: &Path, file: Result<ScenarioFile, Error>) -> Vec<Case> {
+    let name = path.display().to_string();
+    let ScenarioFile { protocol, scenario, sizes, expect } = match file {
+        Ok(file) => file,
+        Err(error) => return vec![Case { name, plan: Err(error) }],
+    };
+    let is_sweep = sizes.len() > 1;
+    let case = |(nodes, states)| Case {
+        name: if is_sweep { format!("{name} ({nodes} nodes)") } else { name.clone() },
+        plan: Ok(Plan {
+            protocol: protocol.clone(),
+            scenario: Scenario { nodes, ..scenario.clone() },
+            states,
+            expect: expect.clone(),
+        }),
+    };
+    sizes.into_iter().map(case).collect()
+}
