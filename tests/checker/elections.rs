@@ -1,0 +1,116 @@
+//! The built-in elections fail where they are known to, and for the known reason.
+
+use crate::{assert_tells, hustings, on_both_engines};
+use hustings::{Scenario, Start, Verdict, protocols};
+
+#[track_caller]
+fn assert_fails(line: &str, story: &[&str]) {
+    for engine in ["symbolic", "stateright"] {
+        let run = hustings(&format!("check {line} --engine {engine}"));
+        assert_eq!(run.code, 1, "{}{}", run.out, run.err);
+        assert_tells(&run.out, story);
+    }
+}
+
+#[test]
+fn a_recovered_bully_leads_beside_its_successor() {
+    assert_fails(
+        "bully --crashes 1 --recoveries 1",
+        &[
+            "violates one-coordinator",
+            "1. node 2 crashes",
+            "2. node 1 times out",
+            "3. node 2 recovers",
+            "Now",
+            "nodes 1 and 2 are coordinator",
+        ],
+    );
+}
+
+#[test]
+fn one_early_timeout_gives_bully_two_coordinators_and_a_wrong_winner() {
+    let story = [
+        "violates one-coordinator",
+        "node 1 times out",
+        "(too early)",
+        "nodes 1 and 2 are coordinator",
+        "violates highest-wins",
+    ];
+    assert_fails("bully --early-timeouts 1", &story);
+}
+
+#[test]
+fn a_partition_gives_bully_two_coordinators_for_good() {
+    let story = [
+        "violates one-coordinator",
+        "separates 1 from 2",
+        "nodes 1 and 2 are coordinator",
+        "violates converges",
+        "heals",
+    ];
+    assert_fails("bully --partitions 1", &story);
+}
+
+#[test]
+fn bully_followers_can_disagree_after_one_crash() {
+    assert_fails(
+        "bully --crashes 1 --property agreement",
+        &["node 0 is following 2, node 1 is coordinator"],
+    );
+}
+
+#[test]
+fn a_textbook_ring_message_outlives_its_initiator() {
+    let story = [
+        "violates terminates",
+        "node 2 crashes",
+        "crashes",
+        "the loop starts here",
+        "receives",
+        "can repeat for ever",
+    ];
+    assert_fails("ring-textbook --crashes 2 --property terminates", &story);
+}
+
+#[test]
+fn a_fixed_coordinator_is_a_single_point_of_failure() {
+    let story = [
+        "violates converges",
+        "1. node 2 crashes",
+        "Nothing more has to happen",
+        "following 2, node 2 is down",
+    ];
+    assert_fails("fixed --crashes 1", &story);
+}
+
+#[test]
+fn both_engines_agree_on_every_election_under_every_kind_of_fault() {
+    let crash = Scenario { crashes: 1, ..Scenario::default() };
+    let scenarios = [
+        Scenario { nodes: 4, crashes: 3, ..Scenario::default() },
+        Scenario { recoveries: 1, ..crash.clone() },
+        Scenario { losses: 1, duplications: 1, ..crash.clone() },
+        Scenario { partitions: 1, heals: false, ..Scenario::default() },
+        Scenario { early_timeouts: 1, ..crash.clone() },
+        Scenario {
+            start: Some(Start::Cold),
+            network: hustings::Network::Unordered,
+            ..Scenario::default()
+        },
+    ];
+    for name in ["bully", "bully-halt", "ring", "chang-roberts", "fixed"] {
+        for scenario in &scenarios {
+            let [symbolic, explicit] =
+                on_both_engines(|| protocols::catalog().system(name, scenario).unwrap());
+            for (ours, theirs) in symbolic.properties.iter().zip(&explicit.properties) {
+                assert_eq!(ours.verdict, theirs.verdict, "{symbolic}\n{explicit}");
+                assert_ne!(ours.verdict, Verdict::Inconclusive, "{symbolic}");
+                assert!(ours.is_liveness || ours.trace == theirs.trace, "{symbolic}\n{explicit}");
+            }
+            assert!(
+                !(symbolic.is_exhaustive && explicit.is_exhaustive)
+                    || symbolic.states == explicit.states
+            );
+        }
+    }
+}

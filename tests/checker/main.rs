@@ -1,0 +1,60 @@
+//! The checker, through the public library and the binary.
+
+mod bugs;
+mod command_line;
+mod elections;
+mod limits;
+mod scenario_files;
+mod script;
+mod semantics;
+mod verify;
+mod workloads;
+
+use hustings::{Engine, Options, Report, System};
+use std::path::Path;
+
+/// What a run of the binary gave.
+struct Run {
+    code: i32,
+    out: String,
+    err: String,
+}
+
+impl Run {
+    fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|_| panic!("not JSON: {}{}", self.out, self.err))
+    }
+}
+
+/// Runs `hustings` with `line` split at spaces.
+fn hustings_in(folder: &Path, line: &str) -> Run {
+    let output = assert_cmd::cargo_bin_cmd!("hustings")
+        .current_dir(folder)
+        .args(line.split_whitespace())
+        .output()
+        .unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Run { code: output.status.code().expect("no signal"), out, err }
+}
+
+fn hustings(line: &str) -> Run {
+    hustings_in(Path::new(env!("CARGO_MANIFEST_DIR")), line)
+}
+
+fn on_both_engines(system: impl Fn() -> System) -> [Report; 2] {
+    [Engine::Symbolic, Engine::Stateright]
+        .map(|engine| system().check(&Options { engine, ..Options::default() }))
+}
+
+/// Asserts that `text` has each of `parts`, in order.
+#[track_caller]
+fn assert_tells(text: &str, parts: &[&str]) {
+    let mut rest = text;
+    for part in parts {
+        rest = rest
+            .split_once(part)
+            .unwrap_or_else(|| panic!("expected `{part}`, in order, in:\n{text}"))
+            .1;
+    }
+}
