@@ -13,7 +13,9 @@ pub enum Timeout {
     Quiet,
     /// Fires at any time, as when a node starts an election unprompted.
     Anytime,
-    /// Outlasts a round trip to these peers: fires only when none of them can still answer.
+    /// Outlasts a round trip to these peers: fires only when none of them can still answer. A peer
+    /// that gets the request must answer it, and the timer must then be cancelled or set again.
+    /// Setting it again without cancelling it says that an earlier request may still be unanswered.
     Reply(Vec<Id>),
     /// A failure detector, restarted by the peer's heartbeats: fires only when the peer is down or
     /// cut off, and nothing from it is in flight.

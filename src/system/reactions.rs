@@ -143,12 +143,13 @@ impl Rules {
                     sends.extend(self.index(to).map(|to| (Channel { from: node, to }, message)));
                 }
                 Command::SetTimer(timer) => {
-                    running.timers.retain(|armed| armed.timer != timer);
-                    running.timers.push(Armed {
-                        timer,
-                        waits: self.waits(node, timer),
-                        excused: Peers::new(),
-                    });
+                    // A timer that is restarted, not cancelled, may still await the request that
+                    // a fault has swallowed. A watch starts afresh, as heartbeats are never owed.
+                    let earlier =
+                        running.timers.extract_if(.., |armed| armed.timer == timer).next();
+                    let earlier = earlier.filter(|armed| matches!(armed.waits, Waits::Reply(_)));
+                    let excused = earlier.map_or_else(Peers::new, |armed| armed.excused);
+                    running.timers.push(Armed { timer, waits: self.waits(node, timer), excused });
                 }
                 Command::CancelTimer(timer) => running.timers.retain(|armed| armed.timer != timer),
                 Command::Offer { key, options } => {
