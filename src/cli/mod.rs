@@ -3,7 +3,9 @@
 mod check;
 mod model;
 mod output;
+mod run;
 mod save;
+mod simulate;
 mod verify;
 
 use crate::suite::{self, Case};
@@ -24,6 +26,8 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Model(Box<ModelCommand>),
+    /// Run one node of an election as a process, over UDP
+    Run(run::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  hustings completions bash > hustings.bash")]
     Completions {
@@ -37,9 +41,11 @@ enum Command {
 #[command(about = "Model-check protocols under faults", long_about = None)]
 enum ModelCommand {
     /// Prove a protocol's safety and liveness under faults, or show a run that violates them
-    Check(check::Args),
+    Check(Box<check::Args>),
     /// Check a suite of scenario files against the verdicts that they expect
     Verify(verify::Args),
+    /// Run a protocol against a clock, at any size, and report what it costs
+    Simulate(Box<simulate::Args>),
 }
 
 impl ModelCommand {
@@ -47,6 +53,7 @@ impl ModelCommand {
         match self {
             Self::Check(args) => check::run(args, catalog),
             Self::Verify(args) => verify::run(args, catalog, default_suite),
+            Self::Simulate(args) => simulate::run(args, catalog),
         }
     }
 }
@@ -78,6 +85,7 @@ impl From<Verdict> for Exit {
 pub fn main() -> ExitCode {
     finish(match Cli::parse().command {
         Command::Model(command) => command.run(&protocols::catalog(), suite::built_in),
+        Command::Run(args) => run::run(&args),
         Command::Completions { shell } => completions(shell),
     })
 }

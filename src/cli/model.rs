@@ -24,7 +24,7 @@ pub(super) struct ModelArgs {
     pub model: String,
     /// How many nodes there are [default: 3]
     #[arg(long, value_name = "N")]
-    nodes: Option<usize>,
+    pub nodes: Option<usize>,
     /// How many crashes a run may have
     #[arg(long, value_name = "K")]
     crashes: Option<u32>,

@@ -21,6 +21,10 @@ fn with_format(path: PathBuf) -> Result<(PathBuf, TraceFormat), Error> {
 }
 
 impl SaveArgs {
+    pub fn is_wanted(&self) -> bool {
+        !self.save_trace.is_empty()
+    }
+
     /// Writes `trace` to each file, and says on standard error what became of it.
     pub fn save(&self, trace: Option<&Trace>) -> anyhow::Result<()> {
         for (path, format) in &self.save_trace {

@@ -125,6 +125,11 @@ impl Elector for ChangRoberts {
         state.coordinator
     }
 
+    fn highest_named(msg: &Msg) -> Option<Id> {
+        let (Msg::Candidate(id) | Msg::Elected(id)) = *msg;
+        Some(id)
+    }
+
     fn settled(&self, id: Id, o: &mut Out<Self>) -> State {
         State {
             coordinator: Some(self.0.highest()),

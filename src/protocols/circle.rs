@@ -80,7 +80,7 @@ impl Circle {
 
 /// The list in a ring election's messages. The ring fixes its order, so it is kept as a set.
 #[derive(Clone, Deserialize, Eq, Hash, PartialEq, Serialize)]
-#[serde(from = "Vec<u32>", into = "Vec<u32>")]
+#[serde(try_from = "Vec<u32>", into = "Vec<u32>")]
 pub struct Roll {
     initiator: Id,
     members: FixedBitSet,
@@ -114,11 +114,17 @@ impl From<Roll> for Vec<u32> {
     }
 }
 
-impl From<Vec<u32>> for Roll {
-    fn from(list: Vec<u32>) -> Self {
-        let mut ids = list.into_iter().map(|id| Id::from(id as usize));
-        let initiator = ids.next().unwrap_or_default();
-        ids.fold(Self::begun_by(initiator), Self::with)
+/// A roll takes room for every id up to its highest, so a list from outside may have only small ones.
+impl TryFrom<Vec<u32>> for Roll {
+    type Error = Error;
+
+    fn try_from(list: Vec<u32>) -> Result<Self, Error> {
+        const MAX_ID: u32 = 4095;
+        let mut ids = list.iter().map(|&id| Id::from(id as usize));
+        let initiator = ids.next().filter(|_| list.iter().all(|&id| id <= MAX_ID));
+        let initiator = initiator
+            .ok_or_else(|| Error::new(format!("a roll lists one or more ids up to {MAX_ID}")))?;
+        Ok(ids.fold(Self::begun_by(initiator), Self::with))
     }
 }
 

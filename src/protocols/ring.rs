@@ -137,6 +137,11 @@ impl Elector for Ring {
         state.coordinator
     }
 
+    fn highest_named(msg: &Msg) -> Option<Id> {
+        let (Msg::Election(roll) | Msg::Coordinator(roll)) = msg;
+        Some(roll.highest())
+    }
+
     fn settled(&self, id: Id, o: &mut Out<Self>) -> State {
         self.join(id, Some(self.0.highest()), o)
     }

@@ -150,6 +150,11 @@ impl Elector for TextbookRing {
         state.coordinator
     }
 
+    fn highest_named(msg: &Msg) -> Option<Id> {
+        let (Msg::Election(roll) | Msg::Coordinator(roll)) = msg else { return None };
+        Some(roll.highest())
+    }
+
     fn settled(&self, id: Id, o: &mut Out<Self>) -> State {
         let mut state = self.idle(id);
         state.follow(id, self.0.highest(), o);

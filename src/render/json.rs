@@ -35,7 +35,7 @@ impl Serialize for Report {
     }
 }
 
-fn story(trace: &Trace) -> Value {
+pub(super) fn story(trace: &Trace) -> Value {
     let steps: Vec<_> = (1..=trace.steps()).map(|index| trace.sentence(index)).collect();
     json!({ "start": trace.sentence(0), "steps": steps, "ending": trace.ending, "conclusion": trace.conclusion() })
 }

@@ -1,6 +1,7 @@
 //! Protocols by name.
 
 use super::{Checkable, Protocol, Scenario};
+use crate::runtime::{Settings, Simulator};
 use crate::{Error, System};
 
 /// The protocols that a command line offers.
@@ -11,6 +12,7 @@ pub struct Catalog(Vec<Box<dyn Entry>>);
 pub(crate) trait Entry: Send + Sync {
     fn name(&self) -> &str;
     fn system(&self, scenario: &Scenario) -> Result<System, Error>;
+    fn simulator(&self, scenario: &Scenario, settings: &Settings) -> Result<Simulator, Error>;
 }
 
 impl<A: Checkable> Entry for Protocol<A> {
@@ -20,6 +22,10 @@ impl<A: Checkable> Entry for Protocol<A> {
 
     fn system(&self, scenario: &Scenario) -> Result<System, Error> {
         Protocol::system(self, scenario)
+    }
+
+    fn simulator(&self, scenario: &Scenario, settings: &Settings) -> Result<Simulator, Error> {
+        Protocol::simulator(self, scenario, settings)
     }
 }
 
@@ -34,6 +40,16 @@ impl Catalog {
     /// The protocol called `name`, under `scenario`.
     pub fn system(&self, name: &str, scenario: &Scenario) -> Result<System, Error> {
         self.entry(name)?.system(scenario)
+    }
+
+    /// Timed runs of the protocol called `name`, under `scenario`.
+    pub fn simulator(
+        &self,
+        name: &str,
+        scenario: &Scenario,
+        settings: &Settings,
+    ) -> Result<Simulator, Error> {
+        self.entry(name)?.simulator(scenario, settings)
     }
 
     pub(crate) fn entry(&self, name: &str) -> Result<&dyn Entry, Error> {

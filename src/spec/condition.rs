@@ -1,5 +1,6 @@
 //! Statements about the nodes of a cluster at one moment.
 
+use super::monitor::{Afresh, Monitor, Prefixes, Viewed};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use stateright::actor::{Actor, Id};
@@ -49,14 +50,7 @@ impl<A: Actor + 'static> Condition<A> {
         view: impl Fn(&Node<A>) -> V + Send + Sync + 'static,
         test: impl Fn(&[V]) -> bool + Send + Sync + 'static,
     ) -> Self {
-        let add = move |(ids, views): &(Vec<Id>, Vec<V>), node: &Node<A>| {
-            let (mut ids, mut views) = (ids.clone(), views.clone());
-            let place = ids.partition_point(|&id| id < node.id);
-            ids.insert(place, node.id);
-            views.insert(place, view(node));
-            (ids, views)
-        };
-        Self::fold((Vec::new(), Vec::new()), add, move |(_, views)| test(views))
+        Self(Arc::new(Views { view: Box::new(view), test: Box::new(test) }))
     }
 
     /// True when `test` holds for all the nodes at once, given in id order.
@@ -84,6 +78,11 @@ impl<A: Actor + 'static> Condition<A> {
     pub(crate) fn summaries(&self) -> Option<Box<dyn Summaries<A>>> {
         Arc::clone(&self.0).summaries()
     }
+
+    /// For a run in which one node changes at a time.
+    pub(crate) fn monitor(&self) -> Box<dyn Monitor<A> + '_> {
+        self.0.monitor()
+    }
 }
 
 /// The summaries that a fold has met, by number. Number 0 summarises no nodes.
@@ -95,9 +94,10 @@ pub(crate) trait Summaries<A: Actor>: Send {
 trait Statement<A: Actor>: Send + Sync {
     fn holds(&self, nodes: &[Node<A>]) -> bool;
     fn summaries(self: Arc<Self>) -> Option<Box<dyn Summaries<A>>>;
+    fn monitor(&self) -> Box<dyn Monitor<A> + '_>;
 }
 
-struct Cluster<F>(F);
+pub(super) struct Cluster<F>(pub F);
 
 impl<A: Actor, F: Fn(&[Node<A>]) -> bool + Send + Sync> Statement<A> for Cluster<F> {
     fn holds(&self, nodes: &[Node<A>]) -> bool {
@@ -107,14 +107,51 @@ impl<A: Actor, F: Fn(&[Node<A>]) -> bool + Send + Sync> Statement<A> for Cluster
     fn summaries(self: Arc<Self>) -> Option<Box<dyn Summaries<A>>> {
         None
     }
+
+    fn monitor(&self) -> Box<dyn Monitor<A> + '_> {
+        Box::new(Afresh { statement: self, nodes: 0 })
+    }
+}
+
+type View<A, V> = dyn Fn(&Node<A>) -> V + Send + Sync;
+type Test<T> = dyn Fn(&T) -> bool + Send + Sync;
+
+pub(super) struct Views<A: Actor, V> {
+    pub view: Box<View<A, V>>,
+    pub test: Box<Test<[V]>>,
+}
+
+impl<A: Actor + 'static, V: Clone + Eq + Hash + Send + Sync + 'static> Statement<A>
+    for Views<A, V>
+{
+    fn holds(&self, nodes: &[Node<A>]) -> bool {
+        (self.test)(&nodes.iter().map(&self.view).collect::<Vec<_>>())
+    }
+
+    fn summaries(self: Arc<Self>) -> Option<Box<dyn Summaries<A>>> {
+        let this = Arc::clone(&self);
+        let add = move |(ids, views): &(Vec<Id>, Vec<V>), node: &Node<A>| {
+            let (mut ids, mut views) = (ids.clone(), views.clone());
+            let place = ids.partition_point(|&id| id < node.id);
+            ids.insert(place, node.id);
+            views.insert(place, (this.view)(node));
+            (ids, views)
+        };
+        Condition::fold((Vec::new(), Vec::new()), add, move |(_, views)| (self.test)(views))
+            .summaries()
+    }
+
+    fn monitor(&self) -> Box<dyn Monitor<A> + '_> {
+        Box::new(Viewed { statement: self, views: Vec::new(), holds: None })
+    }
 }
 
 type Add<A, S> = dyn Fn(&S, &Node<A>) -> S + Send + Sync;
 
-struct Fold<A: Actor, S> {
-    empty: S,
-    add: Box<Add<A, S>>,
-    test: Box<dyn Fn(&S) -> bool + Send + Sync>,
+pub(super) struct Fold<A: Actor, S> {
+    pub empty: S,
+    pub add: Box<Add<A, S>>,
+    pub test: Box<Test<S>>,
 }
 
 impl<A: Actor + 'static, S: Clone + Eq + Hash + Send + Sync + 'static> Statement<A> for Fold<A, S> {
@@ -125,6 +162,10 @@ impl<A: Actor + 'static, S: Clone + Eq + Hash + Send + Sync + 'static> Statement
     fn summaries(self: Arc<Self>) -> Option<Box<dyn Summaries<A>>> {
         let seen = IndexSet::from_iter([self.empty.clone()]);
         Some(Box::new(Numbered { fold: self, seen }))
+    }
+
+    fn monitor(&self) -> Box<dyn Monitor<A> + '_> {
+        Box::new(Prefixes { fold: self, summaries: Vec::new() })
     }
 }
 

@@ -14,6 +14,13 @@ pub trait Elector: Timed {
     /// Starts node `id` as if the highest id had long been coordinator.
     fn settled(&self, id: Id, o: &mut Out<Self>) -> Self::State;
 
+    /// The highest id that `msg` carries, if it carries any. Over a real network, a message that
+    /// names a node outside the cluster never reaches the actor.
+    fn highest_named(msg: &Self::Msg) -> Option<Id> {
+        let _ = msg;
+        None
+    }
+
     /// What a node that is in an election is doing, in words that follow "node 2 is".
     fn part_in_election(state: &Self::State) -> String {
         let _ = state;

@@ -1,7 +1,8 @@
 //! Actors, and what they promise.
 
-use super::{Condition, Scenario, Start, Timeout};
+use super::{Condition, Node, Scenario, Start, Timeout};
 use crate::Error;
+use crate::system::handlers::plain;
 use stateright::actor::{Actor, Id, Out};
 use std::sync::Arc;
 
@@ -53,6 +54,7 @@ type Timeouts<A> = dyn Fn(&A, Id, &<A as Actor>::Timer) -> Timeout + Send + Sync
 type Settle<A> = dyn Fn(&A, Id, &mut Out<A>) -> <A as Actor>::State + Send + Sync;
 type Draw<A> = dyn Fn(&A, Id, &<A as Actor>::State) -> Sketch + Send + Sync;
 pub(super) type Coordinator<A> = dyn Fn(Id, &<A as Actor>::State) -> Option<Id> + Send + Sync;
+type Measure<A> = dyn Fn(&[Node<A>]) -> Vec<(&'static str, f64)> + Send + Sync;
 type Reading<T, R> = dyn Fn(&T) -> R + Send + Sync;
 
 /// A stateright actor, with what it promises.
@@ -103,7 +105,8 @@ pub struct Protocol<A: Actor> {
     pub(crate) coordinator: Shared<Coordinator<A>>,
     pub(crate) traffic: Shared<Reading<A::Msg, bool>>,
     pub(crate) bound: Shared<Reading<A::State, bool>>,
-    pub(crate) draw: Shared<Draw<A>>,
+    draw: Shared<Draw<A>>,
+    pub(crate) measure: Shared<Measure<A>>,
 }
 
 /// A property or a witness.
@@ -145,6 +148,7 @@ impl<A: Actor> Clone for Protocol<A> {
             traffic: self.traffic.clone(),
             bound: self.bound.clone(),
             draw: self.draw.clone(),
+            measure: self.measure.clone(),
         }
     }
 }
@@ -173,6 +177,7 @@ impl<A: Checkable> Protocol<A> {
             traffic: None,
             bound: None,
             draw: None,
+            measure: None,
         }
     }
 
@@ -264,6 +269,27 @@ impl<A: Checkable> Protocol<A> {
     ) -> Self {
         self.draw = Some(Arc::new(draw));
         self
+    }
+
+    /// Names some numbers to take from the nodes, in id order, at the end of each simulated run.
+    pub fn measured(
+        mut self,
+        measure: impl Fn(&[Node<A>]) -> Vec<(&'static str, f64)> + Send + Sync + 'static,
+    ) -> Self {
+        self.measure = Some(Arc::new(measure));
+        self
+    }
+
+    /// How node `id` is shown in `state`.
+    pub(crate) fn sketch(&self, actor: &A, id: Id, state: &A::State) -> Sketch {
+        let mut sketch = match &self.draw {
+            Some(draw) => draw(actor, id, state),
+            None => Sketch { words: plain(state), ..Sketch::default() },
+        };
+        if let Some(coordinator) = &self.coordinator {
+            sketch.coordinator = coordinator(id, state);
+        }
+        sketch
     }
 
     pub(super) fn claim(

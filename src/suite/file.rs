@@ -49,18 +49,7 @@ pub(crate) struct ScenarioFile {
 
 impl ScenarioFile {
     pub fn read(bytes: impl Read) -> Result<Self, Error> {
-        let mut text = String::new();
-        let length = DecodeReaderBytes::new(bytes)
-            .take(MAX_BYTES + 1)
-            .read_to_string(&mut text)
-            .map_err(error)?;
-        if length as u64 > MAX_BYTES {
-            return Err(Error::new(format!(
-                "a scenario file can have at most {} MiB",
-                MAX_BYTES >> 20
-            )));
-        }
-        let mut keys = Keys::new(text.parse().map_err(error)?)?;
+        let mut keys = Keys::new(read_text(bytes)?.parse().map_err(error)?)?;
 
         let protocol =
             keys.take("protocol")?.ok_or_else(|| Error::new("the key `protocol` is missing"))?;
@@ -71,6 +60,16 @@ impl ScenarioFile {
         scenario.properties.extend(expect.keys().cloned());
         Ok(Self { protocol, scenario, sizes, expect })
     }
+}
+
+/// The text of a file of settings.
+pub(crate) fn read_text(bytes: impl Read) -> Result<String, Error> {
+    let mut text = String::new();
+    let mut reader = DecodeReaderBytes::new(bytes).take(MAX_BYTES + 1);
+    if reader.read_to_string(&mut text).map_err(error)? as u64 > MAX_BYTES {
+        return Err(Error::new(format!("the file can have at most {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(text)
 }
 
 /// The top-level keys, however they were typed.

@@ -227,15 +227,7 @@ impl<A: Checkable> Handlers for Typed<A> {
     }
 
     fn sketch(&self, node: NodeIx, state: ValueId) -> Sketch {
-        let state = self.states.get(state);
-        let mut sketch = match &self.protocol.draw {
-            Some(draw) => draw(&self.actors[usize::from(node)], id(node), state),
-            None => Sketch { words: plain(state), ..Sketch::default() },
-        };
-        if let Some(coordinator) = &self.protocol.coordinator {
-            sketch.coordinator = coordinator(id(node), state);
-        }
-        sketch
+        self.protocol.sketch(&self.actors[usize::from(node)], id(node), self.states.get(state))
     }
 
     fn holds(&self, claim: usize, nodes: &[&Local]) -> bool {

@@ -1,0 +1,54 @@
+//! `hustings run`.
+
+use super::model::interrupt;
+use super::{Exit, output};
+use crate::runtime::udp::{Cluster, Notice, Process};
+use anyhow::Context;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+The node prints `coordinator ID` or `coordinator none` whenever that changes, until it gets a signal.
+
+Example:
+  hustings run examples/data/cluster.toml --id 2 --state node2.json")]
+pub(super) struct Args {
+    /// The election, and each node's address
+    #[arg(value_name = "CLUSTER.toml")]
+    cluster: PathBuf,
+    /// Which of the nodes this is
+    #[arg(long)]
+    id: u64,
+    /// Where to keep what must survive a restart [default: CLUSTER.ID.state.json, beside the file]
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+}
+
+pub(super) fn run(Args { cluster: path, id, state }: &Args) -> anyhow::Result<Exit> {
+    let read = || anyhow::Ok(Cluster::read(File::open(path)?)?);
+    let cluster = &read().with_context(|| path.display().to_string())?;
+    let state = &state.clone().unwrap_or_else(|| path.with_extension(format!("{id}.state.json")));
+    let listener = &mut |notice| {
+        let note = match notice {
+            Notice::Coordinator(coordinator) => {
+                let coordinator = coordinator.map_or("none".into(), |id| id.to_string());
+                return output::stdout()
+                    .write_all(format!("coordinator {coordinator}\n").as_bytes());
+            }
+            Notice::Listening(address) => format!("is listening on {address}"),
+            Notice::Unintelligible(peer) => {
+                format!(
+                    "ignores what it cannot read from node {peer}; is its cluster file the same?"
+                )
+            }
+            Notice::Unreachable(peer, error) => format!("cannot send to node {peer}: {error}"),
+        };
+        // A note that nobody reads is no reason to leave the election.
+        let _ = writeln!(io::stderr(), "node {id} {note}");
+        Ok(())
+    };
+    Process { cluster, id: *id, state, stop: &interrupt(), listener }.run()?;
+    Ok(Exit::Success)
+}

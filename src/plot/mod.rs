@@ -1,0 +1,5 @@
+//! Results as SVG pictures.
+
+mod sweep;
+
+pub(crate) use sweep::sweep;

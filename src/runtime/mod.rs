@@ -1,0 +1,24 @@
+//! The checked actors, run: at scale in a timed [`Simulator`], and as processes over [`udp`].
+//!
+//! ```
+//! use hustings::runtime::Settings;
+//! use hustings::{Scenario, protocols::bully};
+//!
+//! let settings = Settings { script: vec!["crash coordinator at 2s".parse()?], ..Settings::default() };
+//! let simulator = bully::protocol().simulator(&Scenario { nodes: 50, ..Scenario::default() }, &settings)?;
+//! let run = simulator.run(7);
+//! assert_eq!(run.sent["Coordinator"], 48);
+//! assert_eq!(run.elections.len(), 1);
+//! # Ok::<(), hustings::Error>(())
+//! ```
+
+mod simulator;
+pub mod udp;
+
+pub use simulator::{
+    Cutoff, Failure, Latency, Outcome, Run, ScriptedFault, Settings, Simulator, Spread, Summary,
+    Tally,
+};
+
+/// How many heartbeats a node sends in the time that a watch on it takes to run out.
+const BEATS_PER_TIMEOUT: u32 = 5;

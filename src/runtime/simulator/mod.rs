@@ -1,0 +1,197 @@
+//! Seeded discrete-event runs of the typed actors, with real durations.
+//!
+//! The faults are the checker's, and each step is one that the checker has a name for. But here a
+//! timer fires when its time is up, whatever it waits for.
+
+mod agenda;
+mod census;
+mod delays;
+mod endless;
+mod faults;
+mod network;
+mod outcome;
+mod record;
+mod script;
+mod settings;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod timers;
+mod world;
+
+pub use outcome::{Cutoff, Outcome, Run};
+pub use script::ScriptedFault;
+pub use settings::{Latency, Settings};
+pub use summary::{Failure, Spread, Summary, Tally};
+
+use crate::spec::{Claim, Expectation};
+use crate::system::handlers::plain;
+use crate::{
+    Checkable, Condition, Cuts, Ending, Envelope, Error, Moment, Protocol, Scenario, Trace,
+};
+use delays::Delays;
+use record::Recorder;
+use stateright::actor::Id;
+use std::fmt::Debug;
+use std::time::Duration;
+use world::World;
+
+/// Simulated time. It is negative before the run starts.
+type Micros = i64;
+/// The number of a step. The start is step 0.
+type Step = u64;
+type NodeIx = u32;
+
+/// Splitting a cluster in two cuts a number of links that grows with the square of its size.
+const MAX_NODES_IN_GROUPS: usize = 2_000;
+
+/// Timed runs of a protocol under a scenario.
+pub struct Simulator {
+    protocol: String,
+    scenario: Scenario,
+    longest_delay: Micros,
+    cast: Box<dyn Play>,
+}
+
+/// A [`Cast`] with its actor type erased.
+trait Play: Send + Sync {
+    fn run(&self, seed: u64) -> Run;
+    fn record(&self, seed: u64, recorder: Recorder) -> (Recorder, Scenario);
+}
+
+/// What all the runs of one simulator share.
+struct Cast<A: Checkable> {
+    protocol: Protocol<A>,
+    actors: Vec<A>,
+    /// The properties, without the witnesses: that no run reaches one shows nothing.
+    claims: Vec<Claim<A>>,
+    scenario: Scenario,
+    settings: Settings,
+    delays: Delays,
+}
+
+impl<A: Checkable> Protocol<A> {
+    /// Timed runs of this protocol under `scenario`.
+    pub fn simulator(&self, scenario: &Scenario, settings: &Settings) -> Result<Simulator, Error> {
+        settings.validate()?;
+        let (actors, scenario) = self.cast(&script::allowing(&settings.script, scenario))?;
+        for scripted in &settings.script {
+            scripted.validate(&scenario, self.coordinator.is_some())?;
+        }
+        let Scenario { nodes, partitions, cuts, .. } = scenario;
+        if partitions > 0 && matches!(cuts, Cuts::Any | Cuts::Groups) && nodes > MAX_NODES_IN_GROUPS
+        {
+            return Err(Error::new(format!(
+                "nodes is {nodes}, but the simulator splits at most {MAX_NODES_IN_GROUPS} into \
+                 groups; set cuts to `pair` or `one-way`"
+            )));
+        }
+        let mut claims = self.claims_for(&scenario)?;
+        claims.retain(|claim| !matches!(claim.expectation, Expectation::Sometimes(_)));
+        let delays = Delays::new(settings, nodes)?;
+        let (protocol, settings) = (self.clone(), settings.clone());
+        Ok(Simulator {
+            protocol: self.name.clone(),
+            scenario: scenario.clone(),
+            longest_delay: delays.longest(),
+            cast: Box::new(Cast { protocol, actors, claims, scenario, settings, delays }),
+        })
+    }
+}
+
+impl Simulator {
+    /// The scenario, with its start filled in and with room for the scripted faults.
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    /// The run that `seed` gives.
+    pub fn run(&self, seed: u64) -> Run {
+        self.cast.run(seed)
+    }
+
+    /// The start of that run and up to `steps` steps, or as many as fit in a million nodes,
+    /// messages and cut links over all moments. Its scenario lets the checker take the same steps.
+    pub fn trace(&self, seed: u64, steps: u64) -> Trace {
+        let (recorder, scenario) = self.cast.record(seed, Recorder::whole(steps));
+        self.told(recorder.moments, scenario)
+    }
+
+    fn told(&self, moments: Vec<Moment>, scenario: Scenario) -> Trace {
+        let (protocol, property) = (self.protocol.clone(), String::new());
+        Trace { protocol, scenario, property, moments, ending: Ending::State }
+    }
+
+    /// The longest that a message and its answer can take. A longer timeout is adequate, both for
+    /// a reply and for a watch.
+    pub fn slowest_round_trip(&self) -> Duration {
+        duration(2 * self.longest_delay)
+    }
+}
+
+impl<A: Checkable> Cast<A> {
+    /// Each with its index among the claims.
+    fn invariants(&self) -> impl Iterator<Item = (usize, &Condition<A>)> {
+        let claims = self.claims.iter().enumerate();
+        claims
+            .filter(|(_, claim)| matches!(claim.expectation, Expectation::Always))
+            .filter_map(|(index, claim)| Some((index, claim.condition.as_ref()?)))
+    }
+}
+
+impl<A: Checkable> Play for Cast<A> {
+    fn run(&self, seed: u64) -> Run {
+        let mut world = World::start(self, seed, None);
+        let end = world.play();
+        let mut run = world.conclude(end);
+        if matches!(run.cutoff, Some(Cutoff::Events(_))) {
+            self.look_for_loop(&mut run);
+        }
+        run
+    }
+
+    fn record(&self, seed: u64, recorder: Recorder) -> (Recorder, Scenario) {
+        let mut world = World::start(self, seed, Some(recorder));
+        world.play();
+        let scenario = world.scenario_so_far();
+        (world.recorder.expect("the world keeps its recorder"), scenario)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+struct Channel {
+    from: NodeIx,
+    to: NodeIx,
+}
+
+impl Channel {
+    fn reverse(self) -> Self {
+        Self { from: self.to, to: self.from }
+    }
+
+    fn ends(self) -> [usize; 2] {
+        [self.from as usize, self.to as usize]
+    }
+
+    fn envelope(self, message: &dyn Debug) -> Envelope {
+        let [from, to] = self.ends();
+        Envelope { from, to, message: plain(message) }
+    }
+}
+
+fn id(node: NodeIx) -> Id {
+    Id::from(node as usize)
+}
+
+fn index(id: Id, nodes: usize) -> Option<NodeIx> {
+    (usize::from(id) < nodes).then(|| usize::from(id) as NodeIx)
+}
+
+/// Anything over 35 years counts as that, so that sums of times cannot overflow.
+fn micros(duration: Duration) -> Micros {
+    duration.as_micros().min(1 << 50) as Micros
+}
+
+fn duration(micros: Micros) -> Duration {
+    Duration::from_micros(micros as u64)
+}

@@ -1,0 +1,196 @@
+//! What a run shows: its properties, judged step by step and at the end, and its cost.
+
+use super::world::{Due, End, World};
+use super::{NodeIx, Step, duration, id};
+use crate::render::grouped;
+use crate::spec::{Claim, Expectation};
+use crate::system::handlers::plain;
+use crate::{Checkable, Ending};
+use indexmap::IndexMap;
+use std::fmt::Debug;
+use std::mem::{Discriminant, discriminant};
+use std::ops::Range;
+use std::time::Duration;
+
+/// As in the checker, this is judged for every protocol and listed only when it is violated.
+const NO_PANIC: &str = "no-panic";
+
+/// One simulated run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Run {
+    /// What makes the simulator repeat this run.
+    pub seed: u64,
+    /// What became of each property.
+    pub properties: IndexMap<String, Outcome>,
+    /// The limit that ended it, if any.
+    pub cutoff: Option<Cutoff>,
+    /// How many deliveries, faults and expiries of timers it had.
+    pub events: u64,
+    /// The simulated time of its last step.
+    pub duration: Duration,
+    /// How many messages were sent, by the name of their variant. Heartbeats are not counted.
+    pub sent: IndexMap<String, u64>,
+    /// How many of those were sent to a node that was down or cut off.
+    pub undeliverable: u64,
+    /// How many were in flight at the end.
+    pub in_flight: usize,
+    /// Each time from when the live nodes stopped agreeing on a live coordinator until they all
+    /// named a new one.
+    pub elections: Vec<Duration>,
+    /// How many timers ran out while a peer that they waited for could still be heard from.
+    pub early_timeouts: u64,
+    /// How many [`Timeout::Quiet`](crate::Timeout::Quiet) timers ran out while messages were in flight.
+    pub timeouts_amid_traffic: u64,
+    /// The scripted faults that could not happen, such as the recovery of a live node.
+    pub skipped: Vec<String>,
+    /// What [`Protocol::measured`](crate::Protocol::measured) found at the end.
+    pub measures: Vec<(&'static str, f64)>,
+}
+
+/// What one run shows of one property.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Outcome {
+    /// The run does not violate it. Other runs may.
+    Passed,
+    /// The run was ended before it showed either.
+    Undecided,
+    /// The run violates it.
+    Violated {
+        /// The step after which that is so.
+        step: u64,
+        /// What that step leads to.
+        ending: Ending,
+    },
+}
+
+/// Why a run was given up.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
+pub enum Cutoff {
+    /// It had this many events.
+    #[error("the limit of {} events was reached", grouped(&(*.0).into()))]
+    Events(u64),
+    /// More messages than this were in flight.
+    #[error("the limit of {} messages in flight was reached", grouped(&(*.0).into()))]
+    InFlight(usize),
+    /// The deadline passed.
+    #[error("the time limit was reached")]
+    Time,
+    /// The interrupt was set.
+    #[error("the simulation was interrupted")]
+    Interrupted,
+}
+
+impl Run {
+    pub(super) fn new<A: Checkable>(seed: u64, claims: &[Claim<A>]) -> Self {
+        let properties = claims.iter().map(|claim| (claim.name.clone(), Outcome::Undecided));
+        Self { seed, properties: properties.collect(), ..Self::default() }
+    }
+
+    /// How many messages were sent.
+    pub fn messages(&self) -> u64 {
+        self.sent.values().sum()
+    }
+
+    pub(super) fn panic(&mut self, step: Step) {
+        self.properties.insert(NO_PANIC.into(), Outcome::Violated { step, ending: Ending::State });
+    }
+}
+
+/// Counts messages by variant.
+pub(super) struct Kinds<M>(Vec<(Discriminant<M>, String, u64)>);
+
+impl<M> Default for Kinds<M> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<M: Debug> Kinds<M> {
+    pub fn count(&mut self, message: &M) {
+        match self.0.iter_mut().find(|(kind, ..)| *kind == discriminant(message)) {
+            Some((.., count)) => *count += 1,
+            None => {
+                let mut name = plain(message);
+                name.truncate(name.find([' ', '(']).unwrap_or(name.len()));
+                let is_a_name = name.starts_with(char::is_uppercase);
+                self.0.push((
+                    discriminant(message),
+                    if is_a_name { name } else { "Message".into() },
+                    1,
+                ));
+            }
+        }
+    }
+}
+
+impl<A: Checkable> World<'_, A> {
+    /// Judges the state after a step in which only the `changed` nodes did anything.
+    pub fn end_step(&mut self, changed: Range<NodeIx>) {
+        let (cast, hosts) = (self.cast, &self.hosts);
+        if !changed.is_empty() {
+            let changed = changed.start as usize..changed.end as usize;
+            self.monitors.retain_mut(|(claim, monitor)| {
+                let holds = monitor.holds(changed.clone(), &|it| hosts[it].node(it, &cast.actors));
+                if !holds {
+                    self.run.properties[*claim] =
+                        Outcome::Violated { step: self.step, ending: Ending::State };
+                }
+                holds
+            });
+        }
+        if let Some(coordinator) = &cast.protocol.coordinator {
+            let vote = |node: NodeIx| {
+                let named = hosts[node as usize].state().map(|state| coordinator(id(node), state));
+                (node, named.map(|named| super::index(named?, hosts.len())))
+            };
+            self.census.update(changed.map(vote), self.now);
+        }
+        self.record_moment();
+    }
+
+    pub fn has_panicked(&self) -> bool {
+        self.run.properties.len() > self.cast.claims.len()
+    }
+
+    pub fn conclude(mut self, end: End) -> Run {
+        if let End::Cutoff(cutoff) = end {
+            self.run.cutoff = Some(cutoff);
+        } else if !matches!(end, End::Abandoned) {
+            self.judge_end(matches!(end, End::Rest));
+        }
+        for (_, name, count) in self.kinds.0 {
+            *self.run.sent.entry(name).or_default() += count;
+        }
+        Run {
+            duration: duration(self.stepped_at),
+            in_flight: self.network.in_flight,
+            elections: self.census.elections,
+            ..self.run
+        }
+    }
+
+    /// Only a run that has come to rest can violate liveness. One that could go on passes if it
+    /// ends well, and is otherwise undecided.
+    fn judge_end(&mut self, is_at_rest: bool) {
+        let (protocol, actors) = (&self.cast.protocol, &self.cast.actors);
+        let nodes = self.hosts.iter().enumerate().map(|(index, host)| host.node(index, actors));
+        let nodes: Vec<_> = nodes.collect();
+        let is_traffic = |(_, due): &(_, Due<A>)| match due {
+            Due::Message { message, .. } => protocol.traffic.as_ref().is_none_or(|it| it(message)),
+            _ => false,
+        };
+        for (claim, outcome) in self.cast.claims.iter().zip(self.run.properties.values_mut()) {
+            let ends_well = match claim.expectation {
+                Expectation::Eventually => claim.condition.iter().all(|it| it.holds(&nodes)),
+                Expectation::Silence => !self.agenda.iter().any(is_traffic),
+                Expectation::Always | Expectation::Sometimes(_) => true,
+            };
+            if ends_well && *outcome == Outcome::Undecided {
+                *outcome = Outcome::Passed;
+            } else if !ends_well && is_at_rest {
+                *outcome = Outcome::Violated { step: self.step, ending: Ending::EndState };
+            }
+        }
+        self.run.measures = protocol.measure.iter().flat_map(|measure| measure(&nodes)).collect();
+    }
+}

@@ -1,0 +1,142 @@
+//! Telling a run as the checker would. A run is recorded only when it is played a second time.
+
+use super::world::{Due, Status, World};
+use super::{Micros, Step};
+use crate::{Checkable, Envelope, Event, Moment, Network, Scenario, Standing};
+use std::ops::RangeInclusive;
+
+/// How many nodes, messages in flight and cut links a whole trace may list, over all its moments.
+const MAX_ENTRIES: usize = 1_000_000;
+const MAX_EARLIER_FAULTS: usize = 20;
+
+pub(super) struct Recorder {
+    steps: RangeInclusive<Step>,
+    pub moments: Vec<Moment>,
+    /// When the last of them was.
+    pub time: Micros,
+    /// The first few faults that come before the recorded steps.
+    pub earlier_faults: Vec<(Step, Event)>,
+    /// The moment that is under way.
+    next: Moment,
+    /// How many more entries may be listed. `None` leaves out messages in flight and cut links.
+    room: Option<usize>,
+    is_full: bool,
+    is_at_end: bool,
+}
+
+impl Recorder {
+    /// Records a run from its start up to step `last`, unless that takes too much room.
+    pub fn whole(last: Step) -> Self {
+        Self { room: Some(MAX_ENTRIES), ..Self::excerpt(0..=last) }
+    }
+
+    pub fn excerpt(steps: RangeInclusive<Step>) -> Self {
+        Self {
+            steps,
+            moments: Vec::new(),
+            time: 0,
+            earlier_faults: Vec::new(),
+            next: blank(),
+            room: None,
+            is_full: false,
+            is_at_end: false,
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.is_full || self.is_at_end
+    }
+
+    pub fn note_event(&mut self, step: Step, event: impl FnOnce() -> Event) {
+        if self.steps.contains(&step) {
+            self.next.event = event();
+        }
+    }
+
+    pub fn note_fault(&mut self, step: Step, event: impl FnOnce() -> Event) {
+        if step <= *self.steps.start() && self.earlier_faults.len() < MAX_EARLIER_FAULTS {
+            self.earlier_faults.push((step, event()));
+        }
+    }
+
+    pub fn note_send(&mut self, step: Step, is_lost: bool, envelope: impl FnOnce() -> Envelope) {
+        if self.steps.contains(&step) {
+            if is_lost { &mut self.next.undeliverable } else { &mut self.next.sent }
+                .push(envelope());
+        }
+    }
+}
+
+fn blank() -> Moment {
+    Moment {
+        event: Event::Start,
+        sent: Vec::new(),
+        undeliverable: Vec::new(),
+        nodes: Vec::new(),
+        in_flight: Vec::new(),
+        cuts: Vec::new(),
+    }
+}
+
+impl<A: Checkable> World<'_, A> {
+    pub fn record_moment(&mut self) {
+        let step = self.step;
+        let Some(mut recorder) = self.recorder.take_if(|it| it.steps.contains(&step)) else {
+            return;
+        };
+        let mut moment = std::mem::replace(&mut recorder.next, blank());
+        moment.sent.sort_by_key(|envelope| (envelope.from, envelope.to));
+        moment.undeliverable.sort_by_key(|envelope| (envelope.from, envelope.to));
+        moment.nodes = (0..self.hosts.len()).map(|node| self.standing(node)).collect();
+        if let Some(room) = &mut recorder.room {
+            moment.cuts = self.network.cuts().into_iter().map(|channel| channel.ends()).collect();
+            match room.checked_sub(moment.nodes.len() + moment.cuts.len() + self.network.in_flight)
+            {
+                Some(left) => (*room, moment.in_flight) = (left, self.in_flight()),
+                None => recorder.is_full = true,
+            }
+        }
+        recorder.moments.extend((!recorder.is_full).then_some(moment));
+        recorder.time = self.now;
+        recorder.is_at_end = step == *recorder.steps.end();
+        self.recorder = Some(recorder);
+    }
+
+    fn standing(&self, node: usize) -> Standing {
+        let (protocol, actor) = (&self.cast.protocol, &self.cast.actors[node]);
+        match &self.hosts[node].status {
+            Status::Up(state) => Standing::Up(protocol.sketch(actor, node.into(), state)),
+            Status::Down => Standing::Down,
+            Status::Panicked(message) => Standing::Panicked(message.clone()),
+        }
+    }
+
+    fn in_flight(&self) -> Vec<Envelope> {
+        let messages = self.agenda.iter().filter_map(|(at, due)| match due {
+            Due::Message { channel, message, .. } => {
+                Some((*channel, *at, channel.envelope(message)))
+            }
+            _ => None,
+        });
+        let mut messages: Vec<_> = messages.collect();
+        match self.cast.scenario.network {
+            Network::Fifo => messages.sort_by_key(|&(channel, at, _)| (channel, at)),
+            Network::Unordered => {
+                messages.sort_by(|a, b| (a.0, &a.2.message).cmp(&(b.0, &b.2.message)))
+            }
+        }
+        messages.into_iter().map(|(.., envelope)| envelope).collect()
+    }
+
+    /// A scenario in which the checker allows the run so far.
+    pub fn scenario_so_far(&self) -> Scenario {
+        let (scenario, queue) = (&self.cast.scenario, self.network.longest_queue);
+        Scenario {
+            early_timeouts: scenario.early_timeouts.max(self.untimely),
+            queue_limit: (queue > scenario.longest_queue())
+                .then_some(queue)
+                .or(scenario.queue_limit),
+            ..scenario.clone()
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The simulator and the checker are written apart, and here each is held against the other.
+
+use super::endless::follow;
+use super::{Outcome, Settings};
+use crate::protocols::catalog;
+use crate::system::goal::Kind;
+use crate::{Ending, Event, Firing, Network, Scenario, Start, Trace};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+const ELECTIONS: [&str; 5] = ["bully", "bully-halt", "ring", "ring-textbook", "chang-roberts"];
+const STEPS: u64 = 100;
+/// Messages take from 2 to 20 ms, so this is only just adequate.
+const ADEQUATE: Duration = Duration::from_micros(40_001);
+
+fn random_scenario(rng: &mut Pcg64Mcg) -> Scenario {
+    let (nodes, crashes) = (rng.random_range(2..=5), rng.random_range(0..=3_u32));
+    Scenario {
+        nodes,
+        crashes,
+        recoveries: rng.random_range(crashes.saturating_sub(2)..=crashes),
+        partitions: rng.random_range(0..=2),
+        losses: rng.random_range(0..=2),
+        duplications: rng.random_range(0..=1),
+        network: if rng.random() { Network::Fifo } else { Network::Unordered },
+        start: Some(if rng.random() { Start::Settled } else { Start::Cold }),
+        heals: rng.random_bool(0.8),
+        ..Scenario::default()
+    }
+}
+
+/// Asserts that the checker takes the same steps to the same states and verdicts, and returns the run.
+fn replay(protocol: &str, scenario: &Scenario, timeout: Duration, seed: u64) -> Trace {
+    let settings = Settings {
+        latency: super::Latency::Uniform(Duration::from_millis(2)),
+        jitter: 9.0,
+        timeout: Some(timeout),
+        max_events: 2 * STEPS,
+        ..Settings::default()
+    };
+    let simulator = catalog().simulator(protocol, scenario, &settings).unwrap();
+    let (run, trace) = (simulator.run(seed), simulator.trace(seed, STEPS));
+    let context = || format!("{protocol}, seed {seed}, {scenario:?}\n{trace}");
+    let system = catalog().system(protocol, &trace.scenario).unwrap();
+    let rules = &mut *system.rules();
+
+    let (steps, rows) = follow(rules, &trace.moments);
+    assert!(steps.len() == trace.steps(), "the model excludes step {}: {}", rows.len(), context());
+    let causes = [None].into_iter().chain(steps.iter().copied().map(Some));
+    for ((cause, row), moment) in causes.zip(&rows).zip(&trace.moments) {
+        let mut checked = rules.moment(cause, row);
+        checked.sent.sort_by_key(|envelope| (envelope.from, envelope.to));
+        assert_eq!(checked, *moment, "{}", context());
+    }
+
+    let is_whole = run.cutoff.is_none() && (steps.len() as u64) < STEPS;
+    assert!(!is_whole || rules.duties(&rows[steps.len()]).is_empty(), "stops early: {}", context());
+    for goal in
+        rules.goals.iter().filter(|goal| is_whole && run.properties.contains_key(&goal.name))
+    {
+        let meets = |step: &usize| rules.meets(goal.target, rows[*step].locals());
+        let violation = match goal.kind {
+            Kind::Safety => (0..rows.len()).find(meets).map(|step| (step, Ending::State)),
+            _ => Some(steps.len()).filter(meets).map(|step| (step, Ending::EndState)),
+        };
+        let expected = violation.map_or(Outcome::Passed, |(step, ending)| Outcome::Violated {
+            step: step as u64,
+            ending,
+        });
+        assert_eq!(run.properties[&goal.name], expected, "{}: {}", goal.name, context());
+    }
+    trace
+}
+
+fn kind(event: &Event) -> String {
+    match event {
+        Event::Timeout { watch, firing, .. } => format!("{firing:?} {watch}"),
+        event => format!("{:?}", std::mem::discriminant(event)),
+    }
+}
+
+/// Set `HUSTINGS_REPLAYS` for a longer search.
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("HUSTINGS_REPLAYS").map_or(400, |count| count.parse().unwrap())
+}
+
+#[test]
+fn runs_with_adequate_timeouts_are_paths_of_the_model_without_early_timeouts() {
+    let mut seen = BTreeSet::new();
+    for (protocol, seed) in seeds().flat_map(|seed| ELECTIONS.map(|protocol| (protocol, seed))) {
+        let scenario = random_scenario(&mut Pcg64Mcg::seed_from_u64(seed));
+        let trace = replay(protocol, &scenario, ADEQUATE, seed);
+        assert_eq!(
+            trace.scenario.early_timeouts, 0,
+            "{protocol}, seed {seed}, {scenario:?}\n{trace}"
+        );
+        seen.extend(trace.moments.iter().map(|moment| kind(&moment.event)));
+    }
+    // The start, deliveries, six kinds of fault, and both kinds of timer due and overtaking.
+    assert_eq!(seen.len(), 12, "{seen:?}");
+}
+
+#[test]
+fn runs_with_short_timeouts_are_paths_of_the_model_with_early_timeouts() {
+    let mut early = 0;
+    for (protocol, seed) in (0..60).flat_map(|seed| ELECTIONS.map(|protocol| (protocol, seed))) {
+        let scenario = random_scenario(&mut Pcg64Mcg::seed_from_u64(seed));
+        let trace =
+            replay(protocol, &Scenario { early_timeouts: 1, ..scenario }, ADEQUATE / 3, seed);
+        let is_early =
+            |event: &Event| matches!(event, Event::Timeout { firing: Firing::Early, .. });
+        early += trace.moments.iter().filter(|moment| is_early(&moment.event)).skip(1).count();
+    }
+    assert!(early > 100, "only {early} timers ran out early by the clock");
+}

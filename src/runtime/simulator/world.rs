@@ -1,0 +1,360 @@
+//! One run: the nodes, the clock, and the loop that takes the next thing due.
+
+use super::agenda::Agenda;
+use super::census::Census;
+use super::faults::Mischief;
+use super::network::Network;
+use super::outcome::Kinds;
+use super::record::Recorder;
+use super::timers::Armed;
+use super::{Cast, Channel, Cutoff, Micros, NodeIx, Run, Step, id, micros};
+use crate::spec::Monitor;
+use crate::system::handlers::plain;
+use crate::system::panics;
+use crate::{Checkable, Event, Node, Start};
+use indexmap::IndexMap;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use rustc_hash::FxBuildHasher;
+use stateright::actor::{Actor, Command, Id, Out};
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+/// More messages than this in flight are a storm that would use up the memory.
+const MAX_IN_FLIGHT: usize = 5_000_000;
+
+pub(super) struct World<'a, A: Checkable> {
+    pub cast: &'a Cast<A>,
+    pub rng: Pcg64Mcg,
+    pub now: Micros,
+    /// How many steps of the checker's kind there have been, and when the last was.
+    pub step: Step,
+    pub stepped_at: Micros,
+    serials: u64,
+    pub agenda: Agenda<Due<A>>,
+    pub hosts: Vec<Host<A>>,
+    pub network: Network<'a>,
+    pub mischief: Mischief,
+    /// The invariants that have held so far, each with its index among the claims.
+    pub monitors: Vec<(usize, Box<dyn Monitor<A> + 'a>)>,
+    pub census: Census,
+    pub kinds: Kinds<A::Msg>,
+    /// How many timers have fired early, whether by the clock or as a fault.
+    pub untimely: u32,
+    pub run: Run,
+    pub recorder: Option<Recorder>,
+}
+
+pub(super) struct Host<A: Actor> {
+    pub status: Status<A::State>,
+    pub storage: Option<A::Storage>,
+    pub has_crashed: bool,
+    pub timers: IndexMap<A::Timer, Armed, FxBuildHasher>,
+    /// The serial number of each open choice.
+    pub choices: IndexMap<String, u64, FxBuildHasher>,
+}
+
+pub(super) enum Status<S> {
+    Up(S),
+    Down,
+    Panicked(String),
+}
+
+pub(super) enum Due<A: Actor> {
+    Message { channel: Channel, sent: Micros, message: A::Msg },
+    Timer { node: NodeIx, timer: A::Timer, serial: u64 },
+    Choice { node: NodeIx, choice: Box<(String, A::Random)>, serial: u64 },
+    Heal(Channel),
+    Scripted(usize),
+    RandomFault { serial: u64 },
+}
+
+/// Why the loop has ended.
+pub(super) enum End {
+    /// Nothing more is due.
+    Rest,
+    /// The time at which every run ends has come.
+    Horizon,
+    /// A handler has panicked, or the recorder has what it wants.
+    Abandoned,
+    Cutoff(Cutoff),
+}
+
+impl<A: Actor> Host<A> {
+    pub fn state(&self) -> Option<&A::State> {
+        if let Status::Up(state) = &self.status { Some(state) } else { None }
+    }
+
+    pub fn node<'a>(&'a self, index: usize, actors: &'a [A]) -> Node<'a, A> {
+        Node {
+            id: index.into(),
+            actor: &actors[index],
+            state: self.state(),
+            storage: self.storage.as_ref(),
+            has_crashed: self.has_crashed,
+        }
+    }
+}
+
+impl<'a, A: Checkable> World<'a, A> {
+    pub fn start(cast: &'a Cast<A>, seed: u64, recorder: Option<Recorder>) -> Self {
+        let (nodes, settled) = (cast.actors.len(), cast.scenario.start == Some(Start::Settled));
+        let off = || Host {
+            status: Status::Down,
+            storage: None,
+            has_crashed: false,
+            timers: IndexMap::default(),
+            choices: IndexMap::default(),
+        };
+        let mut world = Self {
+            cast,
+            rng: Pcg64Mcg::seed_from_u64(seed),
+            now: 0,
+            step: 0,
+            stepped_at: 0,
+            serials: 0,
+            agenda: Agenda::new(),
+            hosts: std::iter::repeat_with(off).take(nodes).collect(),
+            network: Network::new(&cast.delays, nodes, seed, settled),
+            mischief: Mischief::new(&cast.scenario, &cast.settings),
+            monitors: cast.invariants().map(|(claim, it)| (claim, it.monitor())).collect(),
+            census: Census::new(nodes),
+            kinds: Kinds::default(),
+            untimely: 0,
+            run: Run::new(seed, &cast.claims),
+            recorder,
+        };
+        for (index, scripted) in cast.settings.script.iter().enumerate() {
+            world.agenda.push(micros(scripted.at), Due::Scripted(index));
+        }
+        world.plan_random_fault();
+        for node in world.nodes() {
+            if world.network.in_flight > MAX_IN_FLIGHT {
+                return world;
+            }
+            world.boot(node, settled);
+        }
+        world.end_step(world.nodes());
+        world
+    }
+
+    pub fn play(&mut self) -> End {
+        let settings = &self.cast.settings;
+        let horizon = settings.until.map_or(Micros::MAX / 4, micros);
+        loop {
+            if self.network.in_flight > MAX_IN_FLIGHT {
+                return End::Cutoff(Cutoff::InFlight(MAX_IN_FLIGHT));
+            } else if self.has_panicked() || self.recorder.as_ref().is_some_and(|it| it.is_done()) {
+                return End::Abandoned;
+            } else if self.step >= self.mischief.step {
+                self.inflict_random_fault();
+                continue;
+            }
+            let Some((at, due)) = self.agenda.pop() else { return End::Rest };
+            if self.is_stale(&due) {
+                continue;
+            }
+            let end =
+                if at > horizon { Some(End::Horizon) } else { self.cutoff().map(End::Cutoff) };
+            if let Some(end) = end {
+                self.agenda.push_next(due);
+                return end;
+            }
+            self.now = at;
+            self.run.events += 1;
+            self.take(due);
+        }
+    }
+
+    fn cutoff(&self) -> Option<Cutoff> {
+        let (settings, events) = (&self.cast.settings, self.run.events);
+        if events >= settings.max_events {
+            Some(Cutoff::Events(events))
+        } else if !events.is_multiple_of(256) || self.recorder.is_some() {
+            None
+        } else if settings.interrupt.load(Relaxed) {
+            Some(Cutoff::Interrupted)
+        } else {
+            settings.deadline.filter(|&deadline| Instant::now() >= deadline).map(|_| Cutoff::Time)
+        }
+    }
+
+    fn is_stale(&self, due: &Due<A>) -> bool {
+        let host = |node: NodeIx| &self.hosts[node as usize];
+        match due {
+            Due::Message { .. } | Due::Scripted(_) => false,
+            Due::Timer { node, timer, serial } => {
+                host(*node).timers.get(timer).is_none_or(|armed| armed.serial != *serial)
+            }
+            Due::Choice { node, choice, serial } => {
+                host(*node).choices.get(&choice.0) != Some(serial)
+            }
+            Due::Heal(channel) => !self.network.is_severed(*channel),
+            Due::RandomFault { serial } => *serial != self.mischief.serial,
+        }
+    }
+
+    fn take(&mut self, due: Due<A>) {
+        match due {
+            Due::Message { channel, sent, message } => self.arrive(channel, sent, message),
+            Due::Timer { node, timer, .. } => self.expire(node, timer),
+            Due::Choice { node, choice, .. } => {
+                let (key, choice) = *choice;
+                self.hosts[node as usize].choices.swap_remove(&key);
+                let words = || plain(&choice);
+                self.begin_step(|| Event::Choose { node: node as usize, key, choice: words() });
+                self.react(node, |actor, id, state, o| actor.on_random(id, state, &choice, o));
+            }
+            Due::Heal(channel) => self.heal(channel),
+            Due::Scripted(index) => {
+                let scripted = &self.cast.settings.script[index];
+                if !self.inflict(&scripted.fault) {
+                    self.run.skipped.push(scripted.words.clone());
+                }
+            }
+            Due::RandomFault { .. } => self.inflict_random_fault(),
+        }
+    }
+
+    fn arrive(&mut self, channel: Channel, sent: Micros, message: A::Msg) {
+        if self.mischief.losses > 0 {
+            self.mischief.losses -= 1;
+            self.begin_fault(|| Event::Lose(channel.envelope(&message)));
+            self.network.leave(channel);
+            self.network.trouble_mut(channel).loss = self.step;
+            self.end_step(0..0);
+        } else if self.mischief.duplications > 0 {
+            self.mischief.duplications -= 1;
+            self.begin_fault(|| Event::Duplicate(channel.envelope(&message)));
+            self.network.enter(channel, self.now);
+            let copy = Due::Message { channel, sent, message: message.clone() };
+            let arrival = sent + self.rng.random_range(self.network.delays.of(channel));
+            match self.cast.scenario.network {
+                crate::Network::Fifo => self.agenda.push_next(copy),
+                crate::Network::Unordered => self.agenda.push(arrival.max(self.now), copy),
+            }
+            self.agenda.push_next(Due::Message { channel, sent, message });
+            self.end_step(0..0);
+        } else {
+            self.begin_step(|| Event::Deliver(channel.envelope(&message)));
+            let traffic = self.network.leave(channel);
+            (traffic.heard_at, traffic.heard_in) = (self.now, self.step);
+            let from = id(channel.from);
+            self.react(channel.to, |actor, id, state, o| actor.on_msg(id, state, from, message, o));
+        }
+    }
+
+    /// Runs a handler of a live node, and ends the step.
+    pub fn react(
+        &mut self,
+        node: NodeIx,
+        handler: impl FnOnce(&A, Id, &mut Cow<A::State>, &mut Out<A>),
+    ) {
+        let status = std::mem::replace(&mut self.hosts[node as usize].status, Status::Down);
+        let Status::Up(state) = status else {
+            unreachable!("nothing is due at a node that is down")
+        };
+        self.run_handler(node, |actor, id, o| {
+            // The handler is given the state, so that changing it does not copy it.
+            let mut state = Cow::Owned(state);
+            handler(actor, id, &mut state, o);
+            state.into_owned()
+        });
+        self.end_step(node..node + 1);
+    }
+
+    pub fn boot(&mut self, node: NodeIx, settled: bool) {
+        let storage = self.hosts[node as usize].storage.clone();
+        let settle = self.cast.protocol.settle.as_ref().filter(|_| settled);
+        self.run_handler(node, |actor, id, o| match settle {
+            Some(settle) => settle(actor, id, o),
+            None => actor.on_start(id, &storage, o),
+        });
+    }
+
+    fn run_handler(&mut self, node: NodeIx, handler: impl FnOnce(&A, Id, &mut Out<A>) -> A::State) {
+        let (actor, mut out) = (&self.cast.actors[node as usize], Out::new());
+        match panics::catch(|| handler(actor, id(node), &mut out)) {
+            Ok(state) => self.hosts[node as usize].status = Status::Up(state),
+            Err(panic) => {
+                self.hosts[node as usize].status = Status::Panicked(panic);
+                return self.run.panic(self.step);
+            }
+        }
+        for command in out {
+            let host = &mut self.hosts[node as usize];
+            match command {
+                Command::Send(to, message) => self.send(node, to, message),
+                Command::SetTimer(timer, length) => self.set_timer(node, timer, length),
+                Command::CancelTimer(timer) => drop(host.timers.swap_remove(&timer)),
+                Command::ChooseRandom(key, options) => self.offer(node, key, &options),
+                Command::Save(storage) => host.storage = Some(storage),
+            }
+        }
+    }
+
+    fn send(&mut self, from: NodeIx, to: Id, message: A::Msg) {
+        let Some(to) = self.index(to) else { return };
+        let channel = Channel { from, to };
+        let is_closed = self.network.is_closed(channel);
+        self.kinds.count(&message);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.note_send(self.step, is_closed, || channel.envelope(&message));
+        }
+        if is_closed {
+            self.run.undeliverable += 1;
+            return;
+        }
+        let drawn = self.now + self.rng.random_range(self.network.delays.of(channel));
+        let in_turn = self.network.enter(channel, drawn);
+        let arrival =
+            if self.cast.scenario.network == crate::Network::Fifo { in_turn } else { drawn };
+        self.agenda.push(arrival, Due::Message { channel, sent: self.now, message });
+    }
+
+    /// A choice stays open for up to one message's delay.
+    fn offer(&mut self, node: NodeIx, key: String, options: &[A::Random]) {
+        let serial = self.serial();
+        let choices = &mut self.hosts[node as usize].choices;
+        let Some(choice) = options.choose(&mut self.rng).cloned() else {
+            choices.swap_remove(&key);
+            return;
+        };
+        choices.insert(key.clone(), serial);
+        let wait = *self.network.delays.of(Channel { from: node, to: node }).end();
+        let due = Due::Choice { node, choice: Box::new((key, choice)), serial };
+        self.agenda.push(self.now + self.rng.random_range(0..=wait), due);
+    }
+
+    pub fn begin_step(&mut self, event: impl FnOnce() -> Event) {
+        self.step += 1;
+        self.stepped_at = self.now;
+        if let Some(recorder) = &mut self.recorder {
+            recorder.note_event(self.step, event);
+        }
+    }
+
+    pub fn begin_fault(&mut self, event: impl Fn() -> Event) {
+        self.begin_step(&event);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.note_fault(self.step, event);
+        }
+    }
+
+    pub fn nodes(&self) -> Range<NodeIx> {
+        0..self.hosts.len() as NodeIx
+    }
+
+    /// As in the checker, an id that no node has receives nothing and is never heard from.
+    pub fn index(&self, id: Id) -> Option<NodeIx> {
+        super::index(id, self.hosts.len())
+    }
+
+    pub fn serial(&mut self) -> u64 {
+        self.serials += 1;
+        self.serials
+    }
+}
