@@ -3,6 +3,8 @@
 mod check;
 pub mod cli;
 mod error;
+mod explore;
+mod inspect;
 pub mod placement;
 mod plot;
 pub mod position;

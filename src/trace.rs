@@ -69,7 +69,14 @@ impl Trace {
     }
 }
 
-fn reaches(rules: &mut Rules, goal: &Goal, steps: &[StepId], rows: &[Row], ending: Ending) -> bool {
+/// Whether the run through `rows` reaches `goal` in the way that `ending` says.
+pub(crate) fn reaches(
+    rules: &mut Rules,
+    goal: &Goal,
+    steps: &[StepId],
+    rows: &[Row],
+    ending: Ending,
+) -> bool {
     let last = &rows[steps.len()];
     match (ending, goal.kind == Kind::Liveness) {
         (Ending::State, false) => rules.meets(goal.target, last.locals()),

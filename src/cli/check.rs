@@ -3,13 +3,16 @@
 use super::model::{ModelArgs, SearchArgs, check_with_progress};
 use super::save::SaveArgs;
 use super::{Exit, output};
+use crate::render::state_graph;
 use crate::{Catalog, Options, Until};
 use std::io::Write;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hustings check bully --nodes 5 --crashes 2
-  hustings check bully --crashes 1 --recoveries 1")]
+  hustings check bully --crashes 1 --recoveries 1 --save-trace bug.svg
+  hustings check bully --crashes 1 --save-graph states.dot")]
 pub(super) struct Args {
     /// Print one JSON object
     #[arg(long)]
@@ -19,6 +22,9 @@ pub(super) struct Args {
     fail_fast: bool,
     #[command(flatten)]
     save: SaveArgs,
+    /// Save every state and step of a small model, in Graphviz's DOT language
+    #[arg(long, value_name = "FILE")]
+    save_graph: Option<PathBuf>,
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
@@ -27,6 +33,9 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
     let system = args.model.system(catalog)?;
+    if let Some(path) = &args.save_graph {
+        output::write_file(path, state_graph(&system)?)?;
+    }
     let until = if args.fail_fast { Until::FirstViolation } else { Until::Decided };
     let report = check_with_progress(&system, Options { until, ..args.search.options() });
     if args.json {

@@ -1,8 +1,10 @@
 //! The command line. Nothing outside this module prints or exits.
 
 mod check;
+mod explore;
 mod model;
 mod output;
+mod replay;
 mod run;
 mod save;
 mod simulate;
@@ -46,6 +48,10 @@ enum ModelCommand {
     Verify(verify::Args),
     /// Run a protocol against a clock, at any size, and report what it costs
     Simulate(Box<simulate::Args>),
+    /// Check a protocol, then browse its states and counterexamples in stateright's Explorer
+    Explore(explore::Args),
+    /// Run a saved counterexample against today's code
+    Replay(replay::Args),
 }
 
 impl ModelCommand {
@@ -54,6 +60,8 @@ impl ModelCommand {
             Self::Check(args) => check::run(args, catalog),
             Self::Verify(args) => verify::run(args, catalog, default_suite),
             Self::Simulate(args) => simulate::run(args, catalog),
+            Self::Explore(args) => explore::run(args, catalog),
+            Self::Replay(args) => replay::run(args, catalog),
         }
     }
 }

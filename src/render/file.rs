@@ -1,5 +1,6 @@
 //! A trace as the contents of a file.
 
+use super::{markdown, picture};
 use crate::saved::SavedTrace;
 use crate::{Error, Trace};
 use std::path::Path;
@@ -9,6 +10,10 @@ use std::path::Path;
 pub(crate) enum TraceFormat {
     /// What `replay` and `explore` read.
     Json,
+    /// A sequence diagram.
+    Svg,
+    /// A Mermaid diagram and the steps in words.
+    Markdown,
 }
 
 impl TraceFormat {
@@ -17,7 +22,10 @@ impl TraceFormat {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         match extension.to_str() {
             Some("json") => Ok(Self::Json),
-            _ => Err(Error::new("the name of a trace file must end in .json")),
+            Some("svg") => Ok(Self::Svg),
+            Some("md" | "markdown") => Ok(Self::Markdown),
+            Some("dot" | "gv") => Err(Error::new("DOT is for the whole graph: use --save-graph")),
+            _ => Err(Error::new("the name of a trace file must end in .json, .svg or .md")),
         }
     }
 
@@ -25,6 +33,8 @@ impl TraceFormat {
     pub fn render(self, trace: &Trace) -> String {
         match self {
             Self::Json => SavedTrace::from(trace).to_json(),
+            Self::Svg => picture::counterexample(trace).svg(),
+            Self::Markdown => markdown::counterexample(trace),
         }
     }
 }

@@ -1,11 +1,16 @@
 //! Reports and traces as text, pictures and data.
 
+mod dot;
 mod file;
+mod flights;
 mod json;
+mod markdown;
+pub(crate) mod picture;
 mod simulation;
 mod suite;
 mod text;
 
+pub(crate) use dot::state_graph;
 pub(crate) use file::TraceFormat;
 pub(crate) use simulation::{Sweep, figure};
-pub(crate) use text::grouped;
+pub(crate) use text::{grouped, printable};

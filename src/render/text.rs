@@ -26,6 +26,14 @@ impl WitnessReport {
             None => "not seen",
         }
     }
+
+    pub(crate) fn role(&self) -> &'static str {
+        match self.verdict() {
+            Verdict::Violated => "a witness that should be reachable, so a pass would be vacuous",
+            _ if self.reached == Some(false) => "a witness, not expected in this scenario",
+            _ => "a witness",
+        }
+    }
 }
 
 impl Scenario {
@@ -82,6 +90,14 @@ impl Report {
         sentences
     }
 
+    /// The verdict, the number of states, and any limit that was reached.
+    pub(crate) fn last_line(&self) -> String {
+        let bounded =
+            if self.is_bounded && self.verdict() == Verdict::Holds { " (bounded)" } else { "" };
+        let limit = self.limit.as_ref().map_or_else(String::new, |limit| format!("; {limit}"));
+        format!("{}{bounded}: {}{limit}", self.verdict(), self.size())
+    }
+
     /// Such as "1,204 states", or "at least 57 states".
     pub(crate) fn size(&self) -> String {
         let plural = if self.states == BigUint::from(1_u8) { "" } else { "s" };
@@ -102,14 +118,7 @@ impl Display for Report {
             writeln!(f, "  {:<13} {}{note}", property.verdict, property.name)?;
         }
         for witness in &self.witnesses {
-            let note = match witness.verdict() {
-                Verdict::Violated => {
-                    "a witness that should be reachable, so a pass would be vacuous"
-                }
-                _ if witness.reached == Some(false) => "a witness, not expected in this scenario",
-                _ => "a witness",
-            };
-            writeln!(f, "  {:<13} {} ({note})", witness.status(), witness.name)?;
+            writeln!(f, "  {:<13} {} ({})", witness.status(), witness.name, witness.role())?;
         }
         for trace in self.counterexamples() {
             write!(f, "\nA run that violates {}:\n{trace}", trace.property)?;
@@ -118,13 +127,7 @@ impl Display for Report {
         for assumption in self.assumptions() {
             writeln!(f, "  {assumption}")?;
         }
-        let bounded =
-            if self.is_bounded && self.verdict() == Verdict::Holds { " (bounded)" } else { "" };
-        write!(f, "\n{}{bounded}: {}", self.verdict(), self.size())?;
-        match &self.limit {
-            Some(limit) => writeln!(f, "; {limit}"),
-            None => writeln!(f),
-        }
+        writeln!(f, "\n{}", self.last_line())
     }
 }
 
@@ -227,4 +230,15 @@ pub(crate) fn grouped(number: &BigUint) -> String {
     }
     let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
     groups.collect::<Vec<_>>().join(",")
+}
+
+/// `text` on one line, without what a terminal would obey or XML refuse.
+pub(crate) fn printable(text: &str) -> String {
+    let replace = |character| match character {
+        '\t' | '\n' | '\r' => ' ',
+        '\u{fffe}' | '\u{ffff}' => char::REPLACEMENT_CHARACTER,
+        _ if character.is_control() => char::REPLACEMENT_CHARACTER,
+        _ => character,
+    };
+    text.chars().map(replace).collect()
 }

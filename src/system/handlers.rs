@@ -64,6 +64,8 @@ pub(crate) trait Handlers: Send {
     /// A sort key that, unlike the value's number, does not depend on the order of the search.
     fn rank(&self, value: Value) -> u64;
     fn sketch(&self, node: NodeIx, state: ValueId) -> Sketch;
+    /// The `Debug` text of a node's state and of its storage, where it has them.
+    fn internals(&self, node: &Local) -> [Option<String>; 2];
 
     /// Whether the condition of a claim is true of these nodes, which are in id order.
     fn holds(&self, claim: usize, nodes: &[&Local]) -> bool;
@@ -228,6 +230,11 @@ impl<A: Checkable> Handlers for Typed<A> {
 
     fn sketch(&self, node: NodeIx, state: ValueId) -> Sketch {
         self.protocol.sketch(&self.actors[usize::from(node)], id(node), self.states.get(state))
+    }
+
+    fn internals(&self, node: &Local) -> [Option<String>; 2] {
+        let Node { state, storage, .. } = self.node(node);
+        [state.map(|state| plain(state)), storage.map(|storage| plain(storage))]
     }
 
     fn holds(&self, claim: usize, nodes: &[&Local]) -> bool {

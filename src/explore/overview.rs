@@ -1,0 +1,94 @@
+//! What the check found, with a link to each run.
+
+use super::Session;
+use crate::inspect::Walk;
+use crate::saved::{Outcome, SavedTrace};
+use crate::{Report, Trace, Verdict};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub(crate) struct Overview {
+    /// The protocol and its faults.
+    pub model: String,
+    pub verdict: Verdict,
+    /// The verdict, the number of states, and the limit that was reached.
+    pub summary: String,
+    pub entries: Vec<Entry>,
+    assumptions: Vec<String>,
+}
+
+/// A property, a witness or a saved run.
+#[derive(Serialize)]
+pub(crate) struct Entry {
+    pub status: String,
+    pub name: String,
+    /// What the status counts as, if it counts.
+    verdict: Option<Verdict>,
+    /// The fragment of the address at which the Explorer shows the run.
+    pub link: Option<String>,
+    pub note: Option<String>,
+}
+
+impl Entry {
+    fn new(status: &str, name: &str) -> Self {
+        Self { status: status.into(), name: name.into(), verdict: None, link: None, note: None }
+    }
+}
+
+impl Session {
+    /// `report` is of the same protocol and scenario as this session.
+    pub fn overview(&self, report: &Report) -> Overview {
+        let properties = report.properties.iter().map(|property| {
+            let mut entry = Entry::new(&property.verdict.to_string(), &property.name);
+            entry.verdict = Some(property.verdict);
+            if property.verdict == Verdict::Holds && report.is_bounded {
+                entry.note = Some("within the protocol's bound".into());
+            } else if property.verdict == Verdict::Violated {
+                self.link_trace(&mut entry, property.trace.as_ref());
+            }
+            entry
+        });
+        let witnesses = report.witnesses.iter().map(|witness| {
+            let mut entry = Entry::new(witness.status(), &witness.name);
+            entry.verdict = witness.expected.then(|| witness.verdict());
+            entry.note = Some(witness.role().into());
+            if witness.reached == Some(true) {
+                self.link_trace(&mut entry, witness.trace.as_ref());
+            }
+            entry
+        });
+        Overview {
+            model: format!("{}: {}", report.protocol, report.scenario.summary()),
+            verdict: report.verdict(),
+            summary: report.last_line(),
+            entries: properties.chain(witnesses).collect(),
+            assumptions: report.assumptions(),
+        }
+    }
+
+    /// The entry for a saved run, which `outcome` describes.
+    pub fn saved_entry(&self, outcome: &str, walk: &Walk) -> Entry {
+        let mut entry = Entry::new("saved run", outcome);
+        self.link(&mut entry, walk);
+        entry
+    }
+
+    /// Gives `entry` a link to `walk`, or a note that says why it has none.
+    fn link(&self, entry: &mut Entry, walk: &Walk) {
+        match self.path(walk) {
+            Ok(path) => entry.link = Some(format!("#/steps{path}")),
+            Err(error) => entry.note = Some(error.to_string()),
+        }
+    }
+
+    fn link_trace(&self, entry: &mut Entry, trace: Option<&Trace>) {
+        match trace.map(|trace| self.replay(&SavedTrace::from(trace))) {
+            Some(Ok(replay)) if matches!(replay.outcome, Outcome::Reaches(..)) => {
+                self.link(entry, &replay.walk);
+            }
+            Some(Ok(_)) => entry.note = Some("the run cannot be taken again".into()),
+            Some(Err(error)) => entry.note = Some(error.to_string()),
+            None => entry.note = Some("no trace was found within the limit".into()),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The system that is being browsed.
+
+use crate::inspect::{StateGraph, Walk};
+use crate::saved::{Replay, SavedTrace};
+use crate::system::panics;
+use crate::system::rules::Rules;
+use crate::{Error, System};
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// The Explorer loads a run one step at a time, and its work grows with the cube of the length.
+pub(super) const MAX_STEPS: usize = 1000;
+const MAX_REMEMBERED_BYTES: usize = 32 << 20;
+
+/// Clones share what has been browsed.
+#[derive(Clone)]
+pub(crate) struct Session {
+    pub(super) system: System,
+    graph: Arc<Mutex<StateGraph>>,
+}
+
+impl Session {
+    pub fn new(system: System) -> Self {
+        let graph = StateGraph::new(&system.rules());
+        Self { system, graph: Arc::new(Mutex::new(graph)) }
+    }
+
+    pub fn replay(&self, saved: &SavedTrace) -> Result<Replay, Error> {
+        self.with(|rules, _| saved.replay(rules))?
+    }
+
+    /// Handlers aside, a protocol has conditions, sketches and `Debug` text. If one of those panics
+    /// in `work`, that is the error, and the session goes on.
+    pub(super) fn with<T>(
+        &self,
+        work: impl FnOnce(&mut Rules, &mut StateGraph) -> T,
+    ) -> Result<T, Error> {
+        let mut graph = self.graph.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut rules = self.system.rules();
+        panics::catch(|| work(&mut rules, &mut graph))
+            .map_err(|panic| Error::new(format!("the protocol's code panicked: {panic}")))
+    }
+
+    /// Keeps memory bounded. This renumbers the states, so it is for use between requests.
+    pub(super) fn forget_if_large(&self) -> Result<(), Error> {
+        self.with(|rules, graph| {
+            if graph.bytes() > MAX_REMEMBERED_BYTES {
+                *graph = StateGraph::new(rules);
+            }
+        })
+    }
+
+    /// The run that a path of the Explorer names: `/0` for the start, and then each choice.
+    pub(super) fn walk(&self, path: &str) -> Result<Walk, Error> {
+        let mut choices = path.trim_matches('/').split('/');
+        if choices.next() != Some("0") {
+            return Err(Error::new("a link starts with #/steps/0"));
+        } else if choices.clone().count() > MAX_STEPS {
+            return Err(Error::new(format!(
+                "the page follows a run for at most {MAX_STEPS} steps"
+            )));
+        }
+        self.with(|rules, graph| {
+            let (mut walk, mut state) = (Walk::new(rules), StateGraph::START);
+            for (choice, number) in choices.zip(1..) {
+                let edge = choice.parse().ok().and_then(|it| graph.follow(rules, state, it));
+                let (step, next) = edge.ok_or_else(|| {
+                    Error::new(format!(
+                        "step {number} of this link does not exist; a link fits only the \
+                         protocol and scenario that it was made for"
+                    ))
+                })?;
+                walk.push(step, graph.row(next).clone());
+                state = next;
+            }
+            Ok(walk)
+        })?
+    }
+
+    /// The inverse of [`Self::walk`].
+    pub(super) fn path(&self, walk: &Walk) -> Result<String, Error> {
+        if walk.steps.len() > MAX_STEPS {
+            return Err(Error::new(format!(
+                "the run has {} steps and the page follows at most {MAX_STEPS}; \
+                 --save-trace can draw it",
+                walk.steps.len()
+            )));
+        }
+        self.with(|rules, graph| {
+            let (mut path, mut state) = ("/0".to_owned(), StateGraph::START);
+            for step in &walk.steps {
+                let choice = graph.steps(rules, state).iter().position(|it| it == step)?;
+                (_, state) = graph.follow(rules, state, choice)?;
+                path += &format!("/{choice}");
+            }
+            Some(path)
+        })?
+        .ok_or_else(|| Error::new("the run cannot be taken again"))
+    }
+}

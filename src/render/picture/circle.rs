@@ -1,0 +1,40 @@
+//! The cluster with its nodes in a circle, clockwise by id.
+
+use super::canvas::{Anchor, Canvas, Font, Point, Vector};
+use super::scene::{STAGE, Scene};
+use crate::Moment;
+use std::f64::consts::TAU;
+
+const RADIUS: f64 = 105.0;
+/// Beyond this the words would run into each other. They remain as tips.
+const MOST_NODES_WITH_WORDS: usize = 16;
+
+pub(super) fn draw(moment: &Moment) -> Canvas {
+    let nodes = moment.nodes.len();
+    // Starting half a turn of one node from the top keeps that spot free of words.
+    let outward = |node| {
+        let (sin, cos) = (TAU * (node as f64 - 0.5) / nodes as f64).sin_cos();
+        Vector::new(sin, -cos)
+    };
+    let spots = (0..nodes).map(|node| Point::from(STAGE / 2.0) + outward(node) * RADIUS).collect();
+    let radius = (0.36 * TAU * RADIUS / nodes as f64).min(17.0);
+    let scene = Scene { moment, spots, radius };
+
+    let mut canvas = scene.draw();
+    for (node, standing) in
+        moment.nodes.iter().enumerate().filter(|_| nodes <= MOST_NODES_WITH_WORDS)
+    {
+        let (spot, side, gap) = (scene.spots[node], outward(node).x, radius + 8.0);
+        let (anchor, at, width, most) = if side.abs() < 0.01 {
+            (Anchor::Middle, spot + Vector::y() * (gap + 4.0), 2.0 * RADIUS, 1)
+        } else {
+            let anchor = if side > 0.0 { Anchor::Start } else { Anchor::End };
+            let width = STAGE.x / 2.0 - side.abs() * RADIUS - gap;
+            (anchor, spot + Vector::x() * gap.copysign(side), width, if nodes > 8 { 1 } else { 3 })
+        };
+        let font = Font { anchor, has_halo: true, ..Font::PLAIN };
+        let lines = font.wrap(&standing.to_string(), width, most);
+        canvas.paragraph(at - Vector::y() * 7.0 * (lines.len() - 1) as f64, &lines, font);
+    }
+    canvas
+}
