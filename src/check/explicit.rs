@@ -48,6 +48,26 @@ impl Explorer {
         self.expanded == self.rows.len()
     }
 
+    /// Looks only a few steps deep.
+    pub fn peek(
+        &mut self,
+        rules: &mut Rules,
+        guard: &Guard,
+        findings: &mut Findings,
+    ) -> Result<(), Stop> {
+        self.expand(rules, guard, 1 << 9, findings)
+    }
+
+    /// Spends a moment more on a check that is settled, so that a small model gets its exact count.
+    pub fn round_off(
+        &mut self,
+        rules: &mut Rules,
+        guard: &Guard,
+        findings: &mut Findings,
+    ) -> Result<(), Stop> {
+        if findings.is_counted { Ok(()) } else { self.advance(rules, guard, 1 << 12, findings) }
+    }
+
     /// Searches on for about `effort`, and records all that the graph then shows.
     pub fn advance(
         &mut self,
@@ -122,10 +142,7 @@ impl Explorer {
             if calls > 0 || index % 256 == 0 {
                 guard.poll()?;
             }
-            if sought.len() + liveness.len() < goals
-                && findings.is_settled()
-                && findings.missing_runs().is_empty()
-            {
+            if sought.len() + liveness.len() < goals && findings.is_done() {
                 break;
             }
         }

@@ -142,6 +142,11 @@ impl<'a> Findings<'a> {
             }
     }
 
+    /// Whether the search may stop, and has every run that it owes.
+    pub fn is_done(&self) -> bool {
+        self.is_settled() && self.missing_runs().is_empty()
+    }
+
     fn report_progress(&self) {
         if let Some(listener) = &self.options.progress {
             let violated = self.violations().map(|goal| goal.name.clone()).collect();

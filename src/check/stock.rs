@@ -107,10 +107,11 @@ pub(super) fn search(
     let rules = &mut *system.rules();
     let mut explorer = Explorer::new(rules, findings);
     let mut effort: u64 = 1 << 14;
-    while !(findings.is_settled() && findings.missing_runs().is_empty()) {
+    while !findings.is_done() {
         explorer.advance(rules, guard, effort, findings)?;
         effort = effort.saturating_mul(4);
     }
+    explorer.round_off(rules, guard, findings)?;
     // stateright knows a state only by a 64-bit fingerprint, and the graph by the whole of it.
     assert!(
         !(is_complete && explorer.is_complete()) || explorer.states() == states,

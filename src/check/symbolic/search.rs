@@ -51,6 +51,12 @@ pub(in crate::check) fn search(
 ) -> Outcome<()> {
     let collect_at = strategy.collect_at.unwrap_or(guard.memory_limit() / 4);
     let mut scout = strategy.scouts.then(|| Explorer::new(rules, findings));
+    if let Some(scout) = &mut scout {
+        scout.peek(rules, guard, findings)?;
+        if findings.is_done() {
+            return scout.round_off(rules, guard, findings);
+        }
+    }
     let (mut wiring, mut attempts, mut effort) =
         (Wiring::default(), Vec::new(), strategy.first_round);
     loop {
@@ -89,7 +95,7 @@ pub(in crate::check) fn search(
             scout.advance(engine.rules, guard, share, findings)?;
         }
         engine.find_missing_runs(findings)?;
-        if findings.is_settled() && findings.missing_runs().is_empty() {
+        if findings.is_done() {
             return Ok(());
         } else if !engine.known.outgrew_layout {
             effort = effort.saturating_mul(if work_per_state == 0 { 4 } else { 2 });
