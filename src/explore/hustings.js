@@ -135,6 +135,13 @@
     }
   }
 
+  // The stock page lists the whole path again for each of its steps. "spectate" comes before that.
+  const listPathOnce = (farthest) => {
+    const steps = farthest.pathSteps();
+    farthest.pathSteps = () => steps;
+  };
+  app.farthestStep.subscribe(listPathOnce, null, "spectate");
+
   const revealSelected = () =>
     pathList.querySelector(".is-selected-state")?.scrollIntoView({ block: "nearest" });
   app.selectedStep.subscribe(() => requestAnimationFrame(revealSelected));

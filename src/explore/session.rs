@@ -7,7 +7,7 @@ use crate::system::rules::Rules;
 use crate::{Error, System};
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// The Explorer loads a run one step at a time, and its work grows with the cube of the length.
+/// The Explorer loads a run one step at a time, and retraces it from the start for each.
 pub(super) const MAX_STEPS: usize = 1000;
 const MAX_REMEMBERED_BYTES: usize = 32 << 20;
 

@@ -4,6 +4,7 @@
 use crate::render::printable;
 use nalgebra::{Point2, Vector2};
 use svg::Node;
+use svg::node::Blob;
 use svg::node::element::{Circle, Group, Path, Rectangle, SVG, Text, Title};
 use textwrap::core::display_width;
 
@@ -113,7 +114,8 @@ impl Font {
 pub(crate) struct Canvas {
     size: Vector,
     description: String,
-    shapes: Vec<Box<dyn Node>>,
+    /// Written out as they are drawn, which takes a fraction of the memory.
+    shapes: Vec<Blob>,
 }
 
 impl Canvas {
@@ -139,23 +141,35 @@ impl Canvas {
     pub(super) fn stack(&mut self, other: Self) {
         let group = Group::new().set("transform", format!("translate(0 {})", self.size.y));
         self.size = Vector::new(self.size.x.max(other.size.x), self.size.y + other.size.y);
-        self.shapes.push(other.shapes.into_iter().fold(group, Group::add).into());
+        self.push(other.shapes.into_iter().fold(group, Group::add));
     }
 
     /// Makes one element of what `draw` adds. `tip` shows when the pointer rests on it.
     pub(super) fn group(&mut self, class: &str, tip: &str, draw: impl FnOnce(&mut Self)) {
-        let first = self.shapes.len();
-        draw(self);
-        let group = Group::new().set("class", class).add(Title::new(printable(tip)));
-        let group = self.shapes.drain(first..).fold(group, Group::add);
-        self.shapes.push(group.into());
+        self.gather(Group::new().set("class", class), tip, draw);
     }
 
-    /// Sets an attribute of what was drawn last.
-    pub(super) fn mark(&mut self, name: &str, value: usize) {
-        if let Some(attributes) = self.shapes.last_mut().and_then(|it| it.get_attributes_mut()) {
-            attributes.insert(name.into(), value.into());
-        }
+    /// A group that belongs to one step, which a click in the page selects.
+    pub(super) fn step_group(
+        &mut self,
+        step: usize,
+        class: &str,
+        tip: &str,
+        draw: impl FnOnce(&mut Self),
+    ) {
+        self.gather(Group::new().set("class", class).set("data-step", step), tip, draw);
+    }
+
+    fn gather(&mut self, group: Group, tip: &str, draw: impl FnOnce(&mut Self)) {
+        let first = self.shapes.len();
+        draw(self);
+        let group =
+            self.shapes.drain(first..).fold(group.add(Title::new(printable(tip))), Group::add);
+        self.push(group);
+    }
+
+    fn push(&mut self, shape: impl Node) {
+        self.shapes.push(Blob::new(shape.to_string()));
     }
 
     pub(super) fn line(&mut self, points: &[Point], pen: Pen) {
@@ -230,7 +244,7 @@ impl Canvas {
         if pen.is_dashed {
             shape.assign("stroke-dasharray", "4 3");
         }
-        self.shapes.push(Box::new(shape));
+        self.push(shape);
     }
 }
 

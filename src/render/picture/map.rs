@@ -71,12 +71,14 @@ fn diamond(canvas: &mut Canvas, centre: Point, reach: f64) {
     canvas.polygon(&corners.map(|corner| centre + corner * reach), "none", ESTIMATE);
 }
 
-/// Puts each node's words below or above it, where there is room. They remain as tips.
+/// Puts each node's words next to it, where there is room. They remain as tips.
 fn label(canvas: &mut Canvas, scene: &Scene) {
     let font = Font { size: 11.0, has_halo: true, ..Font::CENTRED };
     let mut taken: Vec<_> =
         scene.spots.iter().map(|&it| (it, Vector::repeat(scene.radius))).collect();
     taken.push((Point::new(70.0, STAGE.y - 10.0), Vector::new(70.0, 10.0))); // The scale bar.
+    let tokens = scene.moment.in_flight.iter().map(|it| scene.token(it.from, it.to));
+    taken.extend(tokens.map(|token| (token, Vector::repeat(7.0))));
     for (spot, standing) in scene.spots.iter().zip(&scene.moment.nodes) {
         let lines = font.wrap(&standing.to_string(), LABEL_WIDTH, 3);
         let reach = font.extent(&lines) / 2.0;
@@ -84,13 +86,16 @@ fn label(canvas: &mut Canvas, scene: &Scene) {
         let is_free = |at: &Point| {
             let is_apart =
                 |&(other, size): &(Point, Vector)| ((at - other).abs() - reach - size).max() >= 0.0;
-            (reach.y..STAGE.y - reach.y).contains(&at.y) && taken.iter().all(is_apart)
+            (at.coords - reach).min() >= 0.0
+                && (STAGE - at.coords - reach).min() >= -0.01
+                && taken.iter().all(is_apart)
         };
         // Lines mostly lead towards the middle, so the other side is tried first.
         let outward = (spot.y - (STAGE.y - FOOT) / 2.0).signum();
-        let sides = [outward, -outward]
-            .map(|side| Point::new(x, spot.y + side * (scene.radius + 5.0 + reach.y)));
-        if let Some(at) = sides.into_iter().find(is_free) {
+        let gap = reach.add_scalar(scene.radius + 5.0);
+        let over = [outward, -outward].map(|side| Point::new(x, spot.y + side * gap.y));
+        let beside = [-1.0, 1.0].map(|side| spot + Vector::x() * side * gap.x);
+        if let Some(at) = over.into_iter().chain(beside).find(is_free) {
             canvas.paragraph(at - Vector::y() * (reach.y - font.leading() / 2.0), &lines, font);
             taken.push((at, reach));
         }

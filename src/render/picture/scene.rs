@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 /// The part of the picture that holds the nodes. The key is to the right of it.
 pub(super) const STAGE: Vector = Vector::new(460.0, 290.0);
 const KEY_WIDTH: f64 = 220.0;
+const CHANNEL_ASIDE: f64 = 9.0;
 const LINE: f64 = 17.0;
 const MOST_CHANNELS_LISTED: usize = 11;
 
@@ -97,8 +98,8 @@ impl Scene<'_> {
         };
         for (index, (&(from, to), messages)) in channels.iter().enumerate() {
             let words = format!("{from} to {to}: {}", messages.join(", "));
-            let (start, end) = self.between(from, to, 9.0);
-            let (spot, onward) = (start + (end - start) * 0.3, direction(start, end));
+            let (start, end) = self.between(from, to, CHANNEL_ASIDE);
+            let (spot, onward) = (self.token(from, to), direction(start, end));
             canvas.group("in-flight", &words, |canvas| {
                 canvas.line(&[start, end], Pen::new("#c3cad1", 1.0));
                 canvas.arrow(&[spot, spot + onward * 20.0], TRAVELS);
@@ -117,6 +118,12 @@ impl Scene<'_> {
         if let Some(more @ 1..) = channels.len().checked_sub(MOST_CHANNELS_LISTED) {
             canvas.text(at + Vector::y() * LINE, &format!("and on {more} more links"), Font::PLAIN);
         }
+    }
+
+    /// Where the messages from one node to another are drawn.
+    pub fn token(&self, from: usize, to: usize) -> Point {
+        let (start, end) = self.between(from, to, CHANNEL_ASIDE);
+        start + (end - start) * 0.3
     }
 
     /// The way from the rim of one node to that of another, moved `aside` so that the two

@@ -47,7 +47,6 @@ impl Sequence<'_> {
         messages::lines(&mut canvas, &layout, &flights, self.selected);
         for step in 0..=trace.steps() {
             self.event(&mut canvas, &layout, step);
-            canvas.mark("data-step", step);
         }
         messages::labels(&mut canvas, &layout, &flights);
 
@@ -87,7 +86,7 @@ impl Sequence<'_> {
             Event::Recover { .. } | Event::Heal { .. } => palette::GREEN,
             _ => palette::INK,
         };
-        canvas.group("step", &row.sentence, |canvas| {
+        canvas.step_group(step, "step", &row.sentence, |canvas| {
             let size = Vector::new(layout.width, row.bottom - row.top);
             canvas.rectangle(Point::new(0.0, row.top), size, fill, Pen::NONE);
             let at = Point::new(CAPTION_LEFT, row.level);
@@ -95,7 +94,6 @@ impl Sequence<'_> {
             canvas.text(at - Vector::x() * 7.0, &step.to_string(), number);
             canvas.paragraph(at, &row.caption, Font { colour, ..Font::PLAIN });
         });
-        canvas.mark("data-step", step);
     }
 
     /// An arrow from the end of a loop back to its start.
@@ -147,7 +145,7 @@ impl Sequence<'_> {
             let words = font.clip(words, layout.lane - 24.0);
             canvas.text(at(node) + Vector::new(DOT + 5.0, -6.0), &words, font);
         };
-        canvas.group("event", &row.sentence, |canvas| {
+        canvas.step_group(step, "event", &row.sentence, |canvas| {
             match *event {
                 Event::Start => (0..layout.nodes).for_each(|node| dot(canvas, node, palette::INK)),
                 Event::Deliver(ref envelope) => dot(canvas, envelope.to, palette::INK),
