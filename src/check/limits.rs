@@ -1,6 +1,7 @@
 //! What can end a check early.
 
 use super::options::Options;
+use crate::system::rules::Rules;
 use bytesize::ByteSize;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -93,6 +94,13 @@ impl Guard {
             }
         }
         Ok(())
+    }
+
+    /// To be called after handlers have run: they can take any time and memory, or prove impure.
+    pub fn poll_with(&self, rules: &Rules) -> Result<(), Stop> {
+        rules
+            .impure_handler()
+            .map_or_else(|| self.poll(), |handler| Err(self.stop(Limit::Impure(handler.into()))))
     }
 
     pub fn out_of_memory(&self) -> Stop {

@@ -32,7 +32,7 @@ impl Watched {
                 is_violated |= self.stop_at.contains(goal);
             }
         }
-        !is_violated && self.guard.poll().is_ok()
+        !is_violated && self.guard.poll_with(&rules).is_ok()
     }
 }
 

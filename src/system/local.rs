@@ -15,7 +15,16 @@ pub(crate) struct LocalId(pub Symbol);
 impl LocalId {
     /// Where a step that crosses the protocol's bound leads. The step counts as enabled, so that
     /// the state before it is no end state, but it is never taken.
-    pub const BEYOND_BOUND: Self = Self(Symbol::MAX);
+    pub const BEYOND_BOUND: Self = Self(Symbol::MAX - 1);
+
+    /// The lowest bit says whether the node is down, so that a row can tell without the table.
+    pub fn is_down(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize >> 1
+    }
 }
 
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
@@ -80,7 +89,8 @@ pub(crate) struct Locals {
 
 impl Locals {
     pub fn intern(&mut self, local: Local) -> LocalId {
-        LocalId(self.all.insert_full(local).0 as Symbol)
+        let is_down = local.status == Status::Down;
+        LocalId((self.all.insert_full(local).0 as Symbol) << 1 | Symbol::from(is_down))
     }
 
     /// See [`Op::Excuse`](super::slot::Op::Excuse).
@@ -112,6 +122,6 @@ impl std::ops::Index<LocalId> for Locals {
     type Output = Local;
 
     fn index(&self, id: LocalId) -> &Local {
-        &self.all[id.0 as usize]
+        &self.all[id.index()]
     }
 }

@@ -1,8 +1,9 @@
 //! One state of the whole system.
 
 use super::local::{LocalId, Locals};
-use super::slot::{Channel, MessageId, NodeIx, Op, Slot, Symbol};
+use super::slot::{Channel, MessageId, NodeIx, Op, Slot, Symbol, link};
 use super::step::Step;
+use std::hash::{Hash, Hasher};
 
 /// A state of a [`System`](crate::System): every node, channel and fault budget.
 ///
@@ -10,9 +11,9 @@ use super::step::Step;
 #[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
 pub struct Row(pub(crate) Vec<Token>);
 
-/// One symbol of a slot's word. A row lists them by slot, nodes first. An untouched budget and the
-/// end of a healthy link are symbol 0 and are left out, so that idle channels cost nothing.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+/// One symbol of a slot's word. A row lists them by slot, nodes first. It leaves out an untouched
+/// budget and the end of a link that is not severed, so that idle channels cost nothing.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) struct Token {
     pub slot: Slot,
     pub symbol: Symbol,
@@ -43,7 +44,14 @@ impl Row {
         let tokens = &self.0[self.0.partition_point(|token| token.slot < slot)..];
         let tokens = &tokens[..tokens.partition_point(|token| token.slot == slot)];
         let is_whole = tokens.last().is_some_and(|token| token.message().is_none());
-        tokens.iter().map(|token| token.symbol).chain((!is_whole).then_some(0))
+        tokens.iter().map(|token| token.symbol).chain((!is_whole).then(|| self.implied(slot)))
+    }
+
+    /// The last symbol of a word, where the row leaves it out.
+    fn implied(&self, slot: Slot) -> Symbol {
+        let Slot::Channel(Channel { from, to }) = slot else { return 0 };
+        let flag = |node, flag| if self.local(node).is_down() { flag } else { 0 };
+        (flag(from, link::SENDER_DOWN) | flag(to, link::RECEIVER_DOWN)).into()
     }
 
     /// Whether `channel` has any of these [`link`](super::slot::link) flags.
@@ -76,9 +84,11 @@ impl Row {
         loop {
             let mut old =
                 self.0.get(at).filter(|token| token.slot == slot).map(|token| token.symbol);
-            let Some(rewrite) = op.read(old.unwrap_or(0), locals) else { return false };
+            let Some(rewrite) = op.read(old.unwrap_or_else(|| self.implied(slot)), locals) else {
+                return false;
+            };
             for &symbol in rewrite.symbols() {
-                if symbol != 0 || matches!(slot, Slot::Node(_)) {
+                if (Token { slot, symbol }).is_listed() {
                     match old.take() {
                         Some(_) => self.0[at].symbol = symbol,
                         None => self.0.insert(at, Token { slot, symbol }),
@@ -109,7 +119,29 @@ impl Row {
     }
 }
 
+impl Hash for Token {
+    /// As one word, since rows are hashed more than anything else is done to them.
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let slot = match self.slot {
+            Slot::Node(node) => [0, node, 0, 0],
+            Slot::Spent(fault) => [1, fault as u8, 0, 0],
+            Slot::Channel(Channel { from, to }) => [2, from, to, 0],
+        };
+        hasher.write_u64(u64::from(u32::from_le_bytes(slot)) << 32 | u64::from(self.symbol));
+    }
+}
+
 impl Token {
+    fn is_listed(self) -> bool {
+        match self.slot {
+            Slot::Node(_) => true,
+            Slot::Spent(_) => self.symbol > 0,
+            Slot::Channel(_) => {
+                self.message().is_some() || self.symbol & Symbol::from(link::SEVERED) != 0
+            }
+        }
+    }
+
     fn message(self) -> Option<(Channel, MessageId)> {
         match self.slot {
             Slot::Channel(channel) => Some((channel, MessageId::of(self.symbol)?)),

@@ -101,7 +101,7 @@ impl Rules {
 
     /// What a node can do, or suffer, without a message.
     pub fn own_steps(&mut self, local: LocalId) -> Range<StepId> {
-        let index = local.0 as usize;
+        let index = local.index();
         if let Some(Some(known)) = self.own_steps.get(index) {
             return known.clone();
         }

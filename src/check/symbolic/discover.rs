@@ -76,8 +76,7 @@ impl Engine<'_> {
             self.known.steps.push(id);
             self.relations.add(self.known.all, step, self.layout);
             self.forest.spend(Self::WORK_PER_STEP)?;
-            // A handler can take any amount of time and memory.
-            self.forest.guard.poll()?;
+            self.forest.guard.poll_with(self.rules)?;
         }
         Ok(())
     }

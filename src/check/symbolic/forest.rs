@@ -6,6 +6,7 @@
 
 use super::cache::Cache;
 use crate::check::limits::{Guard, Stop};
+use crate::check::short_hash::{shorten, spread};
 use crate::system::slot::{MessageId, Symbol};
 use hashbrown::HashTable;
 use std::hash::Hasher;
@@ -72,7 +73,6 @@ impl Header {
 
 pub(super) struct Forest {
     arena: Vec<Edge>,
-    /// Each node with its hash, so that growing the table need not read the nodes.
     unique: HashTable<(Set, u32)>,
     is_channel: Vec<bool>,
     pub cache: Cache,
@@ -318,11 +318,5 @@ fn hash(level: Level, edges: &[Edge]) -> u32 {
     for edge in edges {
         hasher.write_u64(u64::from(edge.symbol) << 32 | u64::from(edge.child.0));
     }
-    let sum = hasher.finish();
-    ((sum ^ sum >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
-}
-
-/// hashbrown reads both ends of a 64-bit hash.
-fn spread(hash: u32) -> u64 {
-    u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    shorten(hasher.finish())
 }

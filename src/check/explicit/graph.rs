@@ -1,0 +1,121 @@
+//! The rows that an explicit search has found, and the steps between them.
+
+use crate::check::findings::Path;
+use crate::check::short_hash::{shorten, spread};
+use crate::system::row::{Row, Token};
+use crate::system::step::StepId;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
+
+/// Rows are numbered in the order found.
+pub(super) type RowId = u32;
+
+/// Many short lists in one allocation, since there are millions and they are freed together.
+struct Lists<T> {
+    items: Vec<T>,
+    /// Where each list starts, and then where the open one does.
+    starts: Vec<usize>,
+}
+
+impl<T> Lists<T> {
+    fn new() -> Self {
+        Self { items: Vec::new(), starts: vec![0] }
+    }
+
+    fn close(&mut self) {
+        self.starts.push(self.items.len());
+    }
+
+    fn get(&self, id: RowId) -> &[T] {
+        &self.items[self.starts[id as usize]..self.starts[id as usize + 1]]
+    }
+
+    fn len(&self) -> RowId {
+        self.starts.len() as RowId - 1
+    }
+}
+
+pub(super) struct Graph {
+    rows: Lists<Token>,
+    ids: HashTable<(RowId, u32)>,
+    /// The row and step that first led to each row.
+    parents: Vec<Option<(RowId, StepId)>>,
+    edges: Lists<(RowId, StepId)>,
+}
+
+impl Graph {
+    pub fn new(initial: &Row) -> Self {
+        let mut graph = Self {
+            rows: Lists::new(),
+            ids: HashTable::new(),
+            parents: Vec::new(),
+            edges: Lists::new(),
+        };
+        graph.insert(initial, None);
+        graph
+    }
+
+    pub fn found(&self) -> RowId {
+        self.rows.len()
+    }
+
+    /// The rows before this one have all their edges.
+    pub fn expanded(&self) -> RowId {
+        self.edges.len()
+    }
+
+    pub fn row(&self, id: RowId) -> Row {
+        Row(self.rows.get(id).to_vec())
+    }
+
+    pub fn id(&self, row: &Row) -> Option<RowId> {
+        self.find(row, hash(row))
+    }
+
+    fn find(&self, row: &Row, hash: u32) -> Option<RowId> {
+        self.ids
+            .find(spread(hash), |&(id, other)| other == hash && self.rows.get(id) == row.0)
+            .map(|&(id, _)| id)
+    }
+
+    /// The number of `row`, and whether it is new.
+    pub fn insert(&mut self, row: &Row, parent: Option<(RowId, StepId)>) -> (RowId, bool) {
+        let (id, hash) = (self.found(), hash(row));
+        if let Some(known) = self.find(row, hash) {
+            return (known, false);
+        }
+        self.ids.insert_unique(spread(hash), (id, hash), |&(_, hash)| spread(hash));
+        self.rows.items.extend_from_slice(&row.0);
+        self.rows.close();
+        self.parents.push(parent);
+        (id, true)
+    }
+
+    /// Adds an edge from the row that is being expanded.
+    pub fn add_edge(&mut self, to: RowId, step: StepId) {
+        self.edges.items.push((to, step));
+    }
+
+    pub fn finish_expanding(&mut self) {
+        self.edges.close();
+    }
+
+    /// The edges from an expanded row to others.
+    pub fn edges(&self, from: RowId) -> impl Iterator<Item = (RowId, StepId)> {
+        self.edges.get(from).iter().copied().filter(|&(to, _)| to < self.expanded())
+    }
+
+    pub fn path_to(&self, id: RowId) -> Path {
+        let links = std::iter::successors(self.parents[id as usize], |&(parent, _)| {
+            self.parents[parent as usize]
+        });
+        let mut steps: Vec<_> = links.map(|(_, step)| step).collect();
+        steps.reverse();
+        Path { steps, end: self.row(id) }
+    }
+}
+
+fn hash(row: &Row) -> u32 {
+    shorten(FxBuildHasher.hash_one(row))
+}
