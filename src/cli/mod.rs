@@ -1,5 +1,6 @@
 //! The command line. Nothing outside this module prints or exits.
 
+mod assign;
 mod check;
 mod explore;
 mod model;
@@ -30,6 +31,8 @@ enum Command {
     Model(Box<ModelCommand>),
     /// Run one node of an election as a process, over UDP
     Run(run::Args),
+    /// Choose super-peers and assign every other node to one
+    Assign(assign::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  hustings completions bash > hustings.bash")]
     Completions {
@@ -94,6 +97,7 @@ pub fn main() -> ExitCode {
     finish(match Cli::parse().command {
         Command::Model(command) => command.run(&protocols::catalog(), suite::built_in),
         Command::Run(args) => run::run(&args),
+        Command::Assign(args) => assign::run(&args),
         Command::Completions { shell } => completions(shell),
     })
 }

@@ -76,7 +76,9 @@ impl Strategy<'_> {
 
     /// The work allowed for a search of `nodes` nodes.
     fn budget(&self, nodes: usize) -> usize {
-        self.scaled(BASE_WORK + WORK_PER_NODE * nodes as f64)
+        // Nodes beyond this many no longer fit the caches, so the same work takes longer.
+        let counted = nodes.midpoint(nodes.min(100_000));
+        self.scaled(BASE_WORK + WORK_PER_NODE * counted as f64)
     }
 
     fn scaled(&self, amount: f64) -> usize {

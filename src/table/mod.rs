@@ -13,6 +13,7 @@
 //! # Ok::<(), hustings::table::Error>(())
 //! ```
 
+mod assignment;
 mod axes;
 mod measurements;
 mod names;

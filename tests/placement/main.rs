@@ -1,5 +1,6 @@
 //! The super-peer planner against simple twins.
 
+mod command;
 mod latencies;
 mod networks;
 mod planning;
