@@ -1,8 +1,16 @@
 //! What the solver says about one node.
 
-use nalgebra::DMatrixView;
+use nalgebra::DMatrix;
 
 use std::fmt;
+
+/// The dimensions that a fix holds without an allocation.
+const INLINE: usize = 3;
+
+/// The number of entries in the first `rows` rows of a lower triangle.
+pub(super) const fn triangle(rows: usize) -> usize {
+    rows * (rows + 1) / 2
+}
 
 /// How far a [`Fix`] can be trusted.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -18,7 +26,7 @@ pub enum Status {
     /// There are fewer measurements than unknowns.
     TooFewAnchors {
         /// How many anchors a unique fix needs.
-        needed: usize,
+        needed: u16,
     },
 }
 
@@ -52,8 +60,10 @@ impl fmt::Display for Status {
 #[derive(Clone, Debug)]
 pub struct Fix {
     pub(super) status: Status,
-    /// The position and then the covariance, if they fit, as they do in three dimensions.
-    numbers: [f64; 12],
+
+    position: [f64; INLINE],
+    /// The lower triangle, row by row.
+    covariance: [f64; triangle(INLINE)],
     dimension: u8,
     /// The size of the covariance, which is 0 if there is none.
     axes: u8,
@@ -62,7 +72,7 @@ pub struct Fix {
     /// NaN unless the measurements are pseudoranges.
     pub(super) clock_offset: f64,
     /// The degrees of freedom from which the level of noise was estimated.
-    pub(super) noise_freedom: f64,
+    pub(super) noise_freedom: f32,
     /// How badly the noise model explains the measurements, when that was asked.
     pub(super) deviance: f64,
     pub(super) extras: Option<Box<Extras>>,
@@ -72,7 +82,8 @@ pub struct Fix {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Extras {
     /// The position and covariance of many dimensions.
-    numbers: Vec<f64>,
+    position: Vec<f64>,
+    covariance: Vec<f64>,
     pub(super) alternative: Option<Vec<f64>>,
     pub(super) rejected: Vec<usize>,
 }
@@ -82,37 +93,64 @@ impl Fix {
     pub(super) fn without_position(status: Status) -> Self {
         Self {
             status,
-            numbers: [0.0; 12],
+            position: [0.0; _],
+            covariance: [0.0; _],
             dimension: 0,
             axes: 0,
             residual: f64::NAN,
             dilution: f64::NAN,
             clock_offset: f64::NAN,
-            noise_freedom: f64::INFINITY,
+            noise_freedom: f32::INFINITY,
             deviance: 0.0,
             extras: None,
         }
     }
 
-    /// Forgets the extras, and returns room for a position followed by a covariance.
+    /// Forgets the extras, and returns at least enough room for a position and a covariance.
     #[inline(always)]
-    pub(super) fn reset(&mut self, dimension: usize, axes: usize) -> &mut [f64] {
-        (self.dimension, self.axes, self.extras) = (dimension as u8, axes as u8, None);
-        let length = dimension + axes * axes;
-        if length <= self.numbers.len() {
-            return &mut self.numbers[..length];
+    pub(super) fn reset(&mut self, dimension: usize, axes: usize) -> (&mut [f64], &mut [f64]) {
+        (self.dimension, self.axes) = (dimension as u8, axes as u8);
+        if self.extras.is_some() || dimension > INLINE {
+            self.replace_extras();
         }
-        &mut self
-            .extras
-            .insert(Box::new(Extras { numbers: vec![0.0; length], ..Extras::default() }))
-            .numbers
+        self.storage_mut(dimension)
+    }
+
+    #[cold]
+    fn replace_extras(&mut self) {
+        let dimension = usize::from(self.dimension);
+        self.extras = (dimension > INLINE).then(|| {
+            let (position, covariance) = (vec![0.0; dimension], vec![0.0; triangle(dimension)]);
+            Box::new(Extras { position, covariance, ..Extras::default() })
+        });
     }
 
     #[inline]
-    fn numbers(&self) -> &[f64] {
+    fn storage(&self) -> (&[f64], &[f64]) {
         match &self.extras {
-            Some(extras) if !extras.numbers.is_empty() => &extras.numbers,
-            _ => &self.numbers,
+            Some(extras) if usize::from(self.dimension) > INLINE => {
+                (&extras.position, &extras.covariance)
+            }
+            _ => (&self.position, &self.covariance),
+        }
+    }
+
+    #[inline(always)]
+    fn storage_mut(&mut self, dimension: usize) -> (&mut [f64], &mut [f64]) {
+        match &mut self.extras {
+            Some(extras) if dimension > INLINE => (&mut extras.position, &mut extras.covariance),
+            _ => (&mut self.position, &mut self.covariance),
+        }
+    }
+
+    pub(super) fn forget_covariance(&mut self) {
+        self.axes = 0;
+    }
+
+    /// Multiplies the covariance by `factor`, if that enlarges it.
+    pub(super) fn inflate_covariance(&mut self, factor: f64) {
+        for entry in self.storage_mut(self.dimension.into()).1 {
+            *entry *= factor.max(1.0);
         }
     }
 
@@ -129,7 +167,7 @@ impl Fix {
     /// The position that fits best, whatever the status, if there are enough anchors for any.
     #[inline]
     pub fn estimate(&self) -> Option<&[f64]> {
-        (self.dimension > 0).then(|| &self.numbers()[..self.dimension.into()])
+        (self.dimension > 0).then(|| &self.storage().0[..self.dimension.into()])
     }
 
     /// The other position of an [ambiguous](Status::Ambiguous) fix.
@@ -158,19 +196,18 @@ impl Fix {
     }
 
     /// The covariance of the coordinates that were unknown, if the geometry determines them.
-    pub fn covariance(&self) -> Option<DMatrixView<'_, f64>> {
-        let axes = usize::from(self.axes);
-        let entries = &self.numbers()[self.dimension.into()..][..axes * axes];
-        (axes > 0).then(|| DMatrixView::from_slice(entries, axes, axes))
+    pub fn covariance(&self) -> Option<DMatrix<f64>> {
+        let (axes, entries) = (usize::from(self.axes), self.storage().1);
+        (axes > 0)
+            .then(|| DMatrix::from_fn(axes, axes, |i, j| entries[triangle(i.max(j)) + i.min(j)]))
     }
 
     /// The ellipse about the estimate that holds the first two true coordinates 95% of the time.
     pub fn ellipse(&self) -> Option<Ellipse> {
-        let covariance = self.covariance().filter(|covariance| covariance.nrows() >= 2)?;
-        let (xx, xy, yy) = (covariance[(0, 0)], covariance[(0, 1)], covariance[(1, 1)]);
+        let (2.., &[xx, xy, yy, ..]) = (self.axes, self.storage().1) else { return None };
         let (mean, half_gap) = (xx.midpoint(yy), (xx - yy) / 2.0);
         let radius = (half_gap * half_gap + xy * xy).sqrt();
-        let limit = confidence_limit(20.0, self.noise_freedom);
+        let limit = confidence_limit(20.0, self.noise_freedom.into());
         Some(Ellipse {
             major: (limit * (mean + radius)).sqrt(),
             minor: (limit * (mean - radius)).max(0.0).sqrt(),

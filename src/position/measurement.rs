@@ -1,6 +1,7 @@
 //! What a node measured, and how the solver stores it.
 
 use super::{MAX_DIMENSION, PathLoss};
+use std::ops::Range;
 
 /// No number that the solver squares twice may be larger, and no sigma smaller than its inverse.
 const MAX_MAGNITUDE: f64 = 1e30;
@@ -184,9 +185,11 @@ impl Batch {
         self.ends.is_empty()
     }
 
-    /// The records of one fix.
-    #[inline]
-    pub(super) fn records(&self, fix: usize) -> &[f64] {
-        &self.numbers[fix.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[fix]]
+    /// The records of each of these fixes.
+    pub(super) fn records(&self, fixes: Range<usize>) -> impl Iterator<Item = &[f64]> + Clone {
+        let mut start = fixes.start.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        self.ends[fixes]
+            .iter()
+            .map(move |&end| &self.numbers[std::mem::replace(&mut start, end)..end])
     }
 }

@@ -153,9 +153,8 @@ struct Sample<'a> {
 impl<'a> Sample<'a> {
     fn new(solver: &Solver, plan: Plan, batch: &'a Batch, measurements: usize) -> Self {
         let (shape, stride) = (plan.shape, plan.shape.stride());
-        let useful = (0..batch.len())
-            .map(|fix| batch.records(fix))
-            .filter(|records| records.len() > plan.unknowns * stride);
+        let useful =
+            batch.records(0..batch.len()).filter(|records| records.len() > plan.unknowns * stride);
         let total: usize = useful.clone().map(<[f64]>::len).sum();
         let inputs: Vec<_> = useful.step_by(total.div_ceil(measurements * stride).max(1)).collect();
 

@@ -5,7 +5,6 @@ use super::measurement::{Model, Shape};
 use super::{Batch, Error, Fix, MAX_DIMENSION, Measurement, Noise, Status};
 use fearless_simd::Level;
 use rayon::prelude::*;
-use smallvec::SmallVec;
 
 /// The fixes that one thread takes at a time. Enough that the few hard ones fill whole vectors.
 const CHUNK: usize = 2048;
@@ -112,18 +111,21 @@ impl Solver {
     }
 
     /// Solves one fix.
+    #[inline]
     pub fn solve(&self, measurements: &[Measurement]) -> Result<Fix, Error> {
         let shape = measurements.first().ok_or(Error::Empty)?.shape();
         let plan = self.plan(shape)?;
-        let mut numbers =
-            SmallVec::<[f64; 64]>::from_elem(0.0, measurements.len() * shape.stride());
-        for (measurement, record) in
-            measurements.iter().zip(numbers.chunks_exact_mut(shape.stride()))
-        {
-            measurement.encode(shape, record)?;
+        let (stride, length) = (shape.stride(), measurements.len() * shape.stride());
+        let (mut few, mut many) = ([0.0; 32], Vec::new());
+        let numbers = few.get_mut(..length).unwrap_or_else(|| {
+            many.resize(length, 0.0);
+            &mut many
+        });
+        for (index, measurement) in measurements.iter().enumerate() {
+            measurement.encode(shape, &mut numbers[index * stride..][..stride])?;
         }
         let mut fix = Fix::without_position(Status::Degenerate);
-        plan.solve_one(&numbers, &mut fix);
+        plan.solve_one(numbers, &mut fix);
         Ok(fix)
     }
 
@@ -155,7 +157,7 @@ impl Solver {
         let Some(plan) = plan else { return Ok(()) };
         fixes.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, fixes)| {
             let inputs: Vec<_> =
-                (0..fixes.len()).map(|i| batch.records(chunk * CHUNK + i)).collect();
+                batch.records(chunk * CHUNK..chunk * CHUNK + fixes.len()).collect();
             plan.solve_many(self.instructions(), &inputs, fixes);
         });
         Ok(())

@@ -12,6 +12,11 @@ pub(super) const ANY_SIZE: usize = MAX_DIMENSION + 1;
 /// Of a symmetric matrix, only the lower triangle is kept.
 pub(super) type Matrix<L, const N: usize> = [[L; N]; N];
 
+#[inline(always)]
+fn entry<L: Lanes, const N: usize>(matrix: &Matrix<L, N>, i: usize, j: usize) -> L {
+    matrix[i.max(j)][i.min(j)]
+}
+
 /// The space of the unknowns, which has `N` dimensions unless `N` is [`ANY_SIZE`].
 #[derive(Clone, Copy)]
 pub(super) struct Space<const N: usize>(pub(super) usize);
@@ -95,10 +100,45 @@ impl<const N: usize> Space<N> {
         for i in 0..self.len() {
             result[i] = matrix[i][0] * v[0];
             for j in 1..self.len() {
-                result[i] = matrix[i.max(j)][i.min(j)].mul_add(v[j], result[i]);
+                result[i] = entry(matrix, i, j).mul_add(v[j], result[i]);
             }
         }
         result
+    }
+
+    /// The inverse of a positive definite matrix. Small ones take a single division, and give NaN
+    /// if they are nearly singular.
+    #[inline(always)]
+    pub(super) fn quick_inverse<L: Lanes>(self, matrix: &Matrix<L, N>) -> Matrix<L, N> {
+        let mut adjugate = *matrix;
+        match N {
+            2 => {
+                (adjugate[0][0], adjugate[1][0], adjugate[1][1]) =
+                    (matrix[1][1], -matrix[1][0], matrix[0][0])
+            }
+            3 => {
+                for i in 0..3 {
+                    for j in 0..i + 1 {
+                        let (i1, i2, j1, j2) = ((i + 1) % 3, (i + 2) % 3, (j + 1) % 3, (j + 2) % 3);
+                        let minor = entry(matrix, i1, j2) * entry(matrix, i2, j1);
+                        adjugate[i][j] =
+                            entry(matrix, i1, j1).mul_add(entry(matrix, i2, j2), -minor);
+                    }
+                }
+            }
+            _ => return self.factor(matrix).inverse(),
+        }
+        let trace = self.trace(matrix);
+        let (mut determinant, mut floor) = (matrix[0][0] * adjugate[0][0], trace * 1e-10);
+        for k in 1..N {
+            determinant = matrix[k][0].mul_add(adjugate[k][0], determinant);
+            floor = floor * trace;
+        }
+        let factor = L::select(floor.lt(determinant), determinant.recip(), trace.splat(f64::NAN));
+        for i in 0..N {
+            adjugate[i] = self.scaled(&adjugate[i], factor);
+        }
+        adjugate
     }
 
     /// Factors a matrix as L D Lᵀ, taking each pivot's magnitude and keeping it clear of 0. The
@@ -153,7 +193,7 @@ impl<L: Lanes, const N: usize> Factors<L, N> {
             for i in (j..n).rev() {
                 let mut sum = if i == j { self.packed[j][j] } else { self.packed[0][0].splat(0.0) };
                 for k in j + 1..n {
-                    sum = (-self.packed[k][j]).mul_add(inverse[i.max(k)][i.min(k)], sum);
+                    sum = (-self.packed[k][j]).mul_add(entry(&inverse, i, k), sum);
                 }
                 inverse[i][j] = sum;
             }

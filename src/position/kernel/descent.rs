@@ -46,7 +46,7 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         for _ in 0..MAX_STEPS {
             let trial = space.difference(&point, &step);
             let slope = self.slope(&trial, self.model, loss);
-            let (mut newton, mut promise) = slope.newton_step();
+            let (mut newton, mut promise) = slope.downhill_step();
             // Where the cost is nearly flat, the step would leave the layout far behind.
             let length = space.dot(&newton, &newton);
             if self.size.lt(length).any() {
@@ -127,14 +127,26 @@ impl<L: Lanes, const N: usize> Slope<L, N> {
         }
     }
 
-    /// The step to subtract, and by how much it should lower the cost.
     #[inline(always)]
-    pub(super) fn newton_step(&self) -> ([L; N], L) {
+    fn hessian(&self) -> Matrix<L, N> {
         let (space, mut hessian) = (self.space, self.radial);
         for k in 0..space.len() {
             hessian[k][k] = hessian[k][k] + self.isotropic;
         }
-        let step = space.factor(&hessian).solve(&self.gradient);
-        (step, space.dot(&step, &self.gradient))
+        hessian
+    }
+
+    /// Newton's step, to be subtracted, and by how much it should lower the cost.
+    #[inline(always)]
+    pub(super) fn newton_step(&self) -> ([L; N], L) {
+        let step = self.space.apply(&self.space.quick_inverse(&self.hessian()), &self.gradient);
+        (step, self.space.dot(&step, &self.gradient))
+    }
+
+    /// The same, but downhill even where the cost is not convex.
+    #[inline(always)]
+    fn downhill_step(&self) -> ([L; N], L) {
+        let step = self.space.factor(&self.hessian()).solve(&self.gradient);
+        (step, self.space.dot(&step, &self.gradient))
     }
 }

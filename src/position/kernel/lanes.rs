@@ -7,9 +7,6 @@ use fearless_simd::prelude::*;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
-/// The most lanes that any type has.
-pub(super) const MAX_WIDTH: usize = 16;
-
 /// One truth value per lane.
 pub(super) trait Mask:
     Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
@@ -45,6 +42,8 @@ pub(super) trait Lanes:
     fn set_lane(&mut self, lane: usize, value: f64);
     fn mul_add(self, factor: Self, term: Self) -> Self;
     fn sqrt(self) -> Self;
+    /// The square root, its inverse and the inverse of `self`. The inverses may be off by 1e-12.
+    fn root_and_inverses(self) -> (Self, Self, Self);
     /// The logarithm of a positive, normal number.
     fn ln(self) -> Self;
     fn abs(self) -> Self;
@@ -103,6 +102,13 @@ impl Lanes for f64 {
         fn max(self, other: f64) -> f64 { if self > other { self } else { other } }
         fn lt(self, other: f64) -> bool { self < other }
         fn select(mask: bool, yes: f64, no: f64) -> f64 { if mask { yes } else { no } }
+    }
+
+    #[inline(always)]
+    fn root_and_inverses(self) -> (f64, f64, f64) {
+        // Neither of these waits for the other.
+        let (root, inverse) = (self.sqrt(), 1.0 / self);
+        (root, root * inverse, inverse)
     }
 
     #[inline(never)]
@@ -212,6 +218,20 @@ impl<S: Simd> Lanes for Wide<S> {
         fn select(mask: WideMask<S>, yes: Self, no: Self) -> Self {
             Self(halves!(mask = mask, a = yes, b = no => mask.select(a, b)))
         }
+    }
+
+    #[inline(always)]
+    fn root_and_inverses(self) -> (Self, Self, Self) {
+        let root = self.sqrt();
+        let inverse = if S::f64s::LEN == 8 {
+            // The roots keep the divider busy. AVX-512 estimates 14 bits, and one step triples them.
+            let estimate = Self(halves!(a = root => a.approximate_recip()));
+            let error = (-root).mul_add(estimate, self.splat(1.0));
+            estimate.mul_add(error.mul_add(error, error), estimate)
+        } else {
+            root.recip()
+        };
+        (root, inverse, inverse * inverse)
     }
 
     #[inline(always)]

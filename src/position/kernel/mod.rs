@@ -19,7 +19,7 @@ use super::measurement::{Model, Shape};
 use super::{Fix, Instructions, Noise, Side, Status};
 use algebra::ANY_SIZE;
 use fearless_simd::Level;
-use lanes::{Lanes, MAX_WIDTH, Wide};
+use lanes::{Lanes, Wide};
 use stages::Stage;
 use verdict::Outlet;
 
@@ -53,7 +53,7 @@ impl Plan {
         let minimal = self.unknowns * self.shape.stride();
         if numbers < minimal {
             let needed = self.unknowns + usize::from(self.shape.model != Model::Pseudorange);
-            Err(Status::TooFewAnchors { needed })
+            Err(Status::TooFewAnchors { needed: needed as u16 })
         } else if self.noise.multipath && numbers > minimal {
             Ok(Stage::Robust)
         } else if self.shape.model == Model::Signal || numbers == minimal {
@@ -135,11 +135,14 @@ impl Plan {
             3 => run::<L, 3>,
             _ => run::<L, 4>,
         };
-        let mut queues = [Vec::with_capacity(inputs.len()), Vec::new(), Vec::new()];
-        for (slot, numbers) in inputs.iter().enumerate() {
-            match self.first_stage(numbers.len()) {
-                Ok(stage) => queues[stage as usize].push(slot),
-                Err(status) => fixes[slot] = Fix::without_position(status),
+        let size = |&slot: &usize| inputs[slot].len();
+        let mut queues = [Vec::new(), Vec::new(), Vec::new()];
+        for alike in groups(&mut (0..inputs.len()).collect::<Vec<_>>(), size) {
+            match self.first_stage(size(&alike[0])) {
+                Ok(stage) => queues[stage as usize].extend_from_slice(alike),
+                Err(status) => {
+                    alike.iter().for_each(|&slot| fixes[slot] = Fix::without_position(status))
+                }
             }
         }
 
@@ -147,26 +150,20 @@ impl Plan {
         for stage in [Stage::Direct, Stage::Thorough, Stage::Robust] {
             let mut queue = std::mem::take(&mut queues[stage as usize]);
             let next = &mut |slot, stage| queues[stage as usize].push(slot);
-            queue.sort_by_key(|&slot| inputs[slot].len());
-            let alike = queue.chunk_by(|&a, &b| inputs[a].len() == inputs[b].len());
-            for slots in alike.flat_map(|alike| alike.chunks(L::WIDTH)) {
+            for slots in groups(&mut queue, size).flat_map(|alike| alike.chunks(L::WIDTH)) {
                 let outlet = &mut Outlet { slots, fixes, next };
-                if let &[slot] = slots {
-                    self.run_alone(stage, inputs[slot], outlet);
-                    continue;
-                }
                 columns.resize(inputs[slots[0]].len(), zero);
                 if self.samples(stage) {
                     let sorted: Vec<_> =
                         slots.iter().map(|&slot| Sorted::new(self.shape, inputs[slot])).collect();
-                    transpose(&mut columns, sorted.iter().map(|sorted| &sorted.numbers[..]));
+                    transpose(&mut columns, slots.len(), |lane| &sorted[lane].numbers);
                     run(self, stage, &columns, outlet);
                     sorted
                         .iter()
                         .zip(slots)
                         .for_each(|(sorted, &slot)| sorted.restore_order(&mut fixes[slot]));
                 } else {
-                    transpose(&mut columns, slots.iter().map(|&slot| inputs[slot]));
+                    transpose(&mut columns, slots.len(), |lane| inputs[slots[lane]]);
                     run(self, stage, &columns, outlet);
                 }
             }
@@ -181,15 +178,32 @@ fn run<L: Lanes, const N: usize>(plan: &Plan, stage: Stage, numbers: &[L], outle
     );
 }
 
-/// Puts one input in each lane. Spare lanes repeat inputs, so that they end no later than those.
-fn transpose<'a, L: Lanes>(columns: &mut [L], inputs: impl Iterator<Item = &'a [f64]> + Clone) {
-    let mut sources = [&[][..]; MAX_WIDTH];
-    for (source, numbers) in sources[..L::WIDTH].iter_mut().zip(inputs.cycle()) {
-        *source = &numbers[..columns.len()];
+/// Sorts slots into runs of equal size.
+fn groups(
+    slots: &mut [usize],
+    size: impl Fn(&usize) -> usize + Copy,
+) -> impl Iterator<Item = &[usize]> {
+    if !slots.is_sorted_by_key(size) {
+        slots.sort_by_key(size);
     }
-    for (index, column) in columns.iter_mut().enumerate() {
-        for lane in 0..L::WIDTH {
-            column.set_lane(lane, sources[lane][index]);
+    let mut rest = &*slots;
+    std::iter::from_fn(move || {
+        let first = size(rest.first()?);
+        rest.split_off(..rest.partition_point(|slot| size(slot) == first))
+    })
+}
+
+/// Puts `input(lane)` in each of `used` lanes. The rest repeat the last, and so end no later.
+#[inline]
+fn transpose<'a, L: Lanes>(columns: &mut [L], used: usize, input: impl Fn(usize) -> &'a [f64]) {
+    // Four inputs at a time stay in registers.
+    for first in (0..L::WIDTH).step_by(4) {
+        let source = |k: usize| input((first + k).min(used - 1));
+        let sources = source(0).iter().zip(source(1)).zip(source(2)).zip(source(3));
+        for (column, (((a, b), c), d)) in columns.iter_mut().zip(sources) {
+            for (k, &number) in [a, b, c, d].into_iter().enumerate() {
+                column.set_lane(first + k, number);
+            }
         }
     }
 }

@@ -54,8 +54,11 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
         let (shape, space, zero) = (plan.shape, Space(plan.unknowns), numbers[0].splat(0.0));
         let (last, one) = (space.len() - 1, zero + 1.0);
         let (mut ranges, mut spread) = (zero, zero);
+        let common = zero.splat(plan.noise.sigma.map_or(1.0, |sigma| 1.0 / (sigma * sigma)));
         let mut first = [zero; N];
-        for (index, record) in numbers.chunks_exact(shape.stride()).enumerate() {
+        let mut rest = numbers;
+        while let Some((record, later)) = rest.split_at_checked(shape.stride()) {
+            rest = later;
             let value = record[shape.value()];
             let mut row =
                 Row { anchor: [zero; N], lift: zero, range: zero, weight: one, gain: one };
@@ -70,30 +73,27 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
                 let rise = record[shape.dimension - 1] + -height;
                 row.lift = rise * rise;
             }
-            if index == 0 {
+            if rows.is_empty() {
                 first = row.anchor;
             }
             let apart = space.difference(&row.anchor, &first);
             (ranges, spread) = (ranges + row.range, spread + space.dot(&apart, &apart));
-            if shape.has_sigma {
+            row.weight = if shape.has_sigma {
                 let precision = row.gain / (record[shape.sigma()] * plan.noise.trust);
-                row.weight = precision * precision;
+                precision * precision
             } else if plan.noise.growth > 0.0 {
                 let growth = row.range * plan.noise.growth;
-                row.weight = growth.mul_add(growth, one).recip();
+                common / growth.mul_add(growth, one)
             } else {
-                row.weight = row.gain * row.gain;
-            }
+                common * row.gain * row.gain
+            };
             rows.push(row);
         }
 
         let share = 1.0 / rows.len() as f64;
         let (mean_range, spread) = (ranges * share, spread * share);
-        if !shape.has_sigma {
-            let common = match plan.noise.sigma {
-                Some(sigma) => zero + 1.0 / (sigma * sigma),
-                None => guessed_variance(shape.model, mean_range, spread).recip(),
-            };
+        if plan.guesses_noise() {
+            let common = guessed_variance(shape.model, mean_range, spread).recip();
             for row in rows.iter_mut() {
                 row.weight = row.weight * common;
             }
@@ -113,9 +113,7 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
         }
         // The floor keeps the direction to an anchor finite when the point is on it.
         let square = (self.space.dot(&offset, &offset) + row.lift).at_least(1e-100);
-        // Neither of these waits for the other.
-        let (distance, inverse_square) = (square.sqrt(), square.recip());
-        let inverse_distance = distance * inverse_square;
+        let (distance, inverse_distance, inverse_square) = square.root_and_inverses();
         let (error, slope) = match model {
             Model::Signal => (-(range * inverse_distance).ln(), inverse_square),
             Model::Range | Model::Pseudorange => (distance - range, inverse_distance),

@@ -12,12 +12,10 @@ pub(super) struct Quality<L, const N: usize> {
     pub(super) slope: Slope<L, N>,
     pub(super) kept: L,
     pub(super) cost: L,
-    pub(super) largest_cost: L,
-    /// The sum of the squared errors, in the measurements' units.
-    pub(super) squares: L,
     pub(super) information: Matrix<L, N>,
-    /// The information if every weight were 1, unless the weights are equal anyway.
-    geometry: Option<Matrix<L, N>>,
+    /// If every weight were 1, the sum of the squared errors in the measurements' units, and the
+    /// information. Where weights are equal anyway, those need no sums of their own.
+    unweighted: Option<(L, Matrix<L, N>)>,
     /// The sum of weight over squared distance: how sharply the spheres bend here.
     pub(super) bending: L,
     pub(super) farthest_squared: L,
@@ -35,53 +33,64 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         let (space, zero, last) = (self.space, self.zero, self.space.len() - 1);
         let mut sums = Quality {
             slope: Slope::new(space, model, zero),
-            kept: zero,
+            kept: zero + self.rows.len() as f64,
             cost: zero,
-            largest_cost: zero,
-            squares: zero,
             information: [[zero; N]; N],
-            geometry: if equal_weights { None } else { Some([[zero; N]; N]) },
+            unweighted: if equal_weights { None } else { Some((zero, [[zero; N]; N])) },
             bending: zero,
             farthest_squared: zero,
         };
         for row in self.rows {
             let residual = self.residual(model, row, point);
             let terms = loss.terms(residual.error, row.weight);
-            let share =
-                if loss.rejects { zero.splat(1.0).only(terms.is_kept) } else { zero.splat(1.0) };
-            let mut direction = space.scaled(&residual.offset, residual.inverse_distance);
-            if model == Model::Pseudorange {
-                direction[last] = zero + 1.0;
-            }
-            let (mut error, mut weight) = (residual.error, row.weight * share * loss.information());
-            if model == Model::Signal {
-                (error, weight) = (error * row.gain, weight * residual.inverse_square);
-            }
             sums.slope.add(&residual, &terms);
-            sums.kept = sums.kept + share;
-            sums.cost = terms.cost.mul_add(share, sums.cost);
-            sums.largest_cost = sums.largest_cost.max(terms.cost);
-            sums.squares = (error * share).mul_add(error, sums.squares);
-            space.add_outer(&mut sums.information, &direction, weight);
-            if let Some(geometry) = &mut sums.geometry {
-                space.add_outer(geometry, &direction, share);
+            let mut share = zero.splat(1.0);
+            if loss.rejects {
+                share = share.only(terms.is_kept);
+                sums.kept = sums.kept + share + -1.0;
             }
-            sums.bending = weight.mul_add(residual.inverse_square, sums.bending);
+            // The gradient of the predicted range, times the distance.
+            let mut sight = residual.offset;
+            if model == Model::Pseudorange {
+                sight[last] = residual.square * residual.inverse_distance;
+            }
+            let mut weight = row.weight * share * loss.information() * residual.inverse_square;
+            if model == Model::Signal {
+                weight = weight * residual.inverse_square;
+            }
+            space.add_outer(&mut sums.information, &sight, weight);
+            if let Some((squares, geometry)) = &mut sums.unweighted {
+                let error = residual.error * row.gain;
+                *squares = (error * share).mul_add(error, *squares);
+                space.add_outer(geometry, &sight, share * residual.inverse_square);
+            }
+            sums.cost = sums.cost + terms.cost * share;
+            sums.bending = sums.bending + weight;
             sums.farthest_squared = sums.farthest_squared.max(residual.square);
         }
         sums
     }
 
-    /// The dilution of precision. `covariance` is the inverse of the information.
+    /// The root mean square of the errors, and the dilution of precision. `covariance` is the
+    /// inverse of the information.
     #[inline(always)]
-    pub(super) fn dilution(&self, quality: &Quality<L, N>, covariance: &Matrix<L, N>) -> L {
+    pub(super) fn residual_and_dilution(
+        &self,
+        quality: &Quality<L, N>,
+        covariance: &Matrix<L, N>,
+    ) -> (L, L) {
         let (space, last) = (self.space, self.space.len() - 1);
-        let (inverse, weight) = match &quality.geometry {
-            Some(geometry) => (space.factor(geometry).inverse(), self.zero + 1.0),
-            None => (*covariance, self.rows[0].weight),
+        let (squares, inverse, weight) = match &quality.unweighted {
+            Some((squares, geometry)) => {
+                (*squares, space.factor(geometry).inverse(), self.zero + 1.0)
+            }
+            None => (quality.cost, *covariance, self.rows[0].weight),
         };
-        let clock = if self.model == Model::Pseudorange { inverse[last][last] } else { self.zero };
-        ((space.trace(&inverse) - clock) * weight).sqrt()
+        let mut spread = space.trace(&inverse);
+        if self.model == Model::Pseudorange {
+            spread = spread - inverse[last][last];
+        }
+        ((squares / (quality.kept.at_least(1.0) * weight)).sqrt(), (spread * weight).sqrt())
     }
 
     /// Each row that some lane rejects, with a bit for each such lane.

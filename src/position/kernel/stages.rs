@@ -5,7 +5,7 @@ use super::descent::Candidate;
 use super::lanes::{Lanes, Mask};
 use super::loss::Loss;
 use super::problem::{Problem, Rows};
-use super::starts::Linear;
+use super::starts::Mirror;
 use super::verdict::{Finding, Margin, Outlet};
 use crate::position::Side;
 use crate::position::measurement::Model;
@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 /// What a minimum on the wrong side of the anchors must gain in χ² to be believed.
 const WRONG_SIDE: f64 = 50.0;
 /// A fix that undamped steps have not settled after this many is left to the next stage.
-const DIRECT_STEPS: usize = 5;
+const DIRECT_STEPS: usize = 4;
 /// The bound on rivals is a proof at about 1, but each of its factors is a worst case. The
 /// accuracy benchmark checks that this looser one lets no wrong minimum through.
 const SAFE_BENDING: f64 = 8.0;
@@ -63,9 +63,12 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         let (space, loss) = (self.space, Loss::SQUARES);
         let margin = Margin::new(plan, self.rows.len());
         let linear = self.linear(self.rows);
-        let start = self.linear_start(&linear);
-        let mut point =
-            space.difference(&start, &self.slope(&start, self.model, loss).newton_step().0);
+        let inverse_scatter = space.quick_inverse(&linear.scatter);
+        let mut point = self.linear_start(&linear, &inverse_scatter);
+        // One fix seldom needs a third step, but a vector of them usually has one that does.
+        for _ in 0..L::WIDTH.min(2) {
+            point = space.difference(&point, &self.slope(&point, self.model, loss).newton_step().0);
+        }
         // The pass that finds the last step also measures the quality, which that step barely alters.
         let mut steps = 1;
         let (mut quality, gain, has_converged) = loop {
@@ -83,9 +86,9 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             point = space.select(is_last, &point, &next);
         };
         let cost = (quality.cost - gain).max(self.zero);
-        quality.squares = quality.squares * (cost / quality.cost.at_least(f64::MIN_POSITIVE));
+
         quality.cost = cost;
-        let covariance = space.factor(&quality.information).inverse();
+        let covariance = space.quick_inverse(&quality.information);
 
         // A rival's ranges differ from this point's by at most the sum of the roots of their
         // costs, whose square `slack` bounds. The linear system, which holds everywhere, turns
@@ -93,7 +96,7 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         // to undo their slope, there is no rival.
         let handicap = if plan.side.is_some() { WRONG_SIDE } else { 0.0 };
         let slack = cost * 4.0 + (margin.above(cost) + handicap) * 2.0;
-        let reach = slack * quality.farthest_squared * space.trace(&linear.inverse_scatter);
+        let reach = slack * quality.farthest_squared * space.trace(&inverse_scatter);
         let is_alone = (reach * quality.bending * space.trace(&covariance)).below(SAFE_BENDING);
         let finding = Finding {
             stage: Stage::Direct,
@@ -112,10 +115,8 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
     fn search(&self, plan: &Plan, stage: Stage, outlet: &mut Outlet) {
         let (space, rejects) = (self.space, stage == Stage::Robust);
         let loss = Loss { rejects, multipath: rejects && plan.noise.multipath, sharpness: 1.0 };
-        let linear = self.linear(self.rows);
-        let axis = self.flat_axis(&linear, 16);
-        let mut starts = SmallVec::<[_; 4]>::new();
-        starts.extend(self.mirror_starts(&linear, &axis));
+        let mirror = self.mirror(self.rows, 16);
+        let mut starts = SmallVec::<[_; 4]>::from_slice(&mirror.starts);
         if rejects {
             // Least squares is the best start when no measurement is far out.
             for start in &mut starts {
@@ -128,14 +129,14 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         }
 
         let mut minima = SmallVec::<[_; 5]>::new();
-        let mut best = Candidate { point: linear.centre, cost: self.zero + f64::MAX };
+        let mut best = Candidate { point: mirror.centre, cost: self.zero + f64::MAX };
         for index in 0..starts.len() + 1 {
             let start = match starts.get(index) {
                 Some(start) => *start,
-                None => self.reflected(&best.point, &linear, &axis),
+                None => self.reflected(&best.point, &mirror),
             };
             let mut minimum = self.descend(&start, loss);
-            minimum.cost = minimum.cost + self.handicap(plan.side, &minimum.point, &linear, &axis);
+            minimum.cost = minimum.cost + self.handicap(plan.side, &minimum.point, &mirror);
             best = self.either(minimum.cost.lt(best.cost), &minimum, &best);
             minima.push(minimum);
         }
@@ -168,19 +169,13 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
     /// A cost for being across the anchors' plane from `side`, and a trifle that settles ties
     /// for the point nearer the anchors, or else the lower. An upright plane has no sides.
     #[inline(always)]
-    fn handicap(
-        &self,
-        side: Option<Side>,
-        point: &[L; N],
-        linear: &Linear<L, N>,
-        axis: &[L; N],
-    ) -> L {
-        let (mut normal, last) = (*axis, self.space.len() - 1);
+    fn handicap(&self, side: Option<Side>, point: &[L; N], mirror: &Mirror<L, N>) -> L {
+        let (mut normal, last) = (mirror.normal, self.space.len() - 1);
         let mut up = normal[last];
         if self.model == Model::Pseudorange {
             (up, normal[last]) = (normal[last - 1], self.zero);
         }
-        let arm = self.space.difference(point, &linear.centre);
+        let arm = self.space.difference(point, &mirror.centre);
         let is_below = (self.space.dot(&arm, &normal) * up).below(0.0);
         let square = self.space.dot(&arm, &arm);
         let trifle = (square / (square + self.size) + (self.zero + 0.01).only(!is_below))

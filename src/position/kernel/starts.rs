@@ -18,15 +18,23 @@ use rand_pcg::Pcg64Mcg;
 /// time.
 const MAX_SUBSETS: usize = 64;
 
-/// The linear system of some measurements, solved.
+/// The linear system of some measurements: `scatter * offset = moment`, for the node's offset
+/// from the centre with the clock's axis reversed.
 pub(super) struct Linear<L, const N: usize> {
     pub(super) centre: [L; N],
-    /// The inverse of the anchors' weighted scatter about the centre.
-    pub(super) inverse_scatter: Matrix<L, N>,
-    /// The solution, from the centre.
-    offset: [L; N],
+    /// The anchors' weighted scatter about the centre.
+    pub(super) scatter: Matrix<L, N>,
+    moment: [L; N],
     /// The square of the node's distance from the centre, by the mean equation.
     squared_radius: L,
+}
+
+/// The plane that best fits some anchors.
+pub(super) struct Mirror<L, const N: usize> {
+    pub(super) centre: [L; N],
+    pub(super) normal: [L; N],
+    /// A start on each side.
+    pub(super) starts: [[L; N]; 2],
 }
 
 impl<L: Lanes, const N: usize> Problem<'_, L, N> {
@@ -42,74 +50,79 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
     #[inline(always)]
     pub(super) fn linear(&self, rows: &[Row<L, N>]) -> Linear<L, N> {
         let (space, zero) = (self.space, self.zero);
-        let (mut total, mut sum) = (zero, [zero; N]);
+        // One pass suffices, because sums about an anchor lose few digits when they are centred.
+        let origin = rows[0].anchor;
+        let (mut total, mut sum, mut scatter) = (zero, [zero; N], [[zero; N]; N]);
+        let (mut excesses, mut moment) = (zero, [zero; N]);
         for row in rows {
             let weight = self.linear_weight(row);
-            (total, sum) = (total + weight, space.along(&sum, &row.anchor, weight));
+            let arm = space.difference(&row.anchor, &origin);
+            let excess =
+                (self.product(&arm, &arm) + (-row.range).mul_add(row.range, row.lift)) * weight;
+            (total, sum) = (total + weight, space.along(&sum, &arm, weight));
+            (excesses, moment) = (excesses + excess, space.along(&moment, &arm, excess));
+            space.add_outer(&mut scatter, &arm, weight);
         }
         let share = total.recip();
-        let centre = space.scaled(&sum, share);
-
-        let (mut scatter, mut moment, mut mean) = ([[zero; N]; N], [zero; N], zero);
-        for row in rows {
-            let weight = self.linear_weight(row);
-            let arm = space.difference(&row.anchor, &centre);
-            let excess = (self.product(&arm, &arm) + row.lift - row.range * row.range) * weight;
-            space.add_outer(&mut scatter, &arm, weight);
-            (moment, mean) = (space.along(&moment, &arm, excess * 0.5), mean + excess);
-        }
-        let factors = space.factor(&scatter);
+        space.add_outer(&mut scatter, &sum, -share);
+        let mean = space.scaled(&sum, share);
+        let moment = space.scaled(&space.along(&moment, &mean, -excesses), zero + 0.5);
         Linear {
-            centre,
-            inverse_scatter: factors.inverse(),
-            offset: self.clock_reversed(&factors.solve(&moment)),
-            squared_radius: -mean * share,
+            centre: space.along(&origin, &sum, share),
+            moment: space.difference(&moment, &space.apply(&scatter, &self.clock_reversed(&mean))),
+            squared_radius: self.product(&mean, &mean) - excesses * share,
+            scatter,
         }
     }
 
+    /// The solution of the linear system, given the inverse of its scatter.
     #[inline(always)]
-    pub(super) fn linear_start(&self, linear: &Linear<L, N>) -> [L; N] {
-        self.space.along(&linear.centre, &linear.offset, self.zero + 1.0)
+    pub(super) fn linear_start(&self, linear: &Linear<L, N>, inverse: &Matrix<L, N>) -> [L; N] {
+        let offset = self.clock_reversed(&self.space.apply(inverse, &linear.moment));
+        self.space.along(&linear.centre, &offset, self.zero.splat(1.0))
     }
 
-    /// The unit vector along which the linear solution is least certain.
+    /// Finds the normal by this many power iterations.
     #[inline(always)]
-    pub(super) fn flat_axis(&self, linear: &Linear<L, N>, iterations: usize) -> [L; N] {
-        let (space, inverse) = (self.space, &linear.inverse_scatter);
-        // Power iteration, from the coordinate axis that is already nearest.
-        let (mut axis, mut largest) = ([self.zero; N], self.zero);
+    pub(super) fn mirror(&self, rows: &[Row<L, N>], iterations: usize) -> Mirror<L, N> {
+        let (space, linear) = (self.space, self.linear(rows));
+        let factors = space.factor(&linear.scatter);
+        let inverse = factors.inverse();
+        // Begin from the coordinate axis that is already nearest.
+        let (mut normal, mut largest) = ([self.zero; N], self.zero);
         for k in 0..space.len() {
             let mut unit = [self.zero; N];
             unit[k] = self.zero + 1.0;
-            axis = space.select(largest.lt(inverse[k][k]), &unit, &axis);
+            normal = space.select(largest.lt(inverse[k][k]), &unit, &normal);
             largest = largest.max(inverse[k][k]);
         }
         let shrink = largest.recip();
         for _ in 0..iterations {
-            axis = space.scaled(&space.apply(inverse, &axis), shrink);
+            normal = space.scaled(&space.apply(&inverse, &normal), shrink);
         }
-        self.clock_reversed(&space.scaled(&axis, space.dot(&axis, &axis).sqrt().recip()))
-    }
+        let normal =
+            self.clock_reversed(&space.scaled(&normal, space.dot(&normal, &normal).sqrt().recip()));
 
-    /// The two points along `axis` from the linear solution that are on the mean sphere. If it
-    /// misses, they lie as far to each side, since midway is often a saddle.
-    #[inline(always)]
-    pub(super) fn mirror_starts(&self, linear: &Linear<L, N>, axis: &[L; N]) -> [[L; N]; 2] {
-        let space = self.space;
-        let inverse_norm = self.product(axis, axis).recip();
-        let middle =
-            space.along(&linear.offset, axis, -self.product(&linear.offset, axis) * inverse_norm);
+        // The starts are where the normal through the linear solution meets the mean sphere. If it
+        // misses, they lie as far to each side, since midway is often a saddle.
+        let offset = self.clock_reversed(&factors.solve(&linear.moment));
+        let inverse_norm = self.product(&normal, &normal).recip();
+        let middle = space.along(&offset, &normal, -self.product(&offset, &normal) * inverse_norm);
         let reach =
             ((linear.squared_radius - self.product(&middle, &middle)) * inverse_norm).abs().sqrt();
-        let middle = space.along(&linear.centre, &middle, self.zero + 1.0);
-        [space.along(&middle, axis, reach), space.along(&middle, axis, -reach)]
+        let middle = space.along(&linear.centre, &middle, self.zero.splat(1.0));
+        let starts = [space.along(&middle, &normal, reach), space.along(&middle, &normal, -reach)];
+        Mirror { centre: linear.centre, normal, starts }
     }
 
-    /// The image of a point in the plane that best fits the anchors.
     #[inline(always)]
-    pub(super) fn reflected(&self, point: &[L; N], linear: &Linear<L, N>, axis: &[L; N]) -> [L; N] {
-        let arm = self.space.difference(point, &linear.centre);
-        self.space.along(point, axis, self.product(&arm, axis) / self.product(axis, axis) * -2.0)
+    pub(super) fn reflected(&self, point: &[L; N], mirror: &Mirror<L, N>) -> [L; N] {
+        let (arm, normal) = (self.space.difference(point, &mirror.centre), &mirror.normal);
+        self.space.along(
+            point,
+            normal,
+            self.product(&arm, normal) / self.product(normal, normal) * -2.0,
+        )
     }
 
     /// The two cheapest points, well apart, at which just enough measurements meet exactly.
@@ -127,9 +140,9 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             for k in 0..space.len() {
                 chosen[k] = self.rows[subset[k]];
             }
-            let linear = self.linear(&chosen[..space.len()]);
+
             // So few anchors are exactly flat, and one iteration finds their normal.
-            for point in self.mirror_starts(&linear, &self.flat_axis(&linear, 1)) {
+            for point in self.mirror(&chosen[..space.len()], 1).starts {
                 let mut new = Candidate { point, cost: self.zero };
                 for row in self.rows {
                     let error = self.residual(self.model, row, &point).error;

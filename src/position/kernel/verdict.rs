@@ -7,7 +7,7 @@ use super::loss::{LONG_CUT, Loss};
 use super::problem::Problem;
 use super::quality::Quality;
 use super::stages::Stage;
-use crate::position::fix::confidence_limit;
+use crate::position::fix::{confidence_limit, triangle};
 use crate::position::measurement::Model;
 use crate::position::{Fix, Status};
 
@@ -83,7 +83,7 @@ struct Evidence {
     kept: usize,
     rejected: usize,
     cost: f64,
-    largest_cost: f64,
+
     is_determined: bool,
     is_ambiguous: bool,
 }
@@ -109,92 +109,116 @@ impl Evidence {
     fn may_hide_outliers(&self, plan: &Plan) -> bool {
         let redundancy = self.kept.saturating_sub(plan.unknowns);
         let limit = chi_squared(redundancy, SUSPICIOUS).max(LONG_CUT);
-        redundancy > 0 && (self.cost > limit || self.largest_cost >= LONG_CUT)
+        redundancy > 0 && self.cost > limit
     }
+}
+
+/// The numbers of a [`Fix`], in every lane.
+struct Answer<L, const N: usize> {
+    point: [L; N],
+    covariance: Matrix<L, N>,
+    residual: L,
+    dilution: L,
+    noise_freedom: L,
 }
 
 impl<L: Lanes, const N: usize> Problem<'_, L, N> {
     /// Writes each lane's fix, and passes on those that another stage may improve.
     #[inline(always)]
     pub(super) fn report(&self, plan: &Plan, finding: &Finding<L, N>, outlet: &mut Outlet) {
-        let (quality, unknowns) = (finding.quality, self.space.len());
-        let is_robust = finding.stage == Stage::Robust;
-        let rejections =
-            if is_robust { self.rejections(&finding.point, finding.loss) } else { Vec::new() };
-        let deviance = match plan.scores {
-            true => self.deviance(&finding.point, finding.loss, &quality.information),
-            false => self.zero,
+        let (space, quality, is_robust) =
+            (self.space, finding.quality, finding.stage == Stage::Robust);
+        let (residual, dilution) = self.residual_and_dilution(quality, &finding.covariance);
+        let mut answer = Answer {
+            point: finding.point,
+            covariance: finding.covariance,
+            residual,
+            dilution,
+            noise_freedom: self.zero + plan.noise.freedom,
         };
-        let dilution = self.dilution(quality, &finding.covariance);
-        let residual = (quality.squares / quality.kept.at_least(1.0)).sqrt();
-        let redundancy = quality.kept + -(unknowns as f64);
-        let own_variance = quality.cost / redundancy.at_least(1.0);
+        // Where the noise is only guessed, the residuals are the better witness of its level.
+        let redundancy = quality.kept + -(space.len() as f64);
+        let mut variance = self.zero + 1.0;
+        if plan.guesses_noise() {
+            let is_redundant = !redundancy.below(1.0);
+            variance = L::select(is_redundant, quality.cost / redundancy, variance);
+            answer.noise_freedom = L::select(is_redundant, redundancy, answer.noise_freedom);
+            for i in 0..space.len() {
+                answer.covariance[i] = space.scaled(&answer.covariance[i], variance);
+            }
+        }
 
         let is_determined = dilution.below(MAX_DILUTION);
-        let spread =
-            (self.space.trace(&finding.covariance) * (own_variance + 1.0)).only(is_determined);
-        let magnitude = self.space.dot(&finding.point, &finding.point) + residual + spread;
-        let (determined, finite) = (is_determined.bits(), magnitude.below(1e150).bits());
+        let magnitude = space.dot(&answer.point, &answer.point)
+            + residual
+            + space.trace(&answer.covariance).only(is_determined);
+        let (determined, finite) =
+            (is_determined.bits(), (magnitude + quality.cost).below(1e140).bits());
+        let rejections =
+            if is_robust { self.rejections(&finding.point, finding.loss) } else { Vec::new() };
         // Most fixes are plainly good, and are spared the rules for the rest.
-        let mut plain =
-            finite & determined & quality.cost.below(LONG_CUT).bits() & !finding.ambiguous;
+        let mut plain = finite & determined & quality.cost.below(LONG_CUT).bits();
+        plain &= !(finding.doubtful | finding.ambiguous);
         for (_, lanes) in &rejections {
             plain &= !lanes;
         }
 
-        for (lane, &slot) in outlet.slots.iter().enumerate().take(L::WIDTH) {
-            let has = |lanes: u64| lanes >> lane & 1 == 1;
+        let slots = &outlet.slots[..outlet.slots.len().min(L::WIDTH)];
+        for (lane, &slot) in slots.iter().enumerate() {
+            if plain >> lane & 1 == 1 {
+                self.write(plan, &answer, lane, &mut outlet.fixes[slot]);
+            }
+        }
+        let mut others = !plain & ((1 << slots.len()) - 1);
+        while others != 0 {
+            let lane = others.trailing_zeros() as usize;
+            others &= others - 1;
+            let (has, slot) = (|lanes: u64| lanes >> lane & 1 == 1, slots[lane]);
             if has(finding.doubtful) {
                 (outlet.next)(slot, Stage::Thorough);
                 continue;
             }
-            let fix = &mut outlet.fixes[slot];
-            fix.deviance = deviance.lane(lane);
-            // The residuals size the errors where they are the only or the louder witness.
-            let (mut variance, mut freedom) = (1.0, plan.noise.freedom);
-            if plan.guesses_noise() && redundancy.lane(lane) > 0.0 {
-                (variance, freedom) = (own_variance.lane(lane), redundancy.lane(lane));
+            let (fix, kept) = (&mut outlet.fixes[slot], quality.kept.lane(lane) as usize);
+            let evidence = Evidence {
+                kept,
+                rejected: self.rows.len() - kept,
+                cost: quality.cost.lane(lane),
+                is_determined: has(determined),
+                is_ambiguous: has(finding.ambiguous),
+            };
+            let status = evidence.status(plan);
+            let is_suspect = plan.rejects && !is_robust && evidence.may_hide_outliers(plan);
+            if is_suspect {
+                (outlet.next)(slot, Stage::Robust);
             }
-            fix.status = Status::Ok;
-            if !has(plain) {
-                let kept = quality.kept.lane(lane) as usize;
-                let evidence = Evidence {
-                    kept,
-                    rejected: self.rows.len() - kept,
-                    cost: quality.cost.lane(lane),
-                    largest_cost: quality.largest_cost.lane(lane),
-                    is_determined: has(determined),
-                    is_ambiguous: has(finding.ambiguous),
-                };
-                fix.status = evidence.status(plan);
-                if !has(finite) {
-                    *fix = Fix::without_position(Status::Degenerate);
-                    continue;
-                } else if fix.status == Status::Inconsistent && is_robust && !finding.loss.multipath
-                {
-                    // With no set of measurements to believe, the least-squares fix stands.
-                    continue;
-                }
-                let is_suspect = plan.rejects && !is_robust && evidence.may_hide_outliers(plan);
-                if is_suspect {
-                    (outlet.next)(slot, Stage::Robust);
-                }
-                if is_suspect || fix.status == Status::Inconsistent {
-                    variance = variance.max(own_variance.lane(lane));
-                }
-            }
-            (fix.residual, fix.dilution) = (residual.lane(lane), dilution.lane(lane));
-            fix.noise_freedom = freedom;
-            self.write_position(plan, finding, lane, has(determined).then_some(variance), fix);
-            if !has(plain) {
-                let rejected =
-                    rejections.iter().filter(|(_, lanes)| has(*lanes)).map(|&(row, _)| row);
+            if status == Status::Inconsistent && is_robust && !finding.loss.multipath {
+                // With no set of measurements to believe, the least-squares fix stands.
+                fix.status = status;
+            } else if has(finite) {
+                self.write(plan, &answer, lane, fix);
+                fix.status = status;
                 let rival =
                     finding.rival[..self.axes()].iter().map(|coordinate| coordinate.lane(lane));
                 let extras = fix.extras.get_or_insert_default();
-                extras.rejected = rejected.collect();
                 extras.alternative =
                     has(finding.ambiguous).then(|| rival.chain(plan.height).collect());
+                extras.rejected.extend(rejections.iter().filter(|row| has(row.1)).map(|row| row.0));
+                if !has(determined) {
+                    fix.forget_covariance();
+                } else if is_suspect || status == Status::Inconsistent {
+                    // The errors are evidently larger than the noise allows.
+                    let evident = evidence.cost / redundancy.lane(lane).max(1.0);
+                    fix.inflate_covariance(evident / variance.lane(lane));
+                }
+            } else {
+                *fix = Fix::without_position(Status::Degenerate);
+            }
+        }
+
+        if plan.scores {
+            let deviance = self.deviance(&finding.point, finding.loss, &quality.information);
+            for (lane, &slot) in slots.iter().enumerate() {
+                outlet.fixes[slot].deviance = deviance.lane(lane);
             }
         }
     }
@@ -205,33 +229,25 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         self.space.len() - usize::from(self.model == Model::Pseudorange)
     }
 
-    /// Writes the position, the clock offset and, given a factor for it, the covariance.
+    /// Writes one lane as a fix that is beyond doubt.
     #[inline(always)]
-    fn write_position(
-        &self,
-        plan: &Plan,
-        finding: &Finding<L, N>,
-        lane: usize,
-        variance: Option<f64>,
-        fix: &mut Fix,
-    ) {
-        let (axes, dimension) = (self.axes(), plan.shape.dimension);
+    fn write(&self, plan: &Plan, answer: &Answer<L, N>, lane: usize, fix: &mut Fix) {
+        let axes = self.axes();
+        fix.status = Status::Ok;
+        fix.residual = answer.residual.lane(lane);
+        fix.dilution = answer.dilution.lane(lane);
+        fix.noise_freedom = answer.noise_freedom.lane(lane) as f32;
         fix.clock_offset =
-            if axes < self.space.len() { finding.point[axes].lane(lane) } else { f64::NAN };
-        let numbers = fix.reset(dimension, if variance.is_some() { axes } else { 0 });
-        let (position, covariance) = numbers.split_at_mut(dimension);
+            if axes < self.space.len() { answer.point[axes].lane(lane) } else { f64::NAN };
+        let (position, covariance) = fix.reset(axes + usize::from(plan.height.is_some()), axes);
         for i in 0..axes {
-            position[i] = finding.point[i].lane(lane);
+            position[i] = answer.point[i].lane(lane);
+            for j in 0..i + 1 {
+                covariance[triangle(i) + j] = answer.covariance[i][j].lane(lane);
+            }
         }
         if let Some(height) = plan.height {
             position[axes] = height;
-        }
-        let Some(variance) = variance else { return };
-        for i in 0..axes {
-            for j in 0..axes {
-                covariance[i * axes + j] =
-                    finding.covariance[i.max(j)][i.min(j)].lane(lane) * variance;
-            }
         }
     }
 }
