@@ -6,10 +6,15 @@
 //!
 //! Without an argument the problems are synthetic. With one they are the data sets in that folder.
 
+mod recorded;
 mod simulated;
 #[path = "../../tests/position/synthetic.rs"]
 mod synthetic;
 
 fn main() -> anyhow::Result<()> {
-    simulated::run()
+    // Cargo adds a flag of its own.
+    match std::env::args_os().skip(1).find(|argument| argument != "--bench") {
+        Some(data) => recorded::run(data.as_ref()),
+        None => simulated::run(),
+    }
 }

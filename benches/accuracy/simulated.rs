@@ -2,7 +2,7 @@
 
 use crate::synthetic::{Kind, Layout, Problem, Scene, batch};
 use anyhow::{Result, ensure};
-use hustings::position::{Fix, Noise, Solver, Status};
+use hustings::position::{Fix, Noise, Side, Solver, Status};
 use rayon::prelude::*;
 
 const FIXES: usize = 10_000;
@@ -22,7 +22,7 @@ fn scenes() -> Vec<Scene> {
         );
     }
     scenes.push(Scene { kind: Kind::Pseudorange, ..Scene::new(3, 8, 1.0) });
-    scenes.push(Scene { kind: Kind::Signal, ..Scene::new(2, 8, 4.0) });
+    scenes.extend([2.0, 4.0].map(|sigma| Scene { kind: Kind::Signal, ..Scene::new(2, 8, sigma) }));
     scenes
 }
 
@@ -60,6 +60,11 @@ pub fn run() -> Result<()> {
             let is_worse =
                 |&i: &usize| problems[i].is_worse(fixes[i].estimate().unwrap(), &minima[i]);
             worse.push(percent((0..FIXES).filter(is_worse).count(), FIXES));
+            let solver = if scene.layout == Layout::Ceiling {
+                solver.with_side(Side::Below)
+            } else {
+                solver
+            };
             let fixes = solver.solve_batch(&batch)?;
             ok.push(percent(fixes.iter().filter(|fix| fix.status() == Status::Ok).count(), FIXES));
             covered.push(coverage(&problems, &fixes));
@@ -69,13 +74,7 @@ pub fn run() -> Result<()> {
             format!("{kind:?}, {layout:?}, {dimension}D, {}, sigma {sigma}", anchors.start());
         let cells =
             |values: &[f64]| values.iter().map(|value| format!("{value:7.2}")).collect::<String>();
-        println!(
-            "{name:36}{}{}{}  {}",
-            cells(&worse),
-            cells(&ok),
-            cells(&covered),
-            Solver::new().learn_noise(&batch)?
-        );
+        println!("{name:36}{}{}{}", cells(&worse), cells(&ok), cells(&covered));
         if kind == Kind::Range {
             misses += worse.iter().filter(|&&share| share > 0.1).count();
             misses += covered.iter().filter(|share| !(93.0..=97.0).contains(*share)).count();

@@ -2,7 +2,9 @@
 
 mod assign;
 mod check;
+mod embed;
 mod explore;
+mod locate;
 mod model;
 mod output;
 mod replay;
@@ -33,6 +35,10 @@ enum Command {
     Run(run::Args),
     /// Choose super-peers and assign every other node to one
     Assign(assign::Args),
+    /// Find the positions of nodes from their ranges, pseudoranges or signal strengths
+    Locate(locate::Args),
+    /// Give every node network coordinates, from which any latency can be estimated
+    Embed(embed::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  hustings completions bash > hustings.bash")]
     Completions {
@@ -98,6 +104,8 @@ pub fn main() -> ExitCode {
         Command::Model(command) => command.run(&protocols::catalog(), suite::built_in),
         Command::Run(args) => run::run(&args),
         Command::Assign(args) => assign::run(&args),
+        Command::Locate(args) => locate::run(&args),
+        Command::Embed(args) => embed::run(&args),
         Command::Completions { shell } => completions(shell),
     })
 }

@@ -13,8 +13,12 @@ pub(super) fn stdout() -> impl Write {
     Discarding(io::stdout())
 }
 
+/// Writes a line to standard error. If that is closed, there is nobody left to tell.
+pub(super) fn note(line: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
 /// Writes a whole file or, on failure, leaves what was there.
-#[allow(dead_code)]
 pub(super) fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> anyhow::Result<()> {
     replace(path, contents.as_ref()).with_context(|| format!("cannot write {}", path.display()))
 }
@@ -35,7 +39,6 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
 
 /// A bar of `steps` steps, or a spinner without them, that shows `message` on standard error if
 /// that is a terminal. It clears itself when dropped.
-#[allow(dead_code)]
 pub(super) fn progress(message: &str, steps: Option<u64>) -> ProgressBar {
     let (bar, template) = match steps {
         Some(steps) => (ProgressBar::new(steps), "{msg} {wide_bar} {percent}% {elapsed}"),

@@ -4,6 +4,8 @@ use nalgebra::DMatrix;
 
 use std::fmt;
 
+/// A second minimum makes a fix ambiguous unless it is this many times less likely.
+pub(super) const RIVAL_ODDS: f64 = 100.0;
 /// The dimensions that a fix holds without an allocation.
 const INLINE: usize = 3;
 
@@ -143,6 +145,29 @@ impl Fix {
         }
     }
 
+    pub(super) fn set_covariance(&mut self, covariance: &DMatrix<f64>) {
+        let entries =
+            (0..covariance.nrows()).flat_map(|i| (0..=i).map(move |j| covariance[(i, j)]));
+        self.storage_mut(self.dimension.into())
+            .1
+            .iter_mut()
+            .zip(entries)
+            .for_each(|(old, new)| *old = new);
+    }
+
+    /// Rewrites the estimate and the alternative, if there are any.
+    pub(super) fn move_points(&mut self, rewrite: impl Fn(&mut [f64])) {
+        let dimension = self.dimension.into();
+        if dimension > 0 {
+            rewrite(&mut self.storage_mut(dimension).0[..dimension]);
+        }
+        if let Some(alternative) =
+            self.extras.as_mut().and_then(|extras| extras.alternative.as_mut())
+        {
+            rewrite(alternative);
+        }
+    }
+
     pub(super) fn forget_covariance(&mut self) {
         self.axes = 0;
     }
@@ -200,6 +225,11 @@ impl Fix {
         let (axes, entries) = (usize::from(self.axes), self.storage().1);
         (axes > 0)
             .then(|| DMatrix::from_fn(axes, axes, |i, j| entries[triangle(i.max(j)) + i.min(j)]))
+    }
+
+    /// The root of one entry on the diagonal of the covariance.
+    pub fn standard_deviation(&self, axis: usize) -> Option<f64> {
+        (axis < self.axes.into()).then(|| self.storage().1[triangle(axis) + axis].sqrt())
     }
 
     /// The ellipse about the estimate that holds the first two true coordinates 95% of the time.

@@ -52,7 +52,7 @@ impl<'a> Measurement<'a> {
     }
 
     /// Checks the measurement, and writes it as one record of `shape`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn encode(&self, shape: Shape, record: &mut [f64]) -> Result<(), Error> {
         if self.shape() != shape {
             return Err(Error::Mixed);
@@ -99,6 +99,15 @@ pub enum Error {
     /// This many coordinates are unknown, which is none or too many.
     #[error("a position can have 1 to {MAX_DIMENSION} unknown coordinates, but this has {0}")]
     Dimension(usize),
+    /// A survey of signal strengths lacks a model for some anchor.
+    #[error("signal strengths need a path-loss model for every anchor")]
+    NoPathLoss,
+    /// A survey is given a height, but its anchors lie on a map.
+    #[error("a height is given, but the anchors have no z or alt column")]
+    NoHeights,
+    /// Known positions cannot be compared with the anchors.
+    #[error("known positions need the anchors' coordinates, though a height can replace the last")]
+    OtherAxes,
 }
 
 /// How a position predicts a measurement.
@@ -144,6 +153,7 @@ impl Shape {
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     pub(super) shape: Option<Shape>,
+    /// The records of each fix, up to its end, and then spare room.
     numbers: Vec<f64>,
     ends: Vec<usize>,
 }
@@ -159,19 +169,22 @@ impl Batch {
         &mut self,
         fix: impl IntoIterator<Item = Measurement<'a>>,
     ) -> Result<(), Error> {
-        let (start, mut shape) = (self.numbers.len(), self.shape);
-        let encoded = fix.into_iter().try_for_each(|measurement| {
+        let start = self.ends.last().copied().unwrap_or(0);
+        let (mut end, mut shape) = (start, self.shape);
+        fix.into_iter().try_for_each(|measurement| {
             let shape = *shape.get_or_insert(measurement.shape());
-            let end = self.numbers.len();
-            self.numbers.resize(end + shape.stride(), 0.0);
-            measurement.encode(shape, &mut self.numbers[end..])
-        });
-        encoded.inspect_err(|_| self.numbers.truncate(start))?;
-        if self.numbers.len() == start {
+            // Zeroing a stretch at a time is far cheaper than a record at a time.
+            if self.numbers.len() < end + shape.stride() {
+                self.numbers.resize(end + shape.stride().max(1024), 0.0);
+            }
+            end += shape.stride();
+            measurement.encode(shape, &mut self.numbers[end - shape.stride()..end])
+        })?;
+        if end == start {
             return Err(Error::Empty);
         }
         self.shape = shape;
-        self.ends.push(self.numbers.len());
+        self.ends.push(end);
         Ok(())
     }
 

@@ -1,7 +1,8 @@
 //! Multilateration, and network coordinates.
 //!
 //! A [`Solver`] turns a node's [`Measurement`]s of anchors into a [`Fix`], one at a time or in a
-//! [`Batch`].
+//! [`Batch`]. A [`Survey`] does that for a whole table, also in latitude and longitude. An
+//! [`Embedding`] places nodes that have no anchors, from round-trip times.
 //!
 //! ```
 //! use hustings::position::{Measurement, Solver};
@@ -18,18 +19,29 @@
 //! # Ok::<(), hustings::position::Error>(())
 //! ```
 
+mod embed;
 mod fix;
+mod globe;
 mod kernel;
 mod measurement;
 mod noise;
 mod path_loss;
 mod solver;
+mod survey;
 
+pub use embed::Embedding;
 pub use fix::{Ellipse, Fix, Status};
 pub use measurement::{Batch, Error, Measurement};
 pub use noise::Noise;
 pub use path_loss::{PathLoss, SignalSample};
 pub use solver::{Instructions, Side, Solver};
+pub use survey::Survey;
 
 /// The most coordinates that a fix can have unknown.
 pub const MAX_DIMENSION: usize = 16;
+
+fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<_> = values.into_iter().collect();
+    let middle = values.len() / 2;
+    (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}

@@ -1,8 +1,9 @@
 //! What errors to expect, and how to learn that from the measurements themselves.
 
+use super::fix::{RIVAL_ODDS, confidence_limit};
 use super::kernel::Plan;
 use super::measurement::{Model, positive};
-use super::{Batch, Error, Fix, Instructions, Solver, Status};
+use super::{Batch, Error, Fix, Instructions, Solver, Status, median};
 use rayon::prelude::*;
 use std::fmt;
 
@@ -38,11 +39,20 @@ pub struct Noise {
     pub(super) multipath: bool,
     /// The degrees of freedom from which the level was estimated.
     pub(super) freedom: f64,
+    /// A factor on the margin that dismisses a second minimum, in case that estimate is too low.
+    pub(super) leeway: f64,
 }
 
 impl Default for Noise {
     fn default() -> Self {
-        Self { sigma: None, growth: 0.0, trust: 1.0, multipath: false, freedom: f64::INFINITY }
+        Self {
+            sigma: None,
+            growth: 0.0,
+            trust: 1.0,
+            multipath: false,
+            freedom: f64::INFINITY,
+            leeway: 1.0,
+        }
     }
 }
 
@@ -111,11 +121,20 @@ impl Solver {
         if is_stated && (!best.form.multipath || best.octaves >= 0.0) {
             return Ok(Noise { multipath: best.form.multipath, ..given });
         }
+        // Unless rivals count, the better of two chance fits passes for precision.
+        let plan = Plan { scores_rivals: true, ..plan };
         let sample = Sample { unit: sample.unit, ..Sample::new(self, plan, batch, LEVEL_SAMPLE) };
-        best =
-            sample.refine(sample.trial(best.form, best.octaves), &[0.25, 0.125, 0.0625, 0.03125]);
+        best = sample.refine(
+            sample.trial(best.form, best.octaves),
+            &[0.25, 0.125, 0.0625, 0.03125, 0.015625],
+        );
         let octaves = if is_stated { best.octaves.min(0.0) } else { best.octaves };
-        Ok(Noise { freedom: sample.freedom as f64, ..sample.noise(best.form, octaves) })
+        // Few measurements leave the level in doubt, though not beyond the generous guess.
+        let freedom = sample.freedom as f64;
+        let doubt =
+            confidence_limit(RIVAL_ODDS, freedom) / confidence_limit(RIVAL_ODDS, f64::INFINITY);
+        let leeway = doubt.min((-2.0 * octaves).exp2()).max(1.0);
+        Ok(Noise { freedom, leeway, ..sample.noise(best.form, octaves) })
     }
 }
 
@@ -163,14 +182,15 @@ impl<'a> Sample<'a> {
                 .iter()
                 .flat_map(|records| records.chunks(stride))
                 .map(|record| record[shape.value()]),
-        );
+        )
+        .unwrap_or(0.0);
         let spread = |records: &&[f64]| {
             let along = |axis: usize| records.iter().skip(axis).step_by(stride).copied();
             let extent =
                 |axis| along(axis).fold(f64::MIN, f64::max) - along(axis).fold(f64::MAX, f64::min);
             (0..shape.dimension).map(extent).fold(0.0, f64::hypot)
         };
-        let spread = median(inputs.iter().map(spread));
+        let spread = median(inputs.iter().map(spread)).unwrap_or(0.0);
         let unit = match (plan.noise.sigma, shape.model) {
             _ if shape.has_sigma => 1.0,
             (Some(sigma), _) => sigma,
@@ -216,13 +236,7 @@ impl<'a> Sample<'a> {
         let level = self.unit * octaves.exp2();
         let (sigma, trust) =
             if self.plan.shape.has_sigma { (None, level) } else { (Some(level), 1.0) };
-        Noise {
-            sigma,
-            trust,
-            growth: form.growth,
-            multipath: form.multipath,
-            freedom: f64::INFINITY,
-        }
+        Noise { sigma, trust, growth: form.growth, multipath: form.multipath, ..Noise::default() }
     }
 
     fn trial(&self, form: Form, octaves: f64) -> Trial {
@@ -233,8 +247,13 @@ impl<'a> Sample<'a> {
         // guess, but not far above, or nothing would count as a contradiction.
         let typical = octaves - self.shift(form);
         let prior =
-            if typical > 0.0 { typical.exp2().powi(2) - 1.0 } else { typical * typical / 4.0 };
-        let deviance = prior + fixes.iter().map(|fix| fix.deviance).sum::<f64>();
+            if typical > 0.0 { typical.exp2().powi(2) - 1.0 } else { typical * typical / 8.0 };
+        // The likelihood is approximate, so in a large sample any other form must beat the plain
+        // one noticeably. In a small one, growth is favoured, since radio ranging mostly shows it.
+        let is_plain = form.growth == 0.0 && !form.multipath;
+        let handicap = if is_plain { 0.0 } else { 0.02 * self.freedom as f64 };
+        let handicap = handicap - if form.growth > 0.0 { 4.0 } else { 0.0 };
+        let deviance = prior + handicap + fixes.iter().map(|fix| fix.deviance).sum::<f64>();
 
         Trial { form, octaves, deviance }
     }
@@ -257,11 +276,4 @@ impl<'a> Sample<'a> {
         }
         best
     }
-}
-
-/// The median, or 0 of nothing.
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    values.sort_unstable_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(0.0)
 }

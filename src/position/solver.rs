@@ -6,8 +6,9 @@ use super::{Batch, Error, Fix, MAX_DIMENSION, Measurement, Noise, Status};
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-/// The fixes that one thread takes at a time. Enough that the few hard ones fill whole vectors.
-const CHUNK: usize = 2048;
+/// The fewest and most fixes that a thread takes at a time. The more there are, the better the few
+/// hard ones fill whole vectors.
+const CHUNKS: (usize, usize) = (2048, 16_384);
 
 /// A side of the plane of the anchors, or of their line in two dimensions, along the last axis.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -155,12 +156,20 @@ impl Solver {
         let plan = batch.shape.map(|shape| self.plan(shape)).transpose()?;
         fixes.resize_with(batch.len(), || Fix::without_position(Status::Degenerate));
         let Some(plan) = plan else { return Ok(()) };
-        fixes.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, fixes)| {
-            let inputs: Vec<_> =
-                batch.records(chunk * CHUNK..chunk * CHUNK + fixes.len()).collect();
+        let size = batch.len().div_ceil(2 * rayon::current_num_threads()).clamp(CHUNKS.0, CHUNKS.1);
+        fixes.par_chunks_mut(size).enumerate().for_each(|(chunk, fixes)| {
+            let inputs: Vec<_> = batch.records(chunk * size..chunk * size + fixes.len()).collect();
             plan.solve_many(self.instructions(), &inputs, fixes);
         });
         Ok(())
+    }
+
+    pub(super) fn height(&self) -> Option<f64> {
+        self.height
+    }
+
+    pub(super) fn noise(&self) -> Noise {
+        self.noise
     }
 
     pub(super) fn instructions(&self) -> Instructions {
@@ -191,6 +200,7 @@ impl Solver {
             noise,
             rejects: !self.keeps_outliers,
             scores: false,
+            scores_rivals: false,
         })
     }
 }

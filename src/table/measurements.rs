@@ -1,9 +1,10 @@
 //! Tables of what nodes measured to anchors.
 
 use super::axes::{AxisColumns, is_axis};
-use super::positions::Extra;
+
 use super::rows::{Rows, quoted};
 use super::{Axes, Error, Names, Positions, Table};
+use rayon::prelude::*;
 use std::ops::Range;
 
 /// What a table of measurements holds.
@@ -37,7 +38,7 @@ pub struct Measurements {
     pub values: Vec<f64>,
     /// Each row's standard deviation, if the table has a `sigma` column.
     pub sigmas: Option<Vec<f64>>,
-    /// The anchors' coordinates, point after point. See [`Measurements::point_of_row`].
+    /// The anchors' coordinates, point after point. See [`Measurements::anchor_point`].
     pub coordinates: Vec<f64>,
     /// Whether each row has its own point, as it must for anchors that move.
     has_point_per_row: bool,
@@ -52,10 +53,12 @@ impl Measurements {
         self.starts[node] as usize..self.starts[node + 1] as usize
     }
 
-    /// Which point of `coordinates` is the anchor of a row.
+    /// Where the anchor of a row is.
     #[inline]
-    pub fn point_of_row(&self, row: usize) -> usize {
-        if self.has_point_per_row { row } else { self.anchor_of_row[row] as usize }
+    pub fn anchor_point(&self, row: usize) -> &[f64] {
+        let point = if self.has_point_per_row { row } else { self.anchor_of_row[row] as usize };
+        let dimension = self.axes.dimension();
+        &self.coordinates[point * dimension..][..dimension]
     }
 
     /// Sorts the rows by node, keeping each node's in order.
@@ -110,66 +113,113 @@ impl Table {
     /// Without `anchors`, each row also gives the coordinates of its anchor.
     pub fn measurements(&self, anchors: Option<&Positions>) -> Result<Measurements, Error> {
         let expected = "the columns node, anchor and one of range, pseudorange and rssi";
-        let mut rows = Rows::with_columns(self, expected, |name| {
+        let rows = Rows::with_columns(self, expected, |name| {
             matches!(name, "node" | "anchor" | "sigma")
                 || QUANTITIES.iter().any(|quantity| quantity.0 == name)
                 || is_axis(name)
         })?;
-        let (node_column, anchor_column) = (rows.required("node")?, rows.required("anchor")?);
-        let (quantity, value_column) = quantity_column(&rows)?;
-        let mut sigmas =
-            Extra::new(rows.column(&["sigma"])?, |sigma| sigma >= 1e-30, "sigma must be positive");
-
-        let mut anchor_names = Names::default();
-        let (axes, mut coordinates, inline) = if let Some(anchors) = anchors {
-            for name in &anchors.names {
-                anchor_names.insert(name);
-            }
-            (anchors.axes.clone(), anchors.coordinates.clone(), None)
+        let (node, anchor) = (rows.required("node")?, rows.required("anchor")?);
+        let ((quantity, value), sigma) = (quantity_column(&rows)?, rows.column(&["sigma"])?);
+        let mut known = Names::default();
+        let (axes, inline) = if let Some(anchors) = anchors {
+            anchors.names.iter().for_each(|name| _ = known.insert(name));
+            (anchors.axes.clone(), None)
         } else {
             let wanted = format!("{}, and no table of anchors is given", AxisColumns::EXPECTED);
             let inline = AxisColumns::find(&rows)?.ok_or_else(|| rows.missing(&wanted))?;
-            (inline.axes.clone(), Vec::new(), Some(inline))
+            (inline.axes.clone(), Some(inline))
         };
 
-        let mut nodes = Names::default();
-        let (mut node_of_row, mut anchor_of_row, mut values) = (Vec::new(), Vec::new(), Vec::new());
-        while rows.advance()? {
-            let name = rows.name(node_column)?;
-            let previous =
-                node_of_row.last().copied().filter(|&node| &nodes[node as usize] == name);
-            node_of_row.push(previous.unwrap_or_else(|| nodes.number(name) as u32));
-
-            let name = rows.name(anchor_column)?;
-            let anchor = if let Some(inline) = &inline {
-                inline.read(&rows, &mut coordinates)?;
-                anchor_names.number(name)
-            } else {
-                anchor_names.find(name).ok_or_else(|| {
-                    rows.error(anchor_column, format!("{} is not among the anchors", quoted(name)))
-                })?
-            };
-            anchor_of_row.push(anchor as u32);
-            values.push(rows.number(value_column)?);
-            sigmas.read(&rows)?;
-        }
-        if values.is_empty() {
+        let columns = Columns { node, anchor, value, sigma, inline };
+        let parts = rows.split(rayon::current_num_threads()).into_par_iter();
+        let parts: Vec<_> = parts.map(|rows| columns.read(rows, known.clone())).collect();
+        let all = parts.into_iter().reduce(|all, part| Ok(all?.followed_by(part?))).transpose()?;
+        let Some(all) = all.filter(|all| !all.values.is_empty()) else {
             return Err(self.error("there are no rows below the header"));
-        }
-
+        };
         let mut measurements = Measurements {
-            nodes,
-            anchors: anchor_names,
+            nodes: all.nodes,
+            anchors: all.anchors,
             axes,
             quantity,
-            anchor_of_row,
-            values,
-            sigmas: sigmas.finish(),
-            coordinates,
-            has_point_per_row: inline.is_some(),
+            anchor_of_row: all.anchor_of_row,
+            values: all.values,
+            sigmas: sigma.map(|_| all.sigmas),
+            coordinates: anchors.map_or(all.coordinates, |anchors| anchors.coordinates.clone()),
+            has_point_per_row: anchors.is_none(),
             starts: Vec::new(),
         };
-        measurements.group(&node_of_row);
+        measurements.group(&all.node_of_row);
         Ok(measurements)
+    }
+}
+
+struct Columns {
+    node: usize,
+    anchor: usize,
+    value: usize,
+    sigma: Option<usize>,
+    /// The anchors' coordinates, unless they have a table of their own.
+    inline: Option<AxisColumns>,
+}
+
+/// A run of rows, in the order of the file.
+#[derive(Default)]
+struct Part {
+    nodes: Names,
+    anchors: Names,
+    node_of_row: Vec<u32>,
+    anchor_of_row: Vec<u32>,
+    values: Vec<f64>,
+    sigmas: Vec<f64>,
+    coordinates: Vec<f64>,
+}
+
+impl Columns {
+    fn read(&self, mut rows: Rows, anchors: Names) -> Result<Part, Error> {
+        let (known, mut part) = (anchors.len(), Part { anchors, ..Part::default() });
+        // A log mostly stays with one node, and goes round the anchors.
+        let (mut node, mut anchor) = (0, 0);
+        while rows.advance()? {
+            node = part.nodes.number_near(rows.name(self.node)?, node);
+            let name = rows.name(self.anchor)?;
+            let next = if anchor + 1 < part.anchors.len() { anchor + 1 } else { 0 };
+            anchor = part.anchors.number_near(name, next);
+            if let Some(inline) = &self.inline {
+                inline.read(&rows, &mut part.coordinates)?;
+            } else if anchor >= known {
+                return Err(
+                    rows.error(self.anchor, format!("{} is not among the anchors", quoted(name)))
+                );
+            }
+            part.node_of_row.push(node as u32);
+            part.anchor_of_row.push(anchor as u32);
+            part.values.push(rows.number(self.value)?);
+            if let Some(column) = self.sigma {
+                part.sigmas.push(rows.number_where(
+                    column,
+                    |sigma| sigma >= 1e-30,
+                    "sigma must be positive",
+                )?);
+            }
+        }
+        Ok(part)
+    }
+}
+
+impl Part {
+    fn followed_by(mut self, later: Self) -> Self {
+        for (names, numbers, later_names, later_numbers) in [
+            (&mut self.nodes, &mut self.node_of_row, later.nodes, later.node_of_row),
+            (&mut self.anchors, &mut self.anchor_of_row, later.anchors, later.anchor_of_row),
+        ] {
+            let renumber = |name| names.number_near(name, names.len().saturating_sub(1)) as u32;
+            let renumbered: Vec<_> = later_names.iter().map(renumber).collect();
+            numbers.extend(later_numbers.iter().map(|&number| renumbered[number as usize]));
+        }
+        self.values.extend(later.values);
+        self.sigmas.extend(later.sigmas);
+        self.coordinates.extend(later.coordinates);
+        self
     }
 }

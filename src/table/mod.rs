@@ -63,15 +63,18 @@ impl Table {
         }
         let name = path.display().to_string();
         let file = File::open(path).map_err(|error| Error::new(&name, error))?;
-        if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
-            return Err(Error::too_large(&name));
+        match file.metadata().map_or(0, |metadata| metadata.len()) {
+            size if size > MAX_BYTES => Err(Error::too_large(&name)),
+            size => Self::decode(&name, file, Vec::with_capacity(size as usize)),
         }
-        Self::from_reader(&name, file)
     }
 
     /// Reads UTF-8, or UTF-16 that starts with a byte-order mark.
     pub fn from_reader(name: &str, reader: impl Read) -> Result<Self, Error> {
-        let mut bytes = Vec::new();
+        Self::decode(name, reader, Vec::new())
+    }
+
+    fn decode(name: &str, reader: impl Read, mut bytes: Vec<u8>) -> Result<Self, Error> {
         DecodeReaderBytesBuilder::new()
             .utf8_passthru(true)
             .strip_bom(true)

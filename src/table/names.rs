@@ -3,6 +3,7 @@
 use hashbrown::{DefaultHashBuilder, HashTable};
 use std::hash::BuildHasher;
 use std::ops::Index;
+use std::sync::OnceLock;
 
 /// Distinct names, numbered in order of first appearance. They share one buffer, because a log
 /// can name millions of nodes.
@@ -10,9 +11,17 @@ use std::ops::Index;
 pub struct Names {
     text: String,
     ends: Vec<usize>,
-    /// Each name's number beside its hash, so that growing does not visit the text.
-    numbers: HashTable<(u32, u32)>,
+    /// Built on first use. Names that come in ascending order, as serial numbers do, are known to
+    /// be new without it.
+    index: OnceLock<HashTable<Entry>>,
     hasher: DefaultHashBuilder,
+}
+
+/// A number beside its name's hash, so that the index can grow without visiting the text.
+type Entry = (u32, u32);
+
+fn add(index: &mut HashTable<Entry>, number: usize, hash: u32) {
+    index.insert_unique(widened(hash), (number as u32, hash), |old| widened(old.1));
 }
 
 /// The table takes its buckets from the low bits of a hash and its tags from the high ones.
@@ -39,21 +48,54 @@ impl Names {
     /// The number of a name.
     #[inline]
     pub fn find(&self, name: &str) -> Option<usize> {
-        let hash = self.hasher.hash_one(name) as u32;
-        let is_it = |&(number, other): &(u32, u32)| other == hash && &self[number as usize] == name;
-        self.numbers.find(widened(hash), is_it).map(|&(number, _)| number as usize)
+        let index = self.index.get_or_init(|| {
+            let mut index = HashTable::with_capacity(self.len());
+            self.iter()
+                .enumerate()
+                .for_each(|(number, name)| add(&mut index, number, self.hash(name)));
+            index
+        });
+        let hash = self.hash(name);
+        let is_it = |&(number, other): &Entry| other == hash && &self[number as usize] == name;
+        index.find(widened(hash), is_it).map(|&(number, _)| number as usize)
+    }
+
+    #[inline]
+    fn hash(&self, name: &str) -> u32 {
+        self.hasher.hash_one(name) as u32
+    }
+
+    /// Whether `name` has this number. Names are short, so a loop beats a call to compare them.
+    #[inline]
+    fn is_at(&self, number: usize, name: &str) -> bool {
+        number < self.len()
+            && self[number].len() == name.len()
+            && self[number].bytes().zip(name.bytes()).all(|(a, b)| a == b)
     }
 
     /// The number of a name, which is added if it is new.
     #[inline]
     pub(super) fn number(&mut self, name: &str) -> usize {
-        self.find(name).unwrap_or_else(|| {
-            let (number, hash) = (self.len(), self.hasher.hash_one(name) as u32);
-            self.numbers.insert_unique(widened(hash), (number as u32, hash), |old| widened(old.1));
-            self.text.push_str(name);
-            self.ends.push(self.text.len());
-            number
-        })
+        let number = self.len();
+        let last = number.checked_sub(1).map(|last| &self[last]);
+        if self.index.get().is_some()
+            || last.is_some_and(|last| (name.len(), name) <= (last.len(), last))
+        {
+            if let Some(known) = self.find(name) {
+                return known;
+            }
+            let hash = self.hash(name);
+            add(self.index.get_mut().expect("`find` builds the index"), number, hash);
+        }
+        self.text.push_str(name);
+        self.ends.push(self.text.len());
+        number
+    }
+
+    /// The number of a name that is probably `guess`.
+    #[inline]
+    pub(super) fn number_near(&mut self, name: &str, guess: usize) -> usize {
+        if self.is_at(guess, name) { guess } else { self.number(name) }
     }
 
     /// Adds a name, and says whether it was new.

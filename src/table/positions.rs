@@ -40,7 +40,7 @@ pub struct Anchors {
 }
 
 /// An optional column of numbers, filled as rows are read.
-pub(super) struct Extra {
+struct Extra {
     column: Option<usize>,
     is_valid: fn(f64) -> bool,
     rule: &'static str,
@@ -48,23 +48,18 @@ pub(super) struct Extra {
 }
 
 impl Extra {
-    pub(super) fn new(
-        column: Option<usize>,
-        is_valid: fn(f64) -> bool,
-        rule: &'static str,
-    ) -> Self {
+    fn new(column: Option<usize>, is_valid: fn(f64) -> bool, rule: &'static str) -> Self {
         Self { column, is_valid, rule, values: Vec::new() }
     }
 
-    #[inline]
-    pub(super) fn read(&mut self, rows: &Rows) -> Result<(), Error> {
+    fn read(&mut self, rows: &Rows) -> Result<(), Error> {
         if let Some(column) = self.column {
             self.values.push(rows.number_where(column, self.is_valid, self.rule)?);
         }
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Option<Vec<f64>> {
+    fn finish(self) -> Option<Vec<f64>> {
         self.column.map(|_| self.values)
     }
 }

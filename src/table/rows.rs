@@ -4,10 +4,13 @@ use super::{Error, Table, line_at, writer};
 use csv::{Reader, ReaderBuilder, StringRecord};
 use std::cell::Cell;
 use std::fmt::Display;
+use std::ops::Range;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many rows of titles and notes may stand above the header.
 const MAX_TITLE_ROWS: usize = 50;
+/// The least text that is worth a thread of its own.
+const PART_BYTES: usize = 1 << 18;
 /// Far beyond any length or time, and small enough that its fourth power is finite.
 const MAX_MAGNITUDE: f64 = 1e30;
 
@@ -15,6 +18,8 @@ const MAX_MAGNITUDE: f64 = 1e30;
 pub(super) struct Rows<'a> {
     table: &'a Table,
     reader: Reader<&'a [u8]>,
+    /// Where in the table's text the reader began.
+    start: usize,
     separator: u8,
     header: Vec<String>,
     row: StringRecord,
@@ -31,7 +36,7 @@ impl<'a> Rows<'a> {
     ) -> Option<Self> {
         let mut best = (0, 0, 0);
         for separator in SEPARATORS {
-            let mut rows = Self::new(table, separator);
+            let mut rows = Self::new(table, separator, 0..table.text.len());
             let top: Vec<_> = std::iter::from_fn(|| rows.read().then(|| rows.row.clone()))
                 .take(MAX_TITLE_ROWS + 2)
                 .collect();
@@ -43,7 +48,7 @@ impl<'a> Rows<'a> {
             }
         }
         let (1.., separator, index) = best else { return None };
-        let mut rows = Self::new(table, separator);
+        let mut rows = Self::new(table, separator, 0..table.text.len());
         for _ in 0..=index {
             rows.read();
         }
@@ -72,20 +77,39 @@ impl<'a> Rows<'a> {
         }
     }
 
-    fn new(table: &'a Table, separator: u8) -> Self {
+    fn new(table: &'a Table, separator: u8, bytes: Range<usize>) -> Self {
         let reader = ReaderBuilder::new()
             .delimiter(separator)
             .has_headers(false)
             .flexible(true)
-            .from_reader(table.text.as_bytes());
+            .from_reader(&table.text.as_bytes()[bytes.clone()]);
         let (header, row, decimal_mark) = Default::default();
-        Self { table, reader, separator, header, row, decimal_mark }
+        Self { table, reader, start: bytes.start, separator, header, row, decimal_mark }
+    }
+
+    /// Divides the rows below the header into at most `most` runs, for as many threads.
+    pub(super) fn split(self, most: usize) -> Vec<Self> {
+        let text = self.table.text.as_bytes();
+        let mut start = self.reader.position().byte() as usize;
+        let parts = most.min((text.len() - start) / PART_BYTES);
+        // A quoted cell can hold a line end, and all rows must agree on their decimal mark.
+        if parts < 2 || self.separator == b';' || text[start..].contains(&b'"') {
+            return vec![self];
+        }
+        let part = |left: usize| {
+            let middle = start + (text.len() - start) / left;
+            let end = middle + text[middle..].iter().take_while(|&&byte| byte != b'\n').count();
+            let bytes = std::mem::replace(&mut start, end)..end;
+            Self { header: self.header.clone(), ..Self::new(self.table, self.separator, bytes) }
+        };
+        (1..=parts).rev().map(part).collect()
     }
 
     /// Reads the next row that is not blank. Rows of any length from valid text cannot fail.
+    #[inline]
     fn read(&mut self) -> bool {
         while self.reader.read_record(&mut self.row).unwrap_or(false) {
-            if !self.row.as_slice().trim_start().is_empty() {
+            if !trimmed(self.row.as_slice()).is_empty() {
                 return true;
             }
         }
@@ -93,6 +117,7 @@ impl<'a> Rows<'a> {
     }
 
     /// Moves to the next row, and says whether there is one.
+    #[inline]
     pub(super) fn advance(&mut self) -> Result<bool, Error> {
         if !self.read() {
             return Ok(false);
@@ -132,15 +157,15 @@ impl<'a> Rows<'a> {
         self.row_error(format!("the header {} lacks {columns}", quoted(&self.header.join(","))))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn cell(&self, column: usize) -> Result<&str, Error> {
         match self.row.get(column) {
-            Some(cell) => Ok(cell.trim()),
+            Some(cell) => Ok(trimmed(cell)),
             None => Err(self.error(column, "the row ends before this column")),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(&self, column: usize) -> Result<&str, Error> {
         match self.cell(column)? {
             "" => Err(self.error(column, "the name is empty")),
@@ -148,15 +173,14 @@ impl<'a> Rows<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn number(&self, column: usize) -> Result<f64, Error> {
         let cell = self.cell(column)?;
-        let parsed = if self.separator == b';' {
+        let mut parsed = cell.parse::<f64>();
+        if self.separator == b';' {
             self.check_decimal_mark(column, cell)?;
-            cell.replace(',', ".").parse::<f64>()
-        } else {
-            cell.parse()
-        };
+            parsed = parsed.or_else(|_| cell.replace(',', ".").parse());
+        }
         match parsed {
             Ok(number) if number.abs() <= MAX_MAGNITUDE => Ok(number),
             _ => Err(self.not_a_number(column, cell)),
@@ -213,9 +237,19 @@ impl<'a> Rows<'a> {
     fn row_error(&self, problem: impl Display) -> Error {
         // The reader's position of a row lies before the line ends that it skipped to reach it.
         let text = self.table.text.as_bytes();
-        let before = self.row.position().map_or(0, |position| position.byte() as usize);
+        let before =
+            self.start + self.row.position().map_or(0, |position| position.byte() as usize);
         let skipped = text[before..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
         Error { line: Some(line_at(text, before + skipped)), ..self.table.error(problem) }
+    }
+}
+
+#[inline]
+fn trimmed(text: &str) -> &str {
+    match text.as_bytes() {
+        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => text,
+        [] => text,
+        _ => text.trim(),
     }
 }
 

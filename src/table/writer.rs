@@ -2,6 +2,12 @@
 
 use std::io::{self, Write};
 
+const BUFFER_BYTES: usize = 1 << 15;
+const POWERS_OF_TEN: [f64; 19] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+    1e17, 1e18,
+];
+
 /// Whether a spreadsheet would run this as a formula, once any leading apostrophes are gone.
 /// Counting those too makes the guard reversible.
 fn needs_guard(text: &str) -> bool {
@@ -26,12 +32,18 @@ pub(super) fn unguarded(cell: &str) -> &str {
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct Writer<W: Write>(csv::Writer<W>);
+pub struct Writer<W: Write> {
+    sink: W,
+    /// Every cell here is followed by a comma, or by the end of its row.
+    buffer: Vec<u8>,
+    /// Only text can need quotes, so numbers bypass this.
+    dialect: csv_core::Writer,
+}
 
 impl<W: Write> Writer<W> {
-    /// A buffered writer. Call [`finish`](Self::finish) to learn whether all was written.
+    /// A buffered writer. Call [`finish`](Self::finish) to write the last of the table.
     pub fn new(sink: W) -> Self {
-        Self(csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(sink))
+        Self { sink, buffer: Vec::new(), dialect: csv_core::Writer::new() }
     }
 
     /// Writes a whole row of text.
@@ -44,11 +56,27 @@ impl<W: Write> Writer<W> {
     /// [`Table`](super::Table) removes again.
     #[inline]
     pub fn text(&mut self, text: &str) -> io::Result<()> {
-        if needs_guard(text) {
-            Ok(self.0.write_field(format!("'{text}"))?)
-        } else {
-            Ok(self.0.write_field(text)?)
+        let is_quoted = self.dialect.should_quote(text.as_bytes());
+        self.buffer.extend(is_quoted.then_some(b'"'));
+        self.buffer.extend(needs_guard(text).then_some(b'\''));
+        if is_quoted {
+            let start = self.buffer.len();
+            self.buffer.resize(start + 2 * text.len(), 0);
+            let written =
+                csv_core::quote(text.as_bytes(), &mut self.buffer[start..], b'"', b'"', true).2;
+            self.buffer.truncate(start + written);
+            return self.cell(b"\"");
         }
+        self.cell(text.as_bytes())
+    }
+
+    #[inline]
+    fn cell(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if !bytes.is_empty() {
+            self.buffer.extend_from_slice(bytes);
+        }
+        self.buffer.push(b',');
+        Ok(())
     }
 
     /// Writes the shortest digits that read back as `number`, or an empty cell if it is not finite.
@@ -56,17 +84,53 @@ impl<W: Write> Writer<W> {
     pub fn number(&mut self, number: f64) -> io::Result<()> {
         let mut buffer = zmij::Buffer::new();
         let digits = if number.is_finite() { buffer.format_finite(number) } else { "" };
-        Ok(self.0.write_field(digits.strip_suffix(".0").unwrap_or(digits))?)
+        self.cell(digits.strip_suffix(".0").unwrap_or(digits).as_bytes())
+    }
+
+    /// Writes a number with at most this many decimals, or an empty cell.
+    #[inline]
+    pub fn rounded(&mut self, number: Option<f64>, decimals: u8) -> io::Result<()> {
+        let Some(number) = number else { return self.cell(b"") };
+        let decimals = usize::from(decimals);
+        let scaled = POWERS_OF_TEN.get(decimals).map(|power| number.abs() * power + 0.5);
+        let Some(mut units) = scaled.filter(|&scaled| scaled < 1e18).map(|scaled| scaled as u64)
+        else {
+            return self.number(number);
+        };
+        self.buffer.extend((number < 0.0 && units > 0).then_some(b'-'));
+        // Digits go from right to left, with the point at a fixed place.
+        const POINT: usize = 20;
+        let mut digits = [b'.'; 2 * POINT];
+        for digit in digits[POINT + 1..][..decimals].iter_mut().rev() {
+            (*digit, units) = (b'0' + (units % 10) as u8, units / 10);
+        }
+        let (mut start, mut end) = (POINT, POINT + decimals);
+        while start == POINT || units > 0 {
+            start -= 1;
+            (digits[start], units) = (b'0' + (units % 10) as u8, units / 10);
+        }
+        while digits[end] == b'0' {
+            end -= 1;
+        }
+        self.cell(&digits[start..end + usize::from(end > POINT)])
     }
 
     /// Ends the current row.
     #[inline]
     pub fn end_row(&mut self) -> io::Result<()> {
-        Ok(self.0.write_record(None::<&[u8]>)?)
+        self.buffer.pop_if(|last| *last == b',');
+        self.buffer.push(b'\n');
+        if self.buffer.len() >= BUFFER_BYTES {
+            self.sink.write_all(&self.buffer)?;
+            self.buffer.clear();
+        }
+        Ok(())
     }
 
     /// Flushes the table and returns its sink.
-    pub fn finish(self) -> io::Result<W> {
-        self.0.into_inner().map_err(csv::IntoInnerError::into_error)
+    pub fn finish(mut self) -> io::Result<W> {
+        self.sink.write_all(&self.buffer)?;
+        self.sink.flush()?;
+        Ok(self.sink)
     }
 }

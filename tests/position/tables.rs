@@ -92,6 +92,24 @@ fn a_nodes_rows_need_not_be_adjacent() {
 }
 
 #[test]
+fn a_table_read_in_parts_is_the_same_as_one_read_whole() {
+    let row = |row: usize| format!("n{},a{},{row},0,{row},2\r\n", row / 3 % 9000, row % 7);
+    let text = format!("node,anchor,x,y,range,sigma\n{}", (0..60_000).map(row).collect::<String>());
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    let read = |text: String| threads.install(|| table(text).measurements(None));
+    // A quote anywhere forbids splitting.
+    let [parts, whole] =
+        [text.clone(), text.replacen("n1,", "\"n1\",", 1)].map(|text| read(text).unwrap());
+    assert!(
+        parts.nodes.iter().eq(whole.nodes.iter()) && parts.anchors.iter().eq(whole.anchors.iter())
+    );
+    assert!((0..9000).all(|node| parts.rows_of(node) == whole.rows_of(node)));
+    assert!(parts.values == whole.values && parts.anchor_of_row == whole.anchor_of_row);
+    assert!(parts.coordinates == whole.coordinates && parts.sigmas == whole.sigmas);
+    assert!(message(read(text + "n,a,0,0,far,1")).contains("line 60002, column 5"));
+}
+
+#[test]
 fn an_unknown_anchor_is_refused() {
     let anchors = table("anchor,x,y\na,0,0\n").anchors().unwrap();
     let message = message(table(MEASUREMENTS).measurements(Some(&anchors.positions)));
@@ -152,6 +170,15 @@ fn damaged_tables_are_read_or_refused_without_a_panic() {
 
 proptest! {
     #![proptest_config(crate::seeded(200))]
+
+    #[test]
+    fn rounded_numbers_have_the_standard_librarys_digits(digits in -9.9..9.9f64, power in -9..4, decimals in 0..9u8) {
+        let (number, mut writer) = (digits * 10f64.powi(power), Writer::new(Vec::new()));
+        writer.rounded(Some(number), decimals)?;
+        writer.end_row()?;
+        let expected = format!("{number:.0$}", decimals.into()).parse::<f64>()? + 0.0;
+        prop_assert_eq!(String::from_utf8(writer.finish()?)?, format!("{expected}\n"));
+    }
 
     #[test]
     fn written_names_are_no_formulas_and_read_back(name in "[-'=+@a,;\"é]{1,4}", x in -1e9..1e9) {

@@ -39,7 +39,8 @@ pub(super) trait Lanes:
     /// Runs `work` with this type's instructions enabled. Its code need not be inlined further.
     fn compiled<R>(self, work: impl FnOnce() -> R) -> R;
     fn lane(&self, lane: usize) -> f64;
-    fn set_lane(&mut self, lane: usize, value: f64);
+    /// Fills `columns` so that each lane of them reads as `input(lane)`.
+    fn transpose<'a>(columns: &mut [Self], input: impl Fn(usize) -> &'a [f64]);
     fn mul_add(self, factor: Self, term: Self) -> Self;
     fn sqrt(self) -> Self;
     /// The square root, its inverse and the inverse of `self`. The inverses may be off by 1e-12.
@@ -92,7 +93,9 @@ impl Lanes for f64 {
     inlined! {
         fn splat(self, value: f64) -> f64 { value }
         fn lane(&self, _: usize) -> f64 { *self }
-        fn set_lane(&mut self, _: usize, value: f64) { *self = value }
+        fn transpose<'a>(columns: &mut [f64], input: impl Fn(usize) -> &'a [f64]) {
+            columns.copy_from_slice(input(0));
+        }
         // Not fused: without the instruction, that is a slow library call.
         fn mul_add(self, factor: f64, term: f64) -> f64 { self * factor + term }
         fn sqrt(self) -> f64 { f64::sqrt(self) }
@@ -202,9 +205,6 @@ impl<S: Simd> Lanes for Wide<S> {
         fn lane(&self, lane: usize) -> f64 {
             self.0[lane / S::f64s::LEN].as_slice()[lane % S::f64s::LEN]
         }
-        fn set_lane(&mut self, lane: usize, value: f64) {
-            self.0[lane / S::f64s::LEN].as_mut_slice()[lane % S::f64s::LEN] = value;
-        }
         fn mul_add(self, factor: Self, term: Self) -> Self {
             Self(halves!(a = self, b = factor, c = term => a.mul_add(b, c)))
         }
@@ -217,6 +217,25 @@ impl<S: Simd> Lanes for Wide<S> {
         }
         fn select(mask: WideMask<S>, yes: Self, no: Self) -> Self {
             Self(halves!(mask = mask, a = yes, b = no => mask.select(a, b)))
+        }
+    }
+
+    #[inline(always)]
+    fn transpose<'a>(columns: &mut [Self], input: impl Fn(usize) -> &'a [f64]) {
+        let length = columns.len();
+        for half in 0..2 {
+            let mut inputs = [&[][..]; 8];
+            for lane in 0..S::f64s::LEN {
+                inputs[lane] = &input(half * S::f64s::LEN + lane)[..length];
+            }
+            for index in 0..length {
+                let vector = &mut columns[index].0[half];
+                *vector = S::f64s::from_fn(
+                    vector.token(),
+                    #[inline(always)]
+                    |lane| inputs[lane][index],
+                );
+            }
         }
     }
 

@@ -49,6 +49,12 @@ impl Loss {
         if self.multipath { (FREEDOM + 1.0) / (FREEDOM + 3.0) / SKEW } else { 1.0 }
     }
 
+    /// A factor on the covariance. Fisher's bound holds for many independent errors, whereas a
+    /// fix has few, and the same walls lengthen several of them.
+    pub(super) fn caution(self) -> f64 {
+        if self.multipath { 2.5 } else { 1.0 }
+    }
+
     #[inline(always)]
     pub(super) fn terms<L: Lanes>(self, error: L, weight: L) -> Terms<L> {
         let is_long = error.below(0.0);

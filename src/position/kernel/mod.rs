@@ -36,6 +36,8 @@ pub(super) struct Plan {
     pub(super) rejects: bool,
     /// Whether each fix's deviance is wanted.
     pub(super) scores: bool,
+    /// Whether that includes the likelihood of a second minimum.
+    pub(super) scores_rivals: bool,
 }
 
 impl Plan {
@@ -135,38 +137,42 @@ impl Plan {
             3 => run::<L, 3>,
             _ => run::<L, 4>,
         };
-        let size = |&slot: &usize| inputs[slot].len();
-        let mut queues = [Vec::new(), Vec::new(), Vec::new()];
-        for alike in groups(&mut (0..inputs.len()).collect::<Vec<_>>(), size) {
-            match self.first_stage(size(&alike[0])) {
-                Ok(stage) => queues[stage as usize].extend_from_slice(alike),
-                Err(status) => {
-                    alike.iter().for_each(|&slot| fixes[slot] = Fix::without_position(status))
-                }
-            }
-        }
-
         let mut columns = Vec::new();
-        for stage in [Stage::Direct, Stage::Thorough, Stage::Robust] {
-            let mut queue = std::mem::take(&mut queues[stage as usize]);
+        let mut run_alike = |stage: Stage, alike: &[usize], queues: &mut [Vec<usize>; 3]| {
+            columns.resize(inputs[alike[0]].len(), zero);
             let next = &mut |slot, stage| queues[stage as usize].push(slot);
-            for slots in groups(&mut queue, size).flat_map(|alike| alike.chunks(L::WIDTH)) {
+            for slots in alike.chunks(L::WIDTH) {
                 let outlet = &mut Outlet { slots, fixes, next };
-                columns.resize(inputs[slots[0]].len(), zero);
                 if self.samples(stage) {
                     let sorted: Vec<_> =
                         slots.iter().map(|&slot| Sorted::new(self.shape, inputs[slot])).collect();
                     transpose(&mut columns, slots.len(), |lane| &sorted[lane].numbers);
                     run(self, stage, &columns, outlet);
-                    sorted
-                        .iter()
-                        .zip(slots)
-                        .for_each(|(sorted, &slot)| sorted.restore_order(&mut fixes[slot]));
+                    for (sorted, &slot) in sorted.iter().zip(slots) {
+                        sorted.restore_order(&mut fixes[slot]);
+                    }
                 } else {
                     transpose(&mut columns, slots.len(), |lane| inputs[slots[lane]]);
                     run(self, stage, &columns, outlet);
                 }
             }
+        };
+
+        let size = |&slot: &usize| inputs[slot].len();
+        let (mut queues, mut hopeless) = (Default::default(), Vec::new());
+        for alike in groups(&mut (0..inputs.len()).collect::<Vec<_>>(), size) {
+            match self.first_stage(size(&alike[0])) {
+                Ok(stage) => run_alike(stage, alike, &mut queues),
+                Err(status) => hopeless.extend(alike.iter().map(|&slot| (slot, status))),
+            }
+        }
+        for stage in [Stage::Thorough, Stage::Robust] {
+            for alike in groups(&mut std::mem::take(&mut queues[stage as usize]), size) {
+                run_alike(stage, alike, &mut queues);
+            }
+        }
+        for (slot, status) in hopeless {
+            fixes[slot] = Fix::without_position(status);
         }
     }
 }
@@ -196,16 +202,16 @@ fn groups(
 /// Puts `input(lane)` in each of `used` lanes. The rest repeat the last, and so end no later.
 #[inline]
 fn transpose<'a, L: Lanes>(columns: &mut [L], used: usize, input: impl Fn(usize) -> &'a [f64]) {
-    // Four inputs at a time stay in registers.
-    for first in (0..L::WIDTH).step_by(4) {
-        let source = |k: usize| input((first + k).min(used - 1));
-        let sources = source(0).iter().zip(source(1)).zip(source(2)).zip(source(3));
-        for (column, (((a, b), c), d)) in columns.iter_mut().zip(sources) {
-            for (k, &number) in [a, b, c, d].into_iter().enumerate() {
-                column.set_lane(first + k, number);
-            }
-        }
-    }
+    columns[0].compiled(
+        #[inline(always)]
+        || {
+            L::transpose(
+                columns,
+                #[inline(always)]
+                |lane| input(lane.min(used - 1)),
+            )
+        },
+    );
 }
 
 /// A fix's measurements by ascending value, so that a sample does not depend on the caller's order.

@@ -13,7 +13,8 @@ pub(super) struct Row<L, const N: usize> {
     /// The anchor along the unknown axes. A pseudorange is one more coordinate, along the axis of
     /// the clock offset, and leaves `range` at 0.
     pub(super) anchor: [L; N],
-    /// The squared distance along the axis whose coordinate is known.
+    /// The squared distance along the axis whose coordinate is known. It is never quite 0, which
+    /// keeps the direction to an anchor finite when the point is on it.
     pub(super) lift: L,
     pub(super) range: L,
     /// The inverse of the variance of the [`Residual`].
@@ -52,7 +53,7 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
     #[inline(always)]
     pub(super) fn new(plan: &Plan, numbers: &[L], rows: &'a mut Rows<L, N>) -> Self {
         let (shape, space, zero) = (plan.shape, Space(plan.unknowns), numbers[0].splat(0.0));
-        let (last, one) = (space.len() - 1, zero + 1.0);
+        let (last, one) = (space.len() - 1, zero.splat(1.0));
         let (mut ranges, mut spread) = (zero, zero);
         let common = zero.splat(plan.noise.sigma.map_or(1.0, |sigma| 1.0 / (sigma * sigma)));
         let mut first = [zero; N];
@@ -60,8 +61,13 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
         while let Some((record, later)) = rest.split_at_checked(shape.stride()) {
             rest = later;
             let value = record[shape.value()];
-            let mut row =
-                Row { anchor: [zero; N], lift: zero, range: zero, weight: one, gain: one };
+            let mut row = Row {
+                anchor: [zero; N],
+                lift: zero.splat(1e-100),
+                range: zero,
+                weight: one,
+                gain: one,
+            };
             row.anchor[..space.len()].copy_from_slice(&record[..space.len()]);
             match shape.model {
                 // Timing can report a negative range next to an anchor.
@@ -71,7 +77,7 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
             }
             if let Some(height) = plan.height {
                 let rise = record[shape.dimension - 1] + -height;
-                row.lift = rise * rise;
+                row.lift = rise.mul_add(rise, row.lift);
             }
             if rows.is_empty() {
                 first = row.anchor;
@@ -84,8 +90,10 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
             } else if plan.noise.growth > 0.0 {
                 let growth = row.range * plan.noise.growth;
                 common / growth.mul_add(growth, one)
-            } else {
+            } else if shape.model == Model::Signal {
                 common * row.gain * row.gain
+            } else {
+                common
             };
             rows.push(row);
         }
@@ -111,8 +119,10 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
         if model == Model::Pseudorange {
             (range, offset[last]) = (-offset[last], self.zero);
         }
-        // The floor keeps the direction to an anchor finite when the point is on it.
-        let square = (self.space.dot(&offset, &offset) + row.lift).at_least(1e-100);
+        let mut square = row.lift;
+        for k in 0..self.space.len() {
+            square = offset[k].mul_add(offset[k], square);
+        }
         let (distance, inverse_distance, inverse_square) = square.root_and_inverses();
         let (error, slope) = match model {
             Model::Signal => (-(range * inverse_distance).ln(), inverse_square),

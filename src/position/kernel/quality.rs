@@ -71,6 +71,35 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         sums
     }
 
+    /// The information, less what it overstates. A signal's errors are so large that its sphere
+    /// bends within the ellipse, which adds to its variance as in a second-order Kalman filter.
+    #[inline(always)]
+    pub(super) fn cautious_information(
+        &self,
+        point: &[L; N],
+        quality: &Quality<L, N>,
+        loss: Loss,
+    ) -> Matrix<L, N> {
+        let (space, mut information) = (self.space, quality.information);
+        for _ in 0..if self.model == Model::Signal { 2 } else { 0 } {
+            let spread = space.trace(&space.factor(&information).inverse()).min(self.size);
+            information = [[self.zero; N]; N];
+            for row in self.rows {
+                let residual = self.residual(self.model, row, point);
+                let bend = spread * residual.inverse_square;
+                let variance = (bend * bend)
+                    .mul_add(self.zero + 0.5, (row.weight * loss.information()).recip());
+                let weight = (residual.inverse_square * residual.inverse_square / variance)
+                    .only(loss.terms(residual.error, row.weight).is_kept);
+                space.add_outer(&mut information, &residual.offset, weight);
+            }
+        }
+        for i in 0..space.len() {
+            information[i] = space.scaled(&information[i], self.zero + loss.caution().recip());
+        }
+        information
+    }
+
     /// The root mean square of the errors, and the dilution of precision. `covariance` is the
     /// inverse of the information.
     #[inline(always)]

@@ -61,7 +61,7 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
     #[inline(always)]
     fn direct(&self, plan: &Plan, equal_weights: bool, outlet: &mut Outlet) {
         let (space, loss) = (self.space, Loss::SQUARES);
-        let margin = Margin::new(plan, self.rows.len());
+        let margin = Margin::new(plan, loss, self.rows.len());
         let linear = self.linear(self.rows);
         let inverse_scatter = space.quick_inverse(&linear.scatter);
         let mut point = self.linear_start(&linear, &inverse_scatter);
@@ -105,7 +105,7 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             quality: &quality,
             covariance,
             doubtful: (!(is_alone & has_converged)).bits(),
-            rival: point,
+            rival: Candidate { point, cost: self.zero },
             ambiguous: 0,
         };
         self.report(plan, &finding, outlet);
@@ -142,12 +142,13 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         }
 
         let quality = self.quality(&best.point, self.model, loss, false);
-        let margin = Margin::new(plan, self.rows.len()).above(quality.cost);
+        let information = self.cautious_information(&best.point, &quality, loss);
+        let margin = Margin::new(plan, loss, self.rows.len()).above(quality.cost);
         let mut rival = Candidate { point: best.point, cost: best.cost + margin };
         for minimum in &minima {
             // A minimum inside the error ellipse is no news, unless it is an exact mirror image.
             let gap = space.difference(&minimum.point, &best.point);
-            let separation = space.dot(&gap, &space.apply(&quality.information, &gap));
+            let separation = space.dot(&gap, &space.apply(&information, &gap));
             let is_tied = (minimum.cost - best.cost).below(Margin::FLOOR)
                 & (self.size * 1e-6).lt(space.dot(&gap, &gap));
             let is_distinct = margin.lt(separation) | is_tied;
@@ -158,9 +159,9 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             loss,
             point: best.point,
             quality: &quality,
-            covariance: space.factor(&quality.information).inverse(),
+            covariance: space.factor(&information).inverse(),
             doubtful: 0,
-            rival: rival.point,
+            rival: Candidate { cost: rival.cost - best.cost, ..rival },
             ambiguous: rival.cost.lt(best.cost + margin).bits(),
         };
         self.report(plan, &finding, outlet);

@@ -2,17 +2,16 @@
 
 use super::Plan;
 use super::algebra::Matrix;
+use super::descent::Candidate;
 use super::lanes::{Lanes, Mask};
 use super::loss::{LONG_CUT, Loss};
 use super::problem::Problem;
 use super::quality::Quality;
 use super::stages::Stage;
-use crate::position::fix::{confidence_limit, triangle};
+use crate::position::fix::{RIVAL_ODDS, confidence_limit, triangle};
 use crate::position::measurement::Model;
 use crate::position::{Fix, Status};
 
-/// A second minimum makes a fix ambiguous unless it is this many times less likely.
-const RIVAL_ODDS: f64 = 100.0;
 /// Beyond this dilution of precision, the geometry leaves a direction undetermined.
 const MAX_DILUTION: f64 = 1000.0;
 /// A χ² as rare as this many Gaussian deviations, one in a hundred, starts a search for outliers,
@@ -29,6 +28,7 @@ fn chi_squared(freedom: usize, deviations: f64) -> f64 {
 
 /// By how much a second minimum must cost more than the best to be dismissed.
 pub(super) struct Margin {
+    absolute: f64,
     /// Where the noise is only guessed, the margin as a multiple of the best cost.
     relative: Option<f64>,
 }
@@ -38,15 +38,20 @@ impl Margin {
     pub(super) const FLOOR: f64 = 1e-6;
 
     #[inline(always)]
-    pub(super) fn new(plan: &Plan, measurements: usize) -> Self {
+    pub(super) fn new(plan: &Plan, loss: Loss, measurements: usize) -> Self {
+        // A wider margin would make a rival of every point that rejects one measurement more.
+        let leeway = if loss.rejects { 1.0 } else { plan.noise.leeway };
         let freedom = (measurements - plan.unknowns) as f64;
         let is_relative = plan.guesses_noise() && freedom > 0.0;
-        Self { relative: is_relative.then(|| confidence_limit(RIVAL_ODDS, freedom) / freedom) }
+        Self {
+            absolute: confidence_limit(RIVAL_ODDS, f64::INFINITY) * leeway,
+            relative: is_relative.then(|| confidence_limit(RIVAL_ODDS, freedom) / freedom),
+        }
     }
 
     #[inline(always)]
     pub(super) fn above<L: Lanes>(&self, cost: L) -> L {
-        let absolute = cost.splat(confidence_limit(RIVAL_ODDS, f64::INFINITY));
+        let absolute = cost.splat(self.absolute);
         match self.relative {
             Some(relative) => (cost * relative).at_least(Self::FLOOR).min(absolute),
             None => absolute,
@@ -75,7 +80,8 @@ pub(super) struct Finding<'a, L, const N: usize> {
     pub(super) doubtful: u64,
     /// A bit for each lane in which `rival` fits about as well as `point`.
     pub(super) ambiguous: u64,
-    pub(super) rival: [L; N],
+    /// Its cost is counted from that of `point`.
+    pub(super) rival: Candidate<L, N>,
 }
 
 /// What decides the status of one lane.
@@ -197,8 +203,9 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             } else if has(finite) {
                 self.write(plan, &answer, lane, fix);
                 fix.status = status;
-                let rival =
-                    finding.rival[..self.axes()].iter().map(|coordinate| coordinate.lane(lane));
+                let rival = finding.rival.point[..self.axes()]
+                    .iter()
+                    .map(|coordinate| coordinate.lane(lane));
                 let extras = fix.extras.get_or_insert_default();
                 extras.alternative =
                     has(finding.ambiguous).then(|| rival.chain(plan.height).collect());
@@ -218,7 +225,10 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         if plan.scores {
             let deviance = self.deviance(&finding.point, finding.loss, &quality.information);
             for (lane, &slot) in slots.iter().enumerate() {
-                outlet.fixes[slot].deviance = deviance.lane(lane);
+                let has_rival = plan.scores_rivals && finding.ambiguous >> lane & 1 == 1;
+                let odds =
+                    if has_rival { (-finding.rival.cost.lane(lane) / 2.0).exp() } else { 0.0 };
+                outlet.fixes[slot].deviance = deviance.lane(lane) - 2.0 * odds.ln_1p();
             }
         }
     }
