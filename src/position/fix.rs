@@ -69,8 +69,8 @@ pub struct Fix {
     dimension: u8,
     /// The size of the covariance, which is 0 if there is none.
     axes: u8,
-    pub(super) residual: f64,
-    pub(super) dilution: f64,
+    pub(super) squared_residual: f64,
+    pub(super) squared_dilution: f64,
     /// NaN unless the measurements are pseudoranges.
     pub(super) clock_offset: f64,
     /// The degrees of freedom from which the level of noise was estimated.
@@ -99,8 +99,8 @@ impl Fix {
             covariance: [0.0; _],
             dimension: 0,
             axes: 0,
-            residual: f64::NAN,
-            dilution: f64::NAN,
+            squared_residual: f64::NAN,
+            squared_dilution: f64::NAN,
             clock_offset: f64::NAN,
             noise_freedom: f32::INFINITY,
             deviance: 0.0,
@@ -212,12 +212,12 @@ impl Fix {
 
     /// The root mean square of the kept measurements' errors, as a length or in decibels.
     pub fn residual(&self) -> Option<f64> {
-        self.residual.is_finite().then_some(self.residual)
+        self.squared_residual.is_finite().then(|| self.squared_residual.sqrt())
     }
 
     /// The dilution of precision: the error in position per unit of error in range.
     pub fn dilution(&self) -> Option<f64> {
-        (self.axes > 0).then_some(self.dilution)
+        (self.axes > 0).then(|| self.squared_dilution.sqrt())
     }
 
     /// The covariance of the coordinates that were unknown, if the geometry determines them.

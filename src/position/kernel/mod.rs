@@ -45,8 +45,15 @@ impl Plan {
         !self.shape.has_sigma && self.noise.sigma.is_none()
     }
 
-    fn has_equal_weights(&self) -> bool {
-        !self.shape.has_sigma && self.noise.growth == 0.0
+    /// The same plan with its settings as constants, if it is the commonest: equally weighted
+    /// ranges in `N` dimensions. The code that is inlined after this has no branches for the rest.
+    #[inline(always)]
+    fn as_plain<const N: usize>(&self) -> Option<Self> {
+        let shape = Shape { dimension: N, model: Model::Range, has_sigma: false };
+        let is_plain =
+            N <= 3 && self.shape == shape && self.height.is_none() && self.noise.growth == 0.0;
+        let noise = Noise { growth: 0.0, ..self.noise };
+        is_plain.then_some(Self { shape, height: None, noise, ..*self })
     }
 
     /// Where a fix with this many numbers begins, or why it cannot.

@@ -100,10 +100,10 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         information
     }
 
-    /// The root mean square of the errors, and the dilution of precision. `covariance` is the
+    /// The mean square of the errors, and the squared dilution of precision. `covariance` is the
     /// inverse of the information.
     #[inline(always)]
-    pub(super) fn residual_and_dilution(
+    pub(super) fn squared_residual_and_dilution(
         &self,
         quality: &Quality<L, N>,
         covariance: &Matrix<L, N>,
@@ -119,7 +119,7 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         if self.model == Model::Pseudorange {
             spread = spread - inverse[last][last];
         }
-        ((squares / (quality.kept.at_least(1.0) * weight)).sqrt(), (spread * weight).sqrt())
+        (squares * (quality.kept.at_least(1.0) * weight).recip(), spread * weight)
     }
 
     /// Each row that some lane rejects, with a bit for each such lane.

@@ -40,12 +40,13 @@ pub(super) fn run<L: Lanes, const N: usize>(
     outlet: &mut Outlet,
 ) {
     let mut rows = Rows::<L, N>::new();
+    if stage == Stage::Direct
+        && let Some(plan) = plan.as_plain::<N>()
+    {
+        return Problem::new(&plan, numbers, &mut rows).direct(&plan, true, outlet);
+    }
     let problem = Problem::new(plan, numbers, &mut rows);
     match stage {
-        // The commonest case gets loops without branches.
-        Stage::Direct if problem.model == Model::Range && plan.has_equal_weights() => {
-            Problem { model: Model::Range, ..problem }.direct(plan, true, outlet);
-        }
         Stage::Direct => problem.zero.compiled(
             #[inline(always)]
             || problem.direct(plan, false, outlet),

@@ -123,8 +123,8 @@ impl Evidence {
 struct Answer<L, const N: usize> {
     point: [L; N],
     covariance: Matrix<L, N>,
-    residual: L,
-    dilution: L,
+    squared_residual: L,
+    squared_dilution: L,
     noise_freedom: L,
 }
 
@@ -134,12 +134,13 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
     pub(super) fn report(&self, plan: &Plan, finding: &Finding<L, N>, outlet: &mut Outlet) {
         let (space, quality, is_robust) =
             (self.space, finding.quality, finding.stage == Stage::Robust);
-        let (residual, dilution) = self.residual_and_dilution(quality, &finding.covariance);
+        let (squared_residual, squared_dilution) =
+            self.squared_residual_and_dilution(quality, &finding.covariance);
         let mut answer = Answer {
             point: finding.point,
             covariance: finding.covariance,
-            residual,
-            dilution,
+            squared_residual,
+            squared_dilution,
             noise_freedom: self.zero + plan.noise.freedom,
         };
         // Where the noise is only guessed, the residuals are the better witness of its level.
@@ -154,9 +155,9 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             }
         }
 
-        let is_determined = dilution.below(MAX_DILUTION);
+        let is_determined = squared_dilution.below(MAX_DILUTION.powi(2));
         let magnitude = space.dot(&answer.point, &answer.point)
-            + residual
+            + squared_residual
             + space.trace(&answer.covariance).only(is_determined);
         let (determined, finite) =
             (is_determined.bits(), (magnitude + quality.cost).below(1e140).bits());
@@ -244,8 +245,8 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
     fn write(&self, plan: &Plan, answer: &Answer<L, N>, lane: usize, fix: &mut Fix) {
         let axes = self.axes();
         fix.status = Status::Ok;
-        fix.residual = answer.residual.lane(lane);
-        fix.dilution = answer.dilution.lane(lane);
+        fix.squared_residual = answer.squared_residual.lane(lane);
+        fix.squared_dilution = answer.squared_dilution.lane(lane);
         fix.noise_freedom = answer.noise_freedom.lane(lane) as f32;
         fix.clock_offset =
             if axes < self.space.len() { answer.point[axes].lane(lane) } else { f64::NAN };
