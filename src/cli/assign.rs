@@ -2,6 +2,7 @@
 
 use super::{Exit, output};
 use crate::placement::{Latencies, LatencyError, Plan, PlanError, Planner, Quota, Summary};
+use crate::plot;
 use crate::table::{Axes, Network, Positions, Table, Writer};
 use anyhow::{anyhow, ensure};
 use std::io::{self, Write};
@@ -13,7 +14,7 @@ const PROGRESS_STEPS: u64 = 1_000;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  hustings assign examples/data/overlay.csv --fraction 0.1 --capacity 11 > plan.csv
+  hustings assign examples/data/overlay.csv --fraction 0.1 --capacity 11 --svg map.svg > plan.csv
   hustings assign examples/data/overlay.csv --count 7 --capacity 11 --previous plan.csv")]
 #[command(group = clap::ArgGroup::new("quota").required(true), allow_negative_numbers = true)]
 pub(super) struct Args {
@@ -43,6 +44,9 @@ pub(super) struct Args {
     /// The same seed gives the same plan
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
+    /// Draw the plan on a map (needs positions)
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
     /// Also write the summary as JSON
     #[arg(long, value_name = "FILE")]
     summary: Option<PathBuf>,
@@ -50,10 +54,14 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let network = Table::read(&args.network)?.network()?;
-    let names = match &network {
-        Network::Positions(positions) => &positions.names,
-        Network::RoundTrips(matrix) => &matrix.names,
+    let (names, positions) = match &network {
+        Network::Positions(positions) => (&positions.names, Some(positions)),
+        Network::RoundTrips(matrix) => (&matrix.names, None),
     };
+    ensure!(
+        args.svg.is_none() || positions.is_some(),
+        "a map needs positions; `hustings embed` turns round-trip times into them"
+    );
     let latencies = latencies(&network, names)?;
     let previous = args.previous.as_ref().map(|path| Table::read(path)?.assignment(names));
     let previous = previous.transpose()?;
@@ -66,6 +74,9 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
             return Ok(Exit::Failure);
         }
     };
+    if let Some((path, positions)) = args.svg.as_ref().zip(positions) {
+        output::write_file(path, plot::super_peers(positions, &plan))?;
+    }
     if let Some(path) = &args.summary {
         output::write_file(path, serde_json::to_string_pretty(&summary)? + "\n")?;
     }

@@ -69,3 +69,12 @@ fn repairs_its_own_output() {
     assert_eq!(plan, "node,super_peer,latency\na,b,1\nb,b,0\nc,b,1\nd,f,2\ng,f,1\nf,f,0\n");
     assert!(report.contains("3 new or orphaned nodes placed, 0 others moved"), "{report}");
 }
+
+#[test]
+fn names_stay_text_in_the_table_and_the_map() {
+    let (folder, input) = (tempfile::tempdir().unwrap(), LINE.replace("b,1", "=<b>,1"));
+    let (_, plan, _) = assign_in(&folder, &input, "--count 2 --capacity 2 --svg map.svg");
+    assert!(plan.contains("a,'=<b>,1"), "{plan}");
+    let map = fs::read_to_string(folder.path().join("map.svg")).unwrap();
+    assert!(map.contains("=&lt;b&gt;") && !map.contains("<b>"));
+}
