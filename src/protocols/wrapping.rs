@@ -17,7 +17,7 @@ pub(crate) fn run_inner<A: Actor>(
 }
 
 /// Passes an inner actor's commands on as the outer actor's own.
-pub(crate) fn forward<A: Actor, B: Actor<Random = A::Random, Storage = A::Storage>>(
+pub(crate) fn forward<A: Actor, B: Actor<Random = A::Random, Storage: From<A::Storage>>>(
     inner: Out<A>,
     o: &mut Out<B>,
     message: impl Fn(A::Msg) -> B::Msg,
@@ -29,7 +29,7 @@ pub(crate) fn forward<A: Actor, B: Actor<Random = A::Random, Storage = A::Storag
             Command::SetTimer(inner, duration) => o.set_timer(timer(inner), duration),
             Command::CancelTimer(inner) => o.cancel_timer(timer(inner)),
             Command::ChooseRandom(key, options) => o.choose_random(key, options),
-            Command::Save(storage) => o.save(storage),
+            Command::Save(storage) => o.save(storage.into()),
         }
     }
 }

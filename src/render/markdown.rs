@@ -74,7 +74,7 @@ fn entities(text: &str) -> String {
 }
 
 /// Text that Markdown shows as it is.
-fn prose(text: &str) -> String {
+pub(super) fn prose(text: &str) -> String {
     escape(text, "(),.-';{}", |mark| format!("\\{mark}"))
 }
 

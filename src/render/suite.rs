@@ -1,5 +1,6 @@
 //! The outcomes of `verify`, for a terminal, a job summary, a CI server and a script.
 
+use super::markdown::prose;
 use crate::suite::{Outcome, Status, Tally};
 use comfy_table::{CellAlignment, Table, presets};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
@@ -122,16 +123,4 @@ impl Tally<'_> {
             "scenarios": self.0.iter().map(scenario).collect::<Vec<_>>(),
         })
     }
-}
-
-fn prose(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if c.is_alphanumeric() || " .,:;-+/()".contains(c) {
-                c.to_string()
-            } else {
-                format!("&#{};", u32::from(c))
-            }
-        })
-        .collect()
 }

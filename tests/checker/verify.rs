@@ -190,11 +190,5 @@ fn a_name_with_markup_stays_text() {
     hustings_in(folder.path(), "verify suite --junit junit.xml --summary summary.md");
     assert_eq!(junit(&folder)[0].0, format!("suite/{name}"));
     let summary = fs::read_to_string(folder.path().join("summary.md")).unwrap();
-    assert!(
-        summary.contains("img src")
-            && !summary.contains("/<img")
-            && !summary.contains("x>|")
-            && !summary.contains("[a](b)"),
-        "{summary}"
-    );
+    assert_tells(&summary, &[r"\<img src\=x\>\|\&\[a\](b).toml | passed"]);
 }

@@ -5,9 +5,10 @@ use super::roster::Roster;
 use super::seating::{Link, Seats};
 use crate::protocols::highest;
 use crate::protocols::sites::on_map;
+use crate::protocols::wrapping::{forward, run_inner};
 use crate::{Elector, Sketch, Timed, Timeout};
 use serde::{Deserialize, Serialize};
-use stateright::actor::{Actor, Command, Id, Out};
+use stateright::actor::{Actor, Id, Out};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -101,11 +102,7 @@ impl<E: Elector> SuperPeer<E> {
         o: &mut Out<Self>,
         step: impl FnOnce(&mut Cow<E::State>, &mut Out<E>),
     ) {
-        let (mut election, mut commands) = (Cow::Borrowed(&state.election), Out::new());
-        step(&mut election, &mut commands);
-        if let Cow::Owned(election) = election {
-            state.election = election;
-        }
+        let commands = run_inner(&mut state.election, step);
         // A roll call goes out ahead of the winner's announcement, so that a node that has yet to
         // hear the announcement ignores it, and reports once and not twice.
         self.heed_election(id, state, o);
@@ -181,15 +178,7 @@ impl<E: Elector> SuperPeer<E> {
 }
 
 fn pass_on<E: Elector>(commands: Out<E>, o: &mut Out<SuperPeer<E>>) {
-    for command in commands {
-        match command {
-            Command::Send(to, msg) => o.send(to, Msg::Vote(msg)),
-            Command::SetTimer(timer, duration) => o.set_timer(Timer::Vote(timer), duration),
-            Command::CancelTimer(timer) => o.cancel_timer(Timer::Vote(timer)),
-            Command::ChooseRandom(key, options) => o.choose_random(key, options),
-            Command::Save(storage) => o.save(Some(storage)),
-        }
-    }
+    forward(commands, o, Msg::Vote, Timer::Vote);
 }
 
 impl<E: Elector> Actor for SuperPeer<E> {
