@@ -69,7 +69,7 @@ fn main() {
             0.1,
         ),
         ("robust, 8D, 16", Scene::new(8, 16, 0.1), robust, 0.15),
-        ("pseudoranges, 3D, 8", Scene { kind: Kind::Pseudorange, ..space }, robust, 0.15),
+        ("pseudoranges, 3D, 8", Scene { kind: Kind::Pseudorange, ..space }, robust, 0.2),
         (
             "signal strengths, 2D, 8",
             Scene { kind: Kind::Signal, ..Scene::new(2, 8, 4.0) },

@@ -4,6 +4,7 @@ use super::fix::{RIVAL_ODDS, confidence_limit};
 use super::kernel::Plan;
 use super::measurement::{Model, positive};
 use super::{Batch, Error, Fix, Instructions, Solver, Status, median};
+use rand::SeedableRng;
 use rayon::prelude::*;
 use std::fmt;
 
@@ -22,6 +23,8 @@ pub(super) mod guess {
 /// sets its level to about 1%.
 const FORM_SAMPLE: usize = 2000;
 const LEVEL_SAMPLE: usize = 16_000;
+/// The most measurements that one fix adds to a sample.
+const FIX_SAMPLE: usize = 256;
 /// With fewer redundant measurements than this, only the level is learned.
 const FORM_FREEDOM: usize = 30;
 
@@ -159,23 +162,26 @@ fn cheapest(trials: Vec<Trial>) -> Trial {
 }
 
 /// Evenly spaced fixes that have more measurements than unknowns.
-struct Sample<'a> {
+struct Sample {
     plan: Plan,
     instructions: Instructions,
-    inputs: Vec<&'a [f64]>,
+    inputs: Vec<Vec<f64>>,
     freedom: usize,
     median_range: f64,
     /// The level to expect before any measurement is seen.
     unit: f64,
 }
 
-impl<'a> Sample<'a> {
-    fn new(solver: &Solver, plan: Plan, batch: &'a Batch, measurements: usize) -> Self {
+impl Sample {
+    fn new(solver: &Solver, plan: Plan, batch: &Batch, measurements: usize) -> Self {
         let (shape, stride) = (plan.shape, plan.shape.stride());
         let useful =
             batch.records(0..batch.len()).filter(|records| records.len() > plan.unknowns * stride);
-        let total: usize = useful.clone().map(<[f64]>::len).sum();
-        let inputs: Vec<_> = useful.step_by(total.div_ceil(measurements * stride).max(1)).collect();
+        let total: usize =
+            useful.clone().map(|records| records.len().min(FIX_SAMPLE * stride)).sum();
+        let thinned = |records| thinned(records, stride);
+        let inputs: Vec<_> =
+            useful.step_by(total.div_ceil(measurements * stride).max(1)).map(thinned).collect();
 
         let median_range = median(
             inputs
@@ -184,7 +190,7 @@ impl<'a> Sample<'a> {
                 .map(|record| record[shape.value()]),
         )
         .unwrap_or(0.0);
-        let spread = |records: &&[f64]| {
+        let spread = |records: &Vec<f64>| {
             let along = |axis: usize| records.iter().skip(axis).step_by(stride).copied();
             let extent =
                 |axis| along(axis).fold(f64::MIN, f64::max) - along(axis).fold(f64::MAX, f64::min);
@@ -242,7 +248,8 @@ impl<'a> Sample<'a> {
     fn trial(&self, form: Form, octaves: f64) -> Trial {
         let plan = Plan { noise: self.noise(form, octaves), ..self.plan };
         let mut fixes = vec![Fix::without_position(Status::Degenerate); self.inputs.len()];
-        plan.solve_many(self.instructions, &self.inputs, &mut fixes);
+        let inputs: Vec<_> = self.inputs.iter().map(Vec::as_slice).collect();
+        plan.solve_many(self.instructions, &inputs, &mut fixes);
         // A prior, which only a few measurements do not outweigh: noise may well be far below the
         // guess, but not far above, or nothing would count as a contradiction.
         let typical = octaves - self.shift(form);
@@ -276,4 +283,15 @@ impl<'a> Sample<'a> {
         }
         best
     }
+}
+
+/// At most [`FIX_SAMPLE`] of a fix's records. An even stride could keep hitting one anchor.
+fn thinned(records: &[f64], stride: usize) -> Vec<f64> {
+    let count = records.len() / stride;
+    if count <= FIX_SAMPLE {
+        return records.to_vec();
+    }
+    let chosen =
+        rand::seq::index::sample(&mut rand_pcg::Pcg64::seed_from_u64(0), count, FIX_SAMPLE);
+    chosen.iter().flat_map(|index| &records[index * stride..][..stride]).copied().collect()
 }

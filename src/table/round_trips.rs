@@ -48,7 +48,8 @@ impl RoundTrips {
 /// are numbered, but then it comes later and is no wider.
 fn header_score(row: &StringRecord, next: Option<&StringRecord>) -> usize {
     let Some(name) = next.and_then(|next| next.get(0)).map(str::trim) else { return 0 };
-    let names_next = !name.is_empty() && row.iter().skip(1).any(|cell| cell.trim() == name);
+    let names_next =
+        !name.is_empty() && row.iter().skip(1).any(|cell| cell.trim().eq_ignore_ascii_case(name));
     if names_next { row.iter().skip(1).filter(|cell| !cell.trim().is_empty()).count() } else { 0 }
 }
 
@@ -87,7 +88,12 @@ impl Table {
         while rows.advance()? {
             let name = rows.name(0)?;
             let refuse = |problem| rows.error(0, format!("{} {problem}", quoted(name)));
-            let from = names.find(name).ok_or_else(|| refuse("has a row but no column"))?;
+            let from = names.find(name).ok_or_else(|| {
+                match names.iter().any(|column| column.eq_ignore_ascii_case(name)) {
+                    true => refuse("differs from its column's name in letter case"),
+                    false => refuse("has a row but no column"),
+                }
+            })?;
             if matrix[from].replace(measured_cells(&rows, from, names.len())?).is_some() {
                 return Err(refuse("is listed twice"));
             }

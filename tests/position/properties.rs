@@ -142,6 +142,17 @@ fn blunders_neither_skew_the_learned_noise_nor_survive() {
 }
 
 #[test]
+fn a_fix_of_thousands_of_measurements_is_solved_like_any_other() {
+    let mut problems = Scene::new(2, 3000, 0.1).problems(2, 1);
+    problems[1].values[7] += 30.0;
+    let fixes = learn_and_solve(&problems).1;
+    for (problem, fix) in problems.iter().zip(&fixes) {
+        assert!(distance(fix.position().unwrap(), &problem.truth) < 0.02);
+    }
+    assert!(fixes[1].rejected().contains(&7));
+}
+
+#[test]
 fn multipath_is_recognised_and_beats_least_squares() {
     let mut problems = Scene::new(2, 8, 0.1).problems(300, 1);
     let mut random = Pcg64::seed_from_u64(2);

@@ -64,6 +64,7 @@ fn refusals_name_their_cause() {
         ("node,lat,lon\na,91,0\n", "latitude"),
         ("node,a,b\na,0,-1\nb,1,0\n", "negative"),
         ("node,a,b\na,0,1\n", "a column but no row"),
+        ("node,A,B\na,0,1\nb,1,0\n", "letter case"),
         ("node,a,b\na,0,1\nc,1,0\n", "a row but no column"),
     ] {
         let message = message(table(text).network());

@@ -23,6 +23,10 @@ use lanes::{Lanes, Wide};
 use stages::Stage;
 use verdict::Outlet;
 
+/// A fix of more numbers is solved alone. It seldom has company, and a vector of copies would not
+/// fit in the cache.
+const MAX_IN_LANES: usize = 4096;
+
 /// All that the fixes of one call have in common.
 #[derive(Clone, Copy)]
 pub(super) struct Plan {
@@ -146,8 +150,14 @@ impl Plan {
         };
         let mut columns = Vec::new();
         let mut run_alike = |stage: Stage, alike: &[usize], queues: &mut [Vec<usize>; 3]| {
-            columns.resize(inputs[alike[0]].len(), zero);
             let next = &mut |slot, stage| queues[stage as usize].push(slot);
+            if inputs[alike[0]].len() > MAX_IN_LANES {
+                for slots in alike.chunks(1) {
+                    self.run_alone(stage, inputs[slots[0]], &mut Outlet { slots, fixes, next });
+                }
+                return;
+            }
+            columns.resize(inputs[alike[0]].len(), zero);
             for slots in alike.chunks(L::WIDTH) {
                 let outlet = &mut Outlet { slots, fixes, next };
                 if self.samples(stage) {

@@ -99,9 +99,14 @@ impl Evidence {
         let redundancy = self.kept.saturating_sub(plan.unknowns);
         // Student's t costs more than a Gaussian, on average by this factor.
         let typical_cost = if plan.noise.multipath { 1.4 } else { 1.0 };
+        // A fix that is larger than the sample which gave the noise would detect that estimate's error.
+        let is_larger = redundancy as f64 > plan.noise.freedom;
+        let allowance =
+            if is_larger { CONTRADICTORY * (2.0 / plan.noise.freedom).sqrt() } else { 0.0 };
+        let limit = chi_squared(redundancy, CONTRADICTORY) * typical_cost * (1.0 + allowance);
         // What is kept must check itself, and outvote what is rejected.
         let is_confirmed = self.rejected == 0 || redundancy > 0 && self.kept > self.rejected;
-        if !(is_confirmed && self.cost <= chi_squared(redundancy, CONTRADICTORY) * typical_cost) {
+        if !(is_confirmed && self.cost <= limit) {
             Status::Inconsistent
         } else if !self.is_determined {
             Status::Degenerate
