@@ -4,6 +4,7 @@ use super::grouped;
 use super::json::story;
 use crate::Verdict;
 use crate::runtime::{Failure, Run, Spread, Summary};
+use comfy_table::{CellAlignment, Table, presets};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use std::fmt::{self, Display, Formatter};
@@ -48,21 +49,15 @@ fn abridged(text: &str) -> String {
 fn columns<const N: usize>(
     f: &mut Formatter<'_>,
     left: usize,
-    rows: &[[String; N]],
+    rows: Vec<[String; N]>,
 ) -> fmt::Result {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: [_; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
-    for row in rows {
-        for (column, (cell, width)) in row.iter().zip(widths).enumerate() {
-            if column < left {
-                write!(f, "  {cell:<width$}")
-            } else {
-                write!(f, "  {cell:>width$}")
-            }?;
-        }
-        writeln!(f)?;
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        let alignment = if index < left { CellAlignment::Left } else { CellAlignment::Right };
+        column.set_padding((2, 0)).set_cell_alignment(alignment);
     }
-    Ok(())
+    writeln!(f, "{}", table.trim_fmt())
 }
 
 impl Summary {
@@ -78,7 +73,7 @@ impl Summary {
         rows.extend(self.new_coordinator.iter().map(|it| row("ms to a new coordinator", it)));
         rows.extend(self.measures.iter().map(|(name, spread)| row(name, spread)));
         writeln!(f)?;
-        columns(f, 1, &rows)
+        columns(f, 1, rows)
     }
 
     fn write_timing(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -255,7 +250,7 @@ impl Display for Sweep<'_> {
             ]
         };
         let rows = [header.map(String::from)].into_iter().chain(self.0.iter().map(row));
-        columns(f, 2, &rows.collect::<Vec<_>>())?;
+        columns(f, 2, rows.collect())?;
         let mut told = Vec::new();
         for summary @ Summary { protocol, scenario, .. } in self.0 {
             let title = format!("\n{protocol}: {}", scenario.summary());

@@ -69,6 +69,12 @@ impl<A: Actor + 'static> Condition<A> {
         Self(Arc::new(Fold { empty, add: Box::new(add), test: Box::new(test) }))
     }
 
+    /// The same statement, which a simulation follows with `monitor`. That is for a fold whose
+    /// summaries grow with the cluster.
+    pub(crate) fn monitored(self, monitor: fn() -> Box<dyn Monitor<A>>) -> Self {
+        Self(Arc::new(Monitored(self, monitor)))
+    }
+
     /// Whether the statement is true of `nodes`, which are in id order.
     pub(crate) fn holds(&self, nodes: &[Node<A>]) -> bool {
         self.0.holds(nodes)
@@ -110,6 +116,22 @@ impl<A: Actor, F: Fn(&[Node<A>]) -> bool + Send + Sync> Statement<A> for Cluster
 
     fn monitor(&self) -> Box<dyn Monitor<A> + '_> {
         Box::new(Afresh { statement: self, nodes: 0 })
+    }
+}
+
+struct Monitored<A: Actor>(Condition<A>, fn() -> Box<dyn Monitor<A>>);
+
+impl<A: Actor + 'static> Statement<A> for Monitored<A> {
+    fn holds(&self, nodes: &[Node<A>]) -> bool {
+        self.0.holds(nodes)
+    }
+
+    fn summaries(self: Arc<Self>) -> Option<Box<dyn Summaries<A>>> {
+        self.0.summaries()
+    }
+
+    fn monitor(&self) -> Box<dyn Monitor<A> + '_> {
+        self.1()
     }
 }
 

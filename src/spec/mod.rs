@@ -12,7 +12,7 @@ pub use catalog::Catalog;
 pub(crate) use condition::Summaries;
 pub use condition::{Condition, Node};
 pub use election::Elector;
-pub(crate) use monitor::Monitor;
+pub(crate) use monitor::{Lookup, Monitor};
 pub use protocol::{Checkable, Protocol, Sketch};
 pub(crate) use protocol::{Claim, Expectation};
 pub use scenario::{Cuts, Network, Scenario, Start, Timers};

@@ -107,6 +107,7 @@ pub struct Protocol<A: Actor> {
     pub(crate) bound: Shared<Reading<A::State, bool>>,
     draw: Shared<Draw<A>>,
     pub(crate) measure: Shared<Measure<A>>,
+    pub(crate) is_mapped: bool,
 }
 
 /// A property or a witness.
@@ -149,6 +150,7 @@ impl<A: Actor> Clone for Protocol<A> {
             bound: self.bound.clone(),
             draw: self.draw.clone(),
             measure: self.measure.clone(),
+            is_mapped: self.is_mapped,
         }
     }
 }
@@ -178,6 +180,7 @@ impl<A: Checkable> Protocol<A> {
             bound: None,
             draw: None,
             measure: None,
+            is_mapped: false,
         }
     }
 
@@ -278,6 +281,12 @@ impl<A: Checkable> Protocol<A> {
     ) -> Self {
         self.measure = Some(Arc::new(measure));
         self
+    }
+
+    /// Says that the protocol takes its map from the param `positions` or `rtt`. Given neither, a
+    /// simulation on measured latencies passes those as `rtt`.
+    pub(crate) fn mapped(self) -> Self {
+        Self { is_mapped: true, ..self }
     }
 
     /// How node `id` is shown in `state`.

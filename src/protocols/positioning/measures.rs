@@ -48,6 +48,17 @@ impl Measures {
             median_relative_error: median(relative_errors),
         }
     }
+
+    /// As a simulation reports them.
+    pub(super) fn named(&self) -> Vec<(&'static str, f64)> {
+        let measures = [
+            ("nodes without a position", Some((self.live - self.positioned) as f64)),
+            ("median error", self.median_error),
+            ("highest error", self.max_error),
+            ("median relative error of a pair", self.median_relative_error),
+        ];
+        measures.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
 }
 
 fn median(mut values: Vec<f64>) -> Option<f64> {

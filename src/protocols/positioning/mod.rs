@@ -34,7 +34,11 @@ fn variation(name: &str, rules: Rules) -> Protocol<Positioning> {
         let field = Arc::new(Field::new(scenario)?);
         Ok(vec![Positioning { field, rules }; scenario.nodes])
     });
-    properties::add(protocol).timeouts(Positioning::timeout).sketched(Positioning::sketch)
+    properties::add(protocol)
+        .timeouts(Positioning::timeout)
+        .sketched(Positioning::sketch)
+        .mapped()
+        .measured(|nodes| Measures::of(nodes).named())
 }
 
 /// The decisions that the protocol's [`mistakes`] get wrong.

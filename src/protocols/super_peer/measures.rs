@@ -66,4 +66,20 @@ impl Measures {
             unserved: live.len() - super_peers.len() - latencies.len(),
         }
     }
+
+    /// As a simulation reports them.
+    pub(super) fn named(&self) -> Vec<(&'static str, f64)> {
+        let share = (self.live > 0).then(|| self.super_peers as f64 / self.live as f64);
+        let measures = [
+            ("mean latency", Some(self.mean_latency)),
+            ("highest latency", Some(self.max_latency)),
+            ("farthest from a super-peer", self.farthest),
+            ("share of super-peers", share),
+            ("lowest load", Some(self.min_load as f64)),
+            ("highest load", Some(self.max_load as f64)),
+            ("live nodes", Some(self.live as f64)),
+            ("unserved nodes", Some(self.unserved as f64)),
+        ];
+        measures.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
 }

@@ -87,4 +87,6 @@ fn assemble<E: Checkable + Elector>(
         .timeouts(SuperPeer::timeout)
         .settled(SuperPeer::settled)
         .sketched(SuperPeer::sketch)
+        .mapped()
+        .measured(|nodes| Measures::of(nodes).named())
 }

@@ -2,9 +2,12 @@
 
 use super::overlay::{Overlay, has_bound};
 use super::{Rules, SuperPeer};
+use crate::spec::{Lookup, Monitor};
 use crate::{Checkable, Condition, Elector, Node, Protocol, Scenario};
+use rustc_hash::{FxHashMap, FxHashSet};
 use stateright::actor::Id;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 pub(super) fn add<E: Checkable + Elector>(
     protocol: Protocol<SuperPeer<E>>,
@@ -59,6 +62,39 @@ fn within_capacity<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
     Condition::fold(Some(Room::new()), add, |room| {
         room.as_ref().is_some_and(|room| room.values().flatten().all(|&left| left >= 0))
     })
+    .monitored(|| Box::new(Loads::default()))
+}
+
+/// [`within_capacity`], kept up to date at a cost that does not grow with the cluster.
+#[derive(Default)]
+struct Loads {
+    /// The host of each node that has never crashed.
+    hosts: FxHashMap<Id, Id>,
+    /// How many of those nodes count on each host.
+    guests: FxHashMap<Id, usize>,
+    overfull: FxHashSet<Id>,
+}
+
+impl<E: Elector> Monitor<SuperPeer<E>> for Loads {
+    fn holds(&mut self, changed: Range<usize>, node: Lookup<SuperPeer<E>>) -> bool {
+        for guest in changed.map(node) {
+            let after = host(&guest).filter(|_| !guest.has_crashed);
+            let before = self.hosts.remove(&guest.id);
+            self.hosts.extend(after.map(|host| (guest.id, host)));
+            before.inspect(|&host| *self.guests.entry(host).or_default() -= 1);
+            after.inspect(|&host| *self.guests.entry(host).or_default() += 1);
+            for id in [Some(guest.id), before, after].into_iter().flatten() {
+                let host = node(id.into());
+                let gives = host.state.map_or(0, |state| state.serves().len());
+                let guests = self.guests.get(&id).copied().filter(|_| !host.has_crashed);
+                match gives.max(guests.unwrap_or(0)) > host.actor.overlay.capacity {
+                    true => self.overfull.insert(id),
+                    false => self.overfull.remove(&id),
+                };
+            }
+        }
+        self.overfull.is_empty()
+    }
 }
 
 /// Every live node is a super-peer or has one, and the seats that live super-peers have given are
@@ -170,6 +206,7 @@ mod tests {
         let folds = [within_capacity(), served(), in_proportion(), within_spread()];
         let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(1);
         let mut seen = BTreeSet::new();
+        let mut loads = folds[0].monitor();
         for _ in 0..5000 {
             let settled = overlay.ids().map(|id| actors[0].settled(id, &mut Out::new()));
             let mut states: Vec<_> = settled.map(Some).collect();
@@ -205,6 +242,7 @@ mod tests {
                 measures.super_peers == measures.live.div_ceil(3),
                 measures.farthest.is_some_and(|farthest| farthest <= overlay.max_spread),
             ];
+            assert_eq!(loads.holds(0..5, &|id| Node { ..nodes[id] }), expected[0], "{states:#?}");
             nodes.shuffle(&mut rng);
             assert_eq!(folds.each_ref().map(|fold| fold.holds(&nodes)), expected, "{states:#?}");
             seen.extend(expected.into_iter().enumerate());

@@ -74,7 +74,19 @@ impl<A: Checkable> Protocol<A> {
     /// Timed runs of this protocol under `scenario`.
     pub fn simulator(&self, scenario: &Scenario, settings: &Settings) -> Result<Simulator, Error> {
         settings.validate()?;
-        let (actors, scenario) = self.cast(&script::allowing(&settings.script, scenario))?;
+        let asked = script::allowing(&settings.script, scenario);
+        asked.validate()?;
+        let delays = Delays::new(settings, asked.nodes)?;
+        let mut scenario = asked.clone();
+        if let Latency::Measured(matrix) = &settings.latency
+            && self.is_mapped
+            && !asked.params.contains_key("positions")
+        {
+            let row = |from| (0..asked.nodes).filter_map(|to| matrix.between(from, to)).collect();
+            let rows = || (0..asked.nodes).map(row).collect::<Vec<Vec<_>>>().into();
+            scenario.params.entry("rtt").or_insert_with(rows);
+        }
+        let (actors, scenario) = self.cast(&scenario)?;
         for scripted in &settings.script {
             scripted.validate(&scenario, self.coordinator.is_some())?;
         }
@@ -88,11 +100,10 @@ impl<A: Checkable> Protocol<A> {
         }
         let mut claims = self.claims_for(&scenario)?;
         claims.retain(|claim| !matches!(claim.expectation, Expectation::Sometimes(_)));
-        let delays = Delays::new(settings, nodes)?;
         let (protocol, settings) = (self.clone(), settings.clone());
         Ok(Simulator {
             protocol: self.name.clone(),
-            scenario: scenario.clone(),
+            scenario: Scenario { start: scenario.start, ..asked },
             longest_delay: delays.longest(),
             cast: Box::new(Cast { protocol, actors, claims, scenario, settings, delays }),
         })

@@ -12,7 +12,8 @@ use std::time::{Duration, Instant};
 pub enum Latency {
     /// The same between any two nodes.
     Uniform(Duration),
-    /// Half of each round trip, read as milliseconds. Node `i` is the matrix's `i`th.
+    /// Half of each round trip, read as milliseconds. Node `i` is the matrix's `i`th. The matrix is
+    /// also the map of `super-peer` and `positioning`, unless their params give another.
     Measured(Arc<RoundTrips>),
 }
 

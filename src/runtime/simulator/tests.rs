@@ -10,14 +10,16 @@ use rand_pcg::Pcg64Mcg;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-const ELECTIONS: [&str; 5] = ["bully", "bully-halt", "ring", "ring-textbook", "chang-roberts"];
+const PROTOCOLS: [&str; 7] =
+    ["bully", "bully-halt", "ring", "ring-textbook", "chang-roberts", "super-peer", "positioning"];
 const STEPS: u64 = 100;
 /// Messages take from 2 to 20 ms, so this is only just adequate.
 const ADEQUATE: Duration = Duration::from_micros(40_001);
 
-fn random_scenario(rng: &mut Pcg64Mcg) -> Scenario {
+fn random_scenario(protocol: &str, seed: u64) -> Scenario {
+    let rng = &mut Pcg64Mcg::seed_from_u64(seed);
     let (nodes, crashes) = (rng.random_range(2..=5), rng.random_range(0..=3_u32));
-    Scenario {
+    let scenario = Scenario {
         nodes,
         crashes,
         recoveries: rng.random_range(crashes.saturating_sub(2)..=crashes),
@@ -28,7 +30,12 @@ fn random_scenario(rng: &mut Pcg64Mcg) -> Scenario {
         start: Some(if rng.random() { Start::Settled } else { Start::Cold }),
         heals: rng.random_bool(0.8),
         ..Scenario::default()
+    };
+    if protocol != "positioning" {
+        return scenario;
     }
+    // With so few landmarks, nodes have to probe each other.
+    Scenario { nodes: nodes + 2, start: None, params: "landmarks = 3".parse().unwrap(), ..scenario }
 }
 
 /// Asserts that the checker takes the same steps to the same states and verdicts, and returns the run.
@@ -89,8 +96,8 @@ fn seeds() -> std::ops::Range<u64> {
 #[test]
 fn runs_with_adequate_timeouts_are_paths_of_the_model_without_early_timeouts() {
     let mut seen = BTreeSet::new();
-    for (protocol, seed) in seeds().flat_map(|seed| ELECTIONS.map(|protocol| (protocol, seed))) {
-        let scenario = random_scenario(&mut Pcg64Mcg::seed_from_u64(seed));
+    for (protocol, seed) in seeds().flat_map(|seed| PROTOCOLS.map(|protocol| (protocol, seed))) {
+        let scenario = random_scenario(protocol, seed);
         let trace = replay(protocol, &scenario, ADEQUATE, seed);
         assert_eq!(
             trace.scenario.early_timeouts, 0,
@@ -105,8 +112,8 @@ fn runs_with_adequate_timeouts_are_paths_of_the_model_without_early_timeouts() {
 #[test]
 fn runs_with_short_timeouts_are_paths_of_the_model_with_early_timeouts() {
     let mut early = 0;
-    for (protocol, seed) in (0..60).flat_map(|seed| ELECTIONS.map(|protocol| (protocol, seed))) {
-        let scenario = random_scenario(&mut Pcg64Mcg::seed_from_u64(seed));
+    for (protocol, seed) in (0..60).flat_map(|seed| PROTOCOLS.map(|protocol| (protocol, seed))) {
+        let scenario = random_scenario(protocol, seed);
         let trace =
             replay(protocol, &Scenario { early_timeouts: 1, ..scenario }, ADEQUATE / 3, seed);
         let is_early =
