@@ -13,9 +13,12 @@ pub enum Timeout {
     Quiet,
     /// Fires at any time, as when a node starts an election unprompted.
     Anytime,
-    /// Outlasts a round trip to these peers: fires only when none of them can still answer. A peer
-    /// that gets the request must answer it, and the timer must then be cancelled or set again.
-    /// Setting it again without cancelling it says that an earlier request may still be unanswered.
+    /// Outlasts a round trip to these peers: fires only when none of them can still answer.
+    ///
+    /// A peer that gets the request must answer it, if only to refuse, and the timer must then be
+    /// cancelled or set again. Otherwise it could run out amid later messages between the two, and
+    /// the checker does not try those runs. Setting it again without cancelling it says that an
+    /// earlier request may still be unanswered.
     Reply(Vec<Id>),
     /// A failure detector, restarted by the peer's heartbeats: fires only when the peer is down or
     /// cut off, and nothing from it is in flight.

@@ -2,7 +2,7 @@
 //!
 //! The first few nodes are landmarks, whose positions are surveyed. Every other node probes the
 //! nodes in its reach one at a time, landmarks first. One that knows its position answers with it,
-//! and the prober measures the distance. One that is down or does not know stays silent, and the
+//! and the prober measures the distance. If one does not know, or is down and stays silent, the
 //! prober turns to the next. It stops once the [solver](crate::position) has a unique, consistent
 //! fix, and then serves as a landmark itself. If it runs out of nodes, it rests and starts again.
 
@@ -71,6 +71,8 @@ pub enum Msg {
     Probe,
     /// Here.
     Here(Beacon),
+    /// I cannot tell you.
+    Unknown,
 }
 
 /// A position, as a node announces it.
@@ -214,15 +216,12 @@ impl Actor for Positioning {
 
     fn on_msg(&self, id: Id, state: &mut Cow<State>, src: Id, msg: Msg, o: &mut Out<Self>) {
         match (msg, &**state) {
-            // Only a node without a position probes, so this one is not going to answer.
-            (Msg::Probe, State::Probing(readings, peer)) if src == *peer => {
+            (Msg::Probe, state) => {
+                o.send(src, self.beacon(state).cloned().map_or(Msg::Unknown, Msg::Here))
+            }
+            (Msg::Unknown, State::Probing(readings, peer)) if src == *peer => {
                 o.cancel_timer(Timer::NoAnswer(src));
                 *state = Cow::Owned(self.probe_from(id, after(src), readings.clone(), o));
-            }
-            (Msg::Probe, state) => {
-                if let Some(beacon) = self.beacon(state) {
-                    o.send(src, Msg::Here(beacon.clone()));
-                }
             }
             (Msg::Here(beacon), State::Probing(readings, peer)) if src == *peer => {
                 o.cancel_timer(Timer::NoAnswer(src));
@@ -232,7 +231,7 @@ impl Actor for Positioning {
                     _ => o.choose_random("noise", self.field.noise.clone()),
                 }
             }
-            (Msg::Here(_), _) => {}
+            (Msg::Here(_) | Msg::Unknown, _) => {}
         }
     }
 
