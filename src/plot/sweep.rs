@@ -7,9 +7,10 @@ use svg::node::element::{Circle, Group, Line, Polyline, Rectangle, Text};
 
 /// Okabe and Ito's colours, which stay distinct with any kind of colour blindness.
 const COLOURS: [&str; 6] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
-const DASHES: [&str; 3] = ["none", "7 4", "2 4"];
+/// Later lines have more gaps, so that one shows through another with the same course.
+const DASHES: [&str; 4] = ["none", "14 4", "8 2", "3 7"];
 const PANEL: [f64; 2] = [340.0, 280.0];
-const MARGIN: f64 = 85.0;
+const MARGIN: f64 = 100.0;
 
 type Quantity = fn(&Summary) -> Option<Spread>;
 
@@ -107,7 +108,9 @@ impl Decades {
     }
 
     fn ticks(&self) -> impl Iterator<Item = f64> {
-        (self.0..=self.1).map(|power| 10_f64.powi(power))
+        let steps: &[f64] = if self.1 - self.0 > 2 { &[1.0] } else { &[1.0, 2.0, 5.0] };
+        let within = |power| steps.iter().map(move |step| step * 10_f64.powi(power));
+        (self.0..self.1).flat_map(within).chain([10_f64.powi(self.1)])
     }
 }
 

@@ -82,6 +82,19 @@ fn a_matrix_shows_that_a_timeout_is_too_short() {
 }
 
 #[test]
+fn a_matrix_is_also_the_map_of_the_super_peers() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("rtt.csv");
+    fs::write(&path, ",a,b,c,d\na,0,4,20,9\nb,4,0,6,9\nc,20,6,0,9\nd,9,9,9,0\n").unwrap();
+    let (code, report) = json("super-peer --runs 5", &[CRASH, "--rtt", path.to_str().unwrap()]);
+    let worst = |name: &str| report["measures"][name]["max"].as_f64().unwrap();
+    assert_eq!((code, &report["new_coordinator_ms"]["samples"]), (0, &5.into()));
+    // Of the three that are left, the one in the middle serves the others.
+    let names = ["mean latency", "farthest from a super-peer", "highest load", "unserved nodes"];
+    assert_eq!(names.map(worst), [5.0, 6.0, 2.0, 0.0]);
+}
+
+#[test]
 fn a_sweep_has_a_row_and_a_point_for_each_protocol_and_size() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("cost.svg");

@@ -94,6 +94,11 @@ impl<S> State<S> {
 }
 
 impl<E: Elector> SuperPeer<E> {
+    /// Whom the election at node `id` names.
+    pub(super) fn coordinator(id: Id, state: &State<E::State>) -> Option<Id> {
+        E::coordinator(id, &state.election)
+    }
+
     /// Lets the election take a step, acts on its outcome, and passes its commands on.
     fn elect(
         &self,
@@ -169,7 +174,7 @@ impl<E: Elector> SuperPeer<E> {
         };
         Sketch {
             words: format!("{} and {part}{serving}", E::describe(id, &state.election)),
-            coordinator: E::coordinator(id, &state.election),
+            coordinator: Self::coordinator(id, state),
             place: self.overlay.sites.position(id).map(on_map),
             estimate: None,
             relies_on: state.super_peer(id).filter(|&host| host != id).into_iter().collect(),

@@ -77,12 +77,13 @@ fn assemble<E: Checkable + Elector>(
     rules: Rules,
     elector: impl Fn(Id, usize) -> E + Send + Sync + 'static,
 ) -> Protocol<SuperPeer<E>> {
-    let protocol = Protocol::configured(name, move |scenario| {
+    let mut protocol = Protocol::configured(name, move |scenario| {
         let overlay = Arc::new(Overlay::new(scenario, rules)?);
         let node =
             |id| SuperPeer { elector: elector(id, scenario.nodes), overlay: Arc::clone(&overlay) };
         Ok(super::ids(0..scenario.nodes).map(node).collect())
     });
+    protocol.coordinator = Some(Arc::new(SuperPeer::<E>::coordinator));
     properties::add(protocol)
         .timeouts(SuperPeer::timeout)
         .settled(SuperPeer::settled)

@@ -68,6 +68,11 @@ impl<T> Agenda<T> {
         }
     }
 
+    /// The other items that are due at the same time as the last one taken.
+    pub fn due_now(&self) -> impl Iterator<Item = &T> {
+        self.slots[self.now as usize % SLOTS].iter().map(|(_, item)| item)
+    }
+
     pub fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
         self.slots.iter_mut().for_each(|slot| slot.retain(|(_, item)| keep(item)));
     }

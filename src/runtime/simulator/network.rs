@@ -13,13 +13,18 @@ use smallvec::SmallVec;
 use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
 
+const BLOCK: NodeIx = 8;
+
 pub(super) struct Network<'a> {
     pub delays: &'a Delays,
     seed: u64,
     /// When the first heartbeats were sent: long ago, if the run starts settled.
     dawn: Micros,
     pub nodes: Vec<Outages>,
-    traffic: FxHashMap<Channel, Traffic>,
+    /// The channels from one node to consecutive ones lie together in a block, so that a broadcast
+    /// goes through memory in order. This gives the block of each that has been used.
+    blocks: FxHashMap<(NodeIx, NodeIx), u32>,
+    traffic: Vec<[Traffic; BLOCK as usize]>,
     /// Only the channels that a fault has touched.
     troubles: FxHashMap<Channel, Trouble>,
     pub in_flight: usize,
@@ -86,7 +91,8 @@ impl<'a> Network<'a> {
             seed,
             dawn: if settled { Micros::MIN / 2 } else { 0 },
             nodes: vec![Outages::default(); nodes],
-            traffic: FxHashMap::default(),
+            blocks: FxHashMap::default(),
+            traffic: Vec::new(),
             troubles: FxHashMap::default(),
             in_flight: 0,
             longest_queue: 0,
@@ -132,25 +138,37 @@ impl<'a> Network<'a> {
         self.troubles.entry(channel).or_default()
     }
 
-    pub fn traffic(&self, channel: Channel) -> Traffic {
-        self.traffic.get(&channel).copied().unwrap_or_default()
+    pub fn traffic(&self, Channel { from, to }: Channel) -> Traffic {
+        let block = self.blocks.get(&(from, to / BLOCK));
+        block.map_or_else(Traffic::default, |&block| {
+            self.traffic[block as usize][(to % BLOCK) as usize]
+        })
+    }
+
+    fn traffic_mut(&mut self, Channel { from, to }: Channel) -> &mut Traffic {
+        let block = *self.blocks.entry((from, to / BLOCK)).or_insert_with(|| {
+            self.traffic.push(Default::default());
+            self.traffic.len() as u32 - 1
+        });
+        &mut self.traffic[block as usize][(to % BLOCK) as usize]
     }
 
     /// Counts a message in, and returns the latest time at which any so far arrives.
     pub fn enter(&mut self, channel: Channel, arrival: Micros) -> Micros {
-        let traffic = self.traffic.entry(channel).or_default();
+        let traffic = self.traffic_mut(channel);
         traffic.in_flight += 1;
         traffic.last_arrival = traffic.last_arrival.max(arrival);
+        let Traffic { in_flight, last_arrival, .. } = *traffic;
         self.in_flight += 1;
-        self.longest_queue = self.longest_queue.max(traffic.in_flight);
-        traffic.last_arrival
+        self.longest_queue = self.longest_queue.max(in_flight);
+        last_arrival
     }
 
     /// Counts a message out, whether it has arrived or not.
     pub fn leave(&mut self, channel: Channel) -> &mut Traffic {
-        let traffic = self.traffic.get_mut(&channel).expect("the message was counted in");
-        traffic.in_flight -= 1;
         self.in_flight -= 1;
+        let traffic = self.traffic_mut(channel);
+        traffic.in_flight -= 1;
         traffic
     }
 

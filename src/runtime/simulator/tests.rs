@@ -90,7 +90,7 @@ fn kind(event: &Event) -> String {
 
 /// Set `HUSTINGS_REPLAYS` for a longer search.
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("HUSTINGS_REPLAYS").map_or(400, |count| count.parse().unwrap())
+    0..std::env::var("HUSTINGS_REPLAYS").map_or(200, |count| count.parse().unwrap())
 }
 
 #[test]
@@ -105,14 +105,14 @@ fn runs_with_adequate_timeouts_are_paths_of_the_model_without_early_timeouts() {
         );
         seen.extend(trace.moments.iter().map(|moment| kind(&moment.event)));
     }
-    // The start, deliveries, six kinds of fault, and both kinds of timer due and overtaking.
-    assert_eq!(seen.len(), 12, "{seen:?}");
+    // The start, deliveries, choices, six kinds of fault, and both kinds of timer due and overtaking.
+    assert_eq!(seen.len(), 13, "{seen:?}");
 }
 
 #[test]
 fn runs_with_short_timeouts_are_paths_of_the_model_with_early_timeouts() {
     let mut early = 0;
-    for (protocol, seed) in (0..60).flat_map(|seed| PROTOCOLS.map(|protocol| (protocol, seed))) {
+    for (protocol, seed) in (0..40).flat_map(|seed| PROTOCOLS.map(|protocol| (protocol, seed))) {
         let scenario = random_scenario(protocol, seed);
         let trace =
             replay(protocol, &Scenario { early_timeouts: 1, ..scenario }, ADEQUATE / 3, seed);

@@ -163,9 +163,22 @@ impl<'a, A: Checkable> World<'a, A> {
                 self.agenda.push_next(due);
                 return end;
             }
-            self.now = at;
+            if std::mem::replace(&mut self.now, at) < at {
+                self.warm_channels();
+            }
             self.run.events += 1;
             self.take(due);
+        }
+    }
+
+    /// The channels of a large cluster outgrow the cache. Reading together those that are about to
+    /// be used lets the processor fetch them side by side, and not one in each event.
+    fn warm_channels(&self) {
+        for due in self.agenda.due_now() {
+            if let Due::Message { channel, .. } = *due {
+                let ways = [channel, channel.reverse()];
+                std::hint::black_box(ways.map(|way| self.network.traffic(way).in_flight));
+            }
         }
     }
 
