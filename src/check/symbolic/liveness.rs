@@ -9,9 +9,9 @@ use crate::check::findings::{Findings, Run};
 use crate::check::lasso::close_fair_loop;
 use crate::system::goal::{Kind, Target};
 use crate::system::local::LocalId;
+use crate::system::slot::NodeIx;
 use crate::system::step::{Duty, Step, StepId};
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 
 type Add = fn(&mut Relations, Relation, &Step, &Layout);
@@ -44,21 +44,18 @@ impl Engine<'_> {
 
         let mut all_duties = None;
         let clusters = self.project(reachable)?;
-        for is_down in self.outages(clusters, &mut FxHashMap::default()) {
+        for down in self.outages(clusters)? {
             self.forest.guard.poll()?;
             let open = findings.open(|kind| kind == Kind::Liveness);
-            let steps = if open.is_empty() {
-                Vec::new()
-            } else {
-                cycle_steps(self.rules, &known, &is_down)
-            };
+            let steps =
+                if open.is_empty() { Vec::new() } else { cycle_steps(self.rules, &known, &down) };
             if steps.is_empty() {
                 continue;
             }
             let all_duties =
                 all_duties.get_or_insert_with(|| self.by_duty(&known, Relations::add_guard));
             let cycles = self.cycles(&steps, all_duties);
-            let rows = self.rows_during(reachable, clusters, &is_down, &steps)?;
+            let rows = self.rows_during(reachable, clusters, &down, &steps)?;
             for (goal, target) in open {
                 let fair = self.fair_rows(rows, target, &cycles)?;
                 if fair != Set::EMPTY {
@@ -100,27 +97,20 @@ impl Engine<'_> {
         }
     }
 
-    /// Each way that nodes are down in `clusters`, as one flag per node.
-    fn outages(
-        &self,
-        clusters: Set,
-        memo: &mut FxHashMap<Set, BTreeSet<Vec<bool>>>,
-    ) -> BTreeSet<Vec<bool>> {
-        if clusters == Set::END {
-            return BTreeSet::from([vec![false; self.rules.scenario.nodes]]);
-        } else if let Some(known) = memo.get(&clusters) {
-            return known.clone();
+    /// Each set of nodes that are down together in `clusters`.
+    fn outages(&mut self, clusters: Set) -> Outcome<BTreeSet<Vec<NodeIx>>> {
+        let mut ways = BTreeSet::from([(Vec::new(), clusters)]);
+        for _ in self.rules.nodes() {
+            for (down, clusters) in std::mem::take(&mut ways) {
+                self.forest.spend(self.forest.span(clusters).len() as u64)?;
+                ways.extend(self.forest.edges(clusters).iter().map(|edge| {
+                    let local = LocalId(edge.symbol);
+                    let node = local.is_down().then(|| self.rules.locals[local].node);
+                    (down.iter().copied().chain(node).collect(), edge.child)
+                }));
+            }
         }
-        let mut outages = BTreeSet::new();
-        for edge in self.forest.edges(clusters) {
-            let local = &self.rules.locals[LocalId(edge.symbol)];
-            outages.extend(self.outages(edge.child, memo).into_iter().map(|mut is_down| {
-                is_down[usize::from(local.node)] = local.running().is_none();
-                is_down
-            }));
-        }
-        memo.insert(clusters, outages.clone());
-        outages
+        Ok(ways.into_iter().map(|(down, _)| down).collect())
     }
 
     /// The reachable rows with exactly these nodes down, in which one of `steps` might be taken.
@@ -128,16 +118,15 @@ impl Engine<'_> {
         &mut self,
         reachable: Set,
         clusters: Set,
-        is_down: &[bool],
+        down: &[NodeIx],
         steps: &[StepId],
     ) -> Outcome {
         const DIFFERS: u32 = 1;
         const CAN_MOVE: u32 = 2;
         let movers: IndexSet<_> =
             steps.iter().filter_map(|&id| Some(self.rules.step(id).movement()?.1)).collect();
-        let mut add = |engine: &mut Self, summary, id| {
-            let local = &engine.rules.locals[id];
-            let differs = local.running().is_none() != is_down[usize::from(local.node)];
+        let mut add = |engine: &mut Self, summary, id: LocalId| {
+            let differs = id.is_down() != down.contains(&engine.rules.locals[id].node);
             summary | (DIFFERS * u32::from(differs)) | (CAN_MOVE * u32::from(movers.contains(&id)))
         };
         let during = self.fold(clusters, &mut add, &|_, summary| summary == CAN_MOVE)?;

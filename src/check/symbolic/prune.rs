@@ -5,25 +5,25 @@
 
 use crate::system::local::LocalId;
 use crate::system::rules::Rules;
-use crate::system::slot::{Op, Slot};
+use crate::system::slot::{NodeIx, Op, Slot};
 use crate::system::step::{Cause, Step, StepId};
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-/// Those of `steps` that might lie on a cycle while exactly the nodes marked in `is_down` are down.
-pub(super) fn cycle_steps(rules: &Rules, steps: &[StepId], is_down: &[bool]) -> Vec<StepId> {
+/// Those of `steps` that might lie on a cycle while exactly the nodes in `down` are down.
+pub(super) fn cycle_steps(rules: &Rules, steps: &[StepId], down: &[NodeIx]) -> Vec<StepId> {
     let may_be_cut = rules.scenario.partitions > 0;
     let is_possible = |step: &Step| {
         let watches_live_peer = |&(slot, op): &(Slot, Op)| match (slot, op) {
             (Slot::Channel(channel), Op::RequireSilent) => {
-                !is_down[usize::from(channel.from)] && !may_be_cut
+                !down.contains(&channel.from) && !may_be_cut
             }
             _ => false,
         };
         step.duty().is_some()
-            && step.movement().is_some_and(|(node, _, to)| {
-                !is_down[usize::from(node)] && to != LocalId::BEYOND_BOUND
-            })
+            && step
+                .movement()
+                .is_some_and(|(node, _, to)| !down.contains(&node) && to != LocalId::BEYOND_BOUND)
             && !step.ops.iter().any(watches_live_peer)
     };
     let mut steps: Vec<_> =
@@ -37,7 +37,7 @@ pub(super) fn cycle_steps(rules: &Rules, steps: &[StepId], is_down: &[bool]) -> 
         steps.retain(|&id| {
             rules.step(id).sends().all(|(channel, message)| {
                 may_be_cut
-                    || is_down[usize::from(channel.to)]
+                    || down.contains(&channel.to)
                     || taken.contains(&Cause::Deliver(channel, message))
             })
         });
