@@ -53,10 +53,14 @@ impl Trace {
         steps: &[StepId],
         ending: Ending,
     ) -> Option<Self> {
-        let mut rows = vec![rules.initial.clone()];
+        let (mut rows, mut candidates) = (vec![rules.initial.clone()], Vec::new());
         for &step in steps {
-            let mut successors = rules.successors(rows.last()?).into_iter();
-            rows.push(successors.find(|(enabled, next)| *enabled == step && rules.admits(next))?.1);
+            let (row, mut next) = (rows.last()?, Row::default());
+            rules.candidates(row, &mut candidates);
+            let is_taken = candidates.contains(&step)
+                && rules.apply(row, step, &mut next)
+                && rules.admits(&next);
+            rows.push(is_taken.then_some(next)?);
         }
         let causes = [None].into_iter().chain(steps.iter().copied().map(Some));
         reaches(rules, goal, steps, &rows, ending).then(|| Self {

@@ -33,7 +33,6 @@ fn protocol(name: &str, may_vote: fn(Option<Id>) -> bool) -> Protocol<Server> {
         })
         .bounded(|state| state.term <= LAST_TERM)
         .always("one-leader-per-term", Condition::views(term_led, are_distinct))
-        .eventually("has-leader", Condition::any(move |node| term_led(node).is_some()))
         .sometimes("second-term-is-led", Condition::any(move |node| term_led(node) == Some(2)))
 }
 

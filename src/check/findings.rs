@@ -1,6 +1,6 @@
 //! What a search has established so far.
 
-use super::options::{Options, Progress, Until};
+use super::options::{Listener, Options, Progress, Until};
 use crate::system::goal::{Goal, Kind, Target};
 use crate::system::row::Row;
 use crate::system::step::StepId;
@@ -57,13 +57,23 @@ pub(super) struct Findings<'a> {
     pub is_counted: bool,
     /// Whether a reachable step leads past the queue limit.
     pub overflowed: bool,
-    options: &'a Options,
+    until: Until,
+    witness_traces: bool,
+    progress: Option<&'a Listener>,
 }
 
 impl<'a> Findings<'a> {
     pub fn new(goals: &[Goal], options: &'a Options) -> Self {
         let goals = goals.iter().map(|goal| (goal.clone(), Finding::Open)).collect();
-        Self { goals, states: BigUint::ZERO, is_counted: false, overflowed: false, options }
+        Self {
+            goals,
+            states: BigUint::ZERO,
+            is_counted: false,
+            overflowed: false,
+            until: options.until,
+            witness_traces: options.witness_traces,
+            progress: options.progress.as_deref(),
+        }
     }
 
     fn matching(&self, wanted: impl Fn(&Goal, &Finding) -> bool) -> Vec<(usize, Target)> {
@@ -88,7 +98,7 @@ impl<'a> Findings<'a> {
     }
 
     pub fn wants_run(&self, goal: &Goal) -> bool {
-        self.options.witness_traces || !matches!(goal.kind, Kind::Witness { .. })
+        self.witness_traces || !matches!(goal.kind, Kind::Witness { .. })
     }
 
     pub fn reach(&mut self, goal: usize, run: Option<Run>) {
@@ -101,6 +111,46 @@ impl<'a> Findings<'a> {
     pub fn rule_out(&mut self, searched: impl Fn(Kind) -> bool) {
         for (goal, _) in self.open(searched) {
             self.goals[goal].1 = Finding::RuledOut;
+        }
+    }
+
+    pub fn has_liveness_ruled_out(&self) -> bool {
+        !self
+            .matching(|goal, finding| {
+                goal.kind == Kind::Liveness && matches!(finding, Finding::RuledOut)
+            })
+            .is_empty()
+    }
+
+    /// Reopens the liveness goals that were ruled out, and returns a search for just those.
+    pub fn reopen_liveness(&mut self) -> Self {
+        // What this search reaches is no violation: it must neither be shown nor end the search.
+        let mut again = Self {
+            goals: self.goals.clone(),
+            states: self.states.clone(),
+            until: Until::Counted,
+            progress: None,
+            ..*self
+        };
+        for ((goal, first), (_, second)) in self.goals.iter_mut().zip(&mut again.goals) {
+            *second = Finding::RuledOut;
+            if goal.kind == Kind::Liveness && matches!(first, Finding::RuledOut) {
+                *first = Finding::Open;
+                // Past the bound, traffic can go on whatever is true at its edge.
+                if goal.target != Target::Traffic {
+                    *second = Finding::Open;
+                }
+            }
+        }
+        again
+    }
+
+    /// Rules out the reopened goals that the search from [`Self::reopen_liveness`] has ruled out.
+    pub fn confirm(&mut self, again: &Self) {
+        for (goal, target) in self.open(|kind| kind == Kind::Liveness) {
+            if target != Target::Traffic && matches!(again.goals[goal].1, Finding::RuledOut) {
+                self.goals[goal].1 = Finding::RuledOut;
+            }
         }
     }
 
@@ -135,7 +185,7 @@ impl<'a> Findings<'a> {
         };
         self.has_panicked()
             || self.open(|_| true).is_empty()
-            || match self.options.until {
+            || match self.until {
                 Until::FirstViolation => is_violated,
                 Until::Decided => is_violated && !is_property_open(),
                 Until::Counted => false,
@@ -148,7 +198,7 @@ impl<'a> Findings<'a> {
     }
 
     fn report_progress(&self) {
-        if let Some(listener) = &self.options.progress {
+        if let Some(listener) = self.progress {
             let violated = self.violations().map(|goal| goal.name.clone()).collect();
             listener(&Progress { states: self.states.clone(), violated });
         }

@@ -35,7 +35,7 @@ impl Debts {
                 .duties
                 .iter()
                 .copied()
-                .filter(|&duty| enabled.contains(&duty) && step.duty() != Some(duty))
+                .filter(|&duty| enabled.contains(&duty) && step.discharges().all(|it| it != duty))
                 .collect(),
             target: self.target.filter(|&target| !is_met(target)),
         }

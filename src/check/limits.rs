@@ -19,6 +19,9 @@ pub enum Limit {
     /// A channel can hold more messages than this.
     #[error("a channel can hold more than the queue limit of {0} messages")]
     Queue(u32),
+    /// A run can reach the protocol's bound with a liveness property still unmet.
+    #[error("a run can reach the bound before it meets a liveness property, and may never meet it")]
+    Bound,
     /// The check was interrupted.
     #[error("the check was interrupted")]
     Interrupted,
@@ -107,7 +110,7 @@ impl Guard {
         self.stop(Limit::Memory(self.0.memory_limit))
     }
 
-    fn stop(&self, limit: Limit) -> Stop {
+    pub fn stop(&self, limit: Limit) -> Stop {
         self.0.reached.get_or_init(|| limit);
         Stop
     }

@@ -39,7 +39,7 @@ pub struct Progress {
     pub violated: Vec<String>,
 }
 
-type Listener = dyn Fn(&Progress) + Send + Sync;
+pub(super) type Listener = dyn Fn(&Progress) + Send + Sync;
 
 /// How a check is run.
 #[derive(Clone, Default)]

@@ -51,7 +51,9 @@ impl Model for Watched {
     }
 
     fn next_state(&self, row: &Row, action: Action) -> Option<Row> {
-        self.system.next_state(row, action)
+        // One row of a large cluster can have gigabytes of successors.
+        let is_stopped = row.0.len() > 1 << 8 && self.guard.poll().is_err();
+        if is_stopped { None } else { self.system.next_state(row, action) }
     }
 
     fn within_boundary(&self, row: &Row) -> bool {
@@ -89,7 +91,10 @@ pub(super) fn search(
             .collect(),
     };
     let checker = watched.checker().threads(threads).spawn_bfs().join();
-    let (states, is_complete) = (checker.unique_state_count(), checker.discoveries().is_empty());
+    let (states, is_complete) = (
+        checker.unique_state_count(),
+        checker.discoveries().is_empty() && guard.reached().is_none(),
+    );
     for (goal, ..) in
         checker.model().goals.iter().filter(|(.., is_reached)| is_reached.load(Relaxed))
     {

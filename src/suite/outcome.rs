@@ -2,6 +2,7 @@
 
 use super::sources::{Case, Plan};
 use crate::render::grouped;
+use crate::system::panics;
 use crate::{Catalog, Options, Report, Trace, Until, Verdict};
 use serde::Serialize;
 use std::fmt;
@@ -40,15 +41,22 @@ impl Case {
             surprises: Vec::new(),
             report: None,
         };
-        let plan = self.plan.as_ref().map_err(Clone::clone);
-        match plan.and_then(|plan| Ok((plan, catalog.system(&plan.protocol, &plan.scenario)?))) {
-            Ok((plan, system)) => {
-                let until = if plan.states.is_some() { Until::Counted } else { Until::Decided };
-                let report = system.check(&Options { until, ..options.clone() });
+        let check = || {
+            let plan = self.plan.as_ref().map_err(ToString::to_string)?;
+            let system = catalog
+                .system(&plan.protocol, &plan.scenario)
+                .map_err(|error| error.to_string())?;
+            let until = if plan.states.is_some() { Until::Counted } else { Until::Decided };
+            Ok((plan, system.check(&Options { until, ..options.clone() })))
+        };
+        match panics::catch(check)
+            .unwrap_or_else(|panic| Err(format!("the check panicked: {panic}")))
+        {
+            Ok((plan, report)) => {
                 outcome.compare(plan, &report);
                 outcome.report = Some(report);
             }
-            Err(error) => outcome.note(Status::Invalid, error.to_string()),
+            Err(error) => outcome.note(Status::Invalid, error),
         }
         outcome
     }
@@ -126,8 +134,21 @@ impl Outcome {
             violated if !violated.is_empty() => {
                 format!("violated as expected: {}", violated.join(", "))
             }
-            _ if report.is_bounded => "holds (bounded)".into(),
-            _ => "holds".into(),
+            _ => {
+                let bounded = if report.is_bounded { " (bounded)" } else { "" };
+                match &report.scenario.properties[..] {
+                    [] => format!("holds{bounded}"),
+                    _ => format!(
+                        "holds{bounded}: {}",
+                        report
+                            .properties
+                            .iter()
+                            .map(|it| it.name.as_str())
+                            .collect::<Vec<_>>()
+                            .join(", ")
+                    ),
+                }
+            }
         }
     }
 }

@@ -40,10 +40,13 @@ fn cases_in(folder: &Dir) -> Vec<Case> {
     cases.collect()
 }
 
-/// The file at `path`, or every `.toml` file under it in order of name. Hidden entries are passed over.
+/// The file at `path`, or every `.toml` file under it in order of name. Hidden files, which
+/// editors and macOS leave behind, are passed over.
 pub(crate) fn found_under(path: &Path) -> Vec<Case> {
     let is_shown = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+        entry.depth() == 0
+            || entry.file_type().is_dir()
+            || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
     let entries = WalkDir::new(path)
         .follow_links(true)

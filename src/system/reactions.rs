@@ -4,7 +4,7 @@ use super::handlers::{Call, Command, Value};
 use super::local::{Armed, Local, LocalId, Peers, Running, Status, ValueId, Waits};
 use super::rules::Rules;
 use super::slot::{Channel, Fault, MessageId, NodeIx, Op, Slot};
-use super::step::{Cause, Firing, Step};
+use super::step::{Cause, Duty, Firing, Step};
 use crate::{Timeout, Timers};
 use stateright::actor::Id;
 
@@ -13,6 +13,7 @@ pub(super) struct Reaction {
     pub node: NodeIx,
     pub local: LocalId,
     pub sends: Vec<(Channel, MessageId)>,
+    pub restarts: Vec<Duty>,
 }
 
 impl Rules {
@@ -120,17 +121,17 @@ impl Rules {
 
     /// Runs a handler and carries out its commands. A node that is down starts afresh.
     pub(super) fn react(&mut self, mut local: Local, call: Call) -> Reaction {
-        let (node, mut sends) = (local.node, Vec::new());
+        let (node, mut sends, mut restarts) = (local.node, Vec::new(), Vec::new());
         let effects = match self.audit.run(&mut *self.handlers, node, call) {
             Ok(effects) if self.handlers.is_within_bound(effects.state) => effects,
             Ok(_) => {
                 self.meets_bound = true;
-                return Reaction { node, local: LocalId::BEYOND_BOUND, sends };
+                return Reaction { node, local: LocalId::BEYOND_BOUND, sends, restarts };
             }
             Err(panic) => {
                 self.may_panic = true;
                 local.status = Status::Panicked(panic.into());
-                return Reaction { node, local: self.locals.intern(local), sends };
+                return Reaction { node, local: self.locals.intern(local), sends, restarts };
             }
         };
         let mut running =
@@ -150,11 +151,13 @@ impl Rules {
                     let earlier = earlier.filter(|armed| matches!(armed.waits, Waits::Reply(_)));
                     let excused = earlier.map_or_else(Peers::new, |armed| armed.excused);
                     running.timers.push(Armed { timer, waits: self.waits(node, timer), excused });
+                    restarts.push(Duty::Fire(node, timer));
                 }
                 Command::CancelTimer(timer) => running.timers.retain(|armed| armed.timer != timer),
                 Command::Offer { key, options } => {
                     running.choices.retain(|(other, _)| *other != key);
                     running.choices.extend((!options.is_empty()).then_some((key, options)));
+                    restarts.push(Duty::Choose(node, key));
                 }
                 Command::Save(storage) => local.storage = Some(storage),
             }
@@ -162,7 +165,7 @@ impl Rules {
         running.timers.sort_unstable_by_key(|armed| armed.timer);
         running.choices.sort_unstable();
         local.status = Status::Up(running);
-        Reaction { node, local: self.locals.intern(local), sends }
+        Reaction { node, local: self.locals.intern(local), sends, restarts }
     }
 
     fn index(&self, id: Id) -> Option<NodeIx> {
@@ -203,6 +206,7 @@ impl Rules {
             reaction.sends.iter().any(|&(_, message)| self.handlers.is_traffic(message));
         let step = self.add_step(cause, ops);
         step.sends_traffic = sends_traffic;
+        step.restarts = reaction.restarts.as_slice().into();
         step
     }
 
@@ -213,6 +217,8 @@ impl Rules {
             ops: ops.into(),
             needs_quiet: false,
             sends_traffic: false,
+            restarts: Box::default(),
+            is_waived: false,
         })
     }
 }

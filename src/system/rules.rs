@@ -188,7 +188,12 @@ impl Rules {
 
     /// The duties that are enabled in `row`, in the order of their steps. An end state has none.
     pub fn duties(&mut self, row: &Row) -> Vec<Duty> {
-        self.successors(row).into_iter().filter_map(|(step, _)| self.step(step).duty()).collect()
+        let (mut steps, mut next) = (Vec::new(), Row::default());
+        self.candidates(row, &mut steps);
+        steps
+            .into_iter()
+            .filter_map(|step| self.step(step).duty().filter(|_| self.apply(row, step, &mut next)))
+            .collect()
     }
 
     /// Whether `row` is within the protocol's bound and the queue limit.
@@ -207,6 +212,15 @@ impl Rules {
                 self.may_panic && nodes.any(|local| matches!(local.status, Status::Panicked(_)))
             }
             Target::Traffic => false,
+        }
+    }
+
+    /// While waived, a step past the bound is no duty. Runs that would have to cross the bound
+    /// then end or circle at its edge, where a liveness search can see them.
+    pub fn waive_steps_past_bound(&mut self, is_waived: bool) {
+        for step in &mut self.steps {
+            step.is_waived =
+                is_waived && step.movement().is_some_and(|(.., to)| to == LocalId::BEYOND_BOUND);
         }
     }
 

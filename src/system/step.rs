@@ -15,6 +15,10 @@ pub(crate) struct Step {
     pub needs_quiet: bool,
     /// Whether it sends a message that counts for `terminates`, even into a closed channel.
     pub sends_traffic: bool,
+    /// The timers that it sets and the choices that it offers. Each starts its wait afresh.
+    pub restarts: Box<[Duty]>,
+    /// Whether its duty is set aside; see [`Rules::waive_steps_past_bound`](super::rules::Rules::waive_steps_past_bound).
+    pub is_waived: bool,
 }
 
 /// Why a step happens.
@@ -58,6 +62,7 @@ impl Step {
     /// only finitely often, so no cycle has one.
     pub fn duty(&self) -> Option<Duty> {
         match self.cause {
+            _ if self.is_waived => None,
             Cause::Deliver(channel, message) => {
                 let unordered =
                     self.ops.iter().any(|(_, op)| matches!(op, Op::Take { unordered: true, .. }));
@@ -68,6 +73,12 @@ impl Step {
             Cause::Heal(channel) => Some(Duty::Heal(channel)),
             _ => None,
         }
+    }
+
+    /// The duties that are not neglected by a run that takes this step again and again. A timer
+    /// that keeps being restarted never has to fire.
+    pub fn discharges(&self) -> impl Iterator<Item = Duty> {
+        self.duty().into_iter().chain(self.restarts.iter().copied())
     }
 
     /// The node that acts, with its local state before and after.

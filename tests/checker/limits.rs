@@ -81,15 +81,30 @@ fn stopping_at_the_first_violation_leaves_the_rest_inconclusive() {
 }
 
 #[test]
-fn a_bound_is_stated_and_its_edge_is_no_end_state() {
+fn a_bound_is_stated_with_the_verdict() {
     let protocol = counters()
         .bounded(|&count| count <= 4)
         .always("small", nobody_is(5))
-        .eventually("never", is(0, 9));
+        .eventually("moves", nobody_is(0));
     for report in on_both_engines(|| protocol.system(&Scenario::default()).unwrap()) {
         crate::assert_tells(
             &report.to_string(),
             &["The check is bounded", "holds (bounded): 125 states"],
+        );
+    }
+}
+
+#[test]
+fn a_livelock_that_counts_its_rounds_into_the_bound_is_inconclusive() {
+    let protocol = counters()
+        .bounded(|&count| count <= 4)
+        .eventually("never", is(0, 9))
+        .eventually("moves", nobody_is(0));
+    for report in on_both_engines(|| protocol.system(&Scenario::default()).unwrap()) {
+        let verdicts: Vec<_> = report.properties.iter().map(|it| it.verdict).collect();
+        assert_eq!(
+            (verdicts, report.limit),
+            (vec![Verdict::Inconclusive, Verdict::Holds], Some(Limit::Bound))
         );
     }
 }

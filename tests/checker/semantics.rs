@@ -1,10 +1,11 @@
 //! The fault model, the timing rule and fairness, each against a run worked out by hand.
 
 use crate::on_both_engines;
-use crate::script::Input::{Message, Random, Start, Timer};
+use crate::script::Input::{self, Message, Random, Start, Timer};
 use crate::script::{Script, arm, is, nobody_is, script, send};
 use hustings::{Condition, Cuts, Ending, Network, Protocol, Scenario, Timeout, Timers, Verdict};
 use stateright::Model;
+use stateright::actor::Out;
 use std::collections::BTreeSet;
 
 fn pair() -> Scenario {
@@ -235,5 +236,35 @@ fn an_expected_witness_that_cannot_be_reached_fails_the_check() {
     crate::assert_tells(
         &report.to_string(),
         &["unreachable   coordinator-replaced", "should be reachable"],
+    );
+}
+
+#[test]
+fn a_timer_that_keeps_being_restarted_never_has_to_fire() {
+    // The nodes pass a message back and forth for ever. Node 1's timer would take it to state 9.
+    fn play(id: usize, state: u32, input: Input, o: &mut Out<Script>, restarts: bool) -> u32 {
+        match input {
+            Timer(_) => return 9,
+            Start(_) if id == 1 => arm(o, 0),
+            _ => send(o, 1 - id, 0),
+        }
+        if restarts && id == 1 {
+            arm(o, 0);
+        }
+        state
+    }
+    let fires = |protocol: Protocol<Script>| {
+        verdict(
+            &protocol.timeouts(|_, _, _| Timeout::Anytime).eventually("fired", is(1, 9)),
+            &pair(),
+        )
+    };
+    assert_eq!(
+        fires(script(|id, state, input, o| play(id, state, input, o, false))),
+        Verdict::Holds
+    );
+    assert_eq!(
+        fires(script(|id, state, input, o| play(id, state, input, o, true))),
+        Verdict::Violated
     );
 }

@@ -29,7 +29,7 @@ impl Graph {
             // A component has a fair cycle exactly if the cycle that takes all its steps is fair.
             let (mut neglected, mut sends_traffic) = (rules.duties(&self.row(component[0])), false);
             for step in steps.map(|(_, step)| rules.step(step)) {
-                neglected.retain(|&duty| step.duty() != Some(duty));
+                neglected.retain(|&duty| step.discharges().all(|it| it != duty));
                 sends_traffic |= step.sends_traffic;
             }
             let mut rows = component.iter();

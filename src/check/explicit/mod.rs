@@ -27,6 +27,8 @@ impl Explorer {
     /// In the units of the symbolic engine's effort.
     const WORK_PER_STEP: u64 = 2;
     const WORK_PER_HANDLER: u64 = 12;
+    /// One row of a large cluster can have gigabytes of successors.
+    const TOKENS_BETWEEN_POLLS: usize = 1 << 16;
 
     pub fn new(rules: &Rules, findings: &mut Findings) -> Self {
         let explorer = Self { graph: Graph::new(&rules.initial), overflowed: false };
@@ -60,6 +62,7 @@ impl Explorer {
         findings: &mut Findings,
     ) -> Result<(), Stop> {
         self.expand(rules, guard, 1 << 9, findings)
+            .inspect_err(|_| findings.count_at_least(self.graph.found().into()))
     }
 
     /// Spends a moment more on a check that is settled, so that a small model gets its exact count.
@@ -105,7 +108,7 @@ impl Explorer {
     ) -> Result<(), Stop> {
         let (mut sought, mut liveness) =
             (Self::sought(findings), findings.open(|kind| kind == Kind::Liveness));
-        let (mut next, mut candidates, mut work) = (Row::default(), Vec::new(), 0);
+        let (mut next, mut candidates, mut work, mut stored) = (Row::default(), Vec::new(), 0, 0);
         while !self.is_complete() && work < effort {
             let (from, calls) = (self.graph.expanded(), rules.handler_calls());
             let (row, goals) = (self.graph.row(from), sought.len() + liveness.len());
@@ -122,6 +125,11 @@ impl Explorer {
                     continue;
                 }
                 let (to, is_new) = self.graph.insert(&next, Some((from, step)));
+                stored += if is_new { next.0.len() } else { 0 };
+                if stored > Self::TOKENS_BETWEEN_POLLS {
+                    stored = 0;
+                    guard.poll()?;
+                }
                 // Conditions see only the nodes, and those of `row` have been inspected.
                 if is_new && !next.locals().eq(row.locals()) {
                     self.inspect(rules, (to, &next), &mut sought, Run::to_state, findings);

@@ -21,7 +21,7 @@ struct Cycles {
     steps: Relation,
     /// Those that send traffic.
     traffic: Relation,
-    /// For each duty, the guards of every step that fulfils it, and those steps that are in `steps`.
+    /// For each duty, the guards of the steps that it asks for, and those of `steps` that discharge it.
     duties: Vec<(Relation, Relation)>,
 }
 
@@ -42,18 +42,36 @@ impl Engine<'_> {
             }
         }
 
-        let mut all_duties = None;
+        let on_cycles = cycle_steps(self.rules, &known, None);
+        if !on_cycles.is_empty() && !findings.open(|kind| kind == Kind::Liveness).is_empty() {
+            self.find_fair_cycles(reachable, &on_cycles, findings)?;
+        }
+        findings.rule_out(|kind| kind == Kind::Liveness);
+        Ok(())
+    }
+
+    /// Looks for cycles of `candidates`, for each set of dead nodes in turn.
+    fn find_fair_cycles(
+        &mut self,
+        reachable: Set,
+        candidates: &[StepId],
+        findings: &mut Findings,
+    ) -> Outcome<()> {
+        let (known, mut all_duties) = (self.known.steps.clone(), None);
         let clusters = self.project(reachable)?;
         for down in self.outages(clusters)? {
             self.forest.guard.poll()?;
             let open = findings.open(|kind| kind == Kind::Liveness);
-            let steps =
-                if open.is_empty() { Vec::new() } else { cycle_steps(self.rules, &known, &down) };
+            if open.is_empty() {
+                break;
+            }
+            let steps = cycle_steps(self.rules, candidates, Some(&down));
             if steps.is_empty() {
                 continue;
             }
-            let all_duties =
-                all_duties.get_or_insert_with(|| self.by_duty(&known, Relations::add_guard));
+            let all_duties = all_duties.get_or_insert_with(|| {
+                self.by_duty(&known, Relations::add_guard, |step| step.duty().into_iter().collect())
+            });
             let cycles = self.cycles(&steps, all_duties);
             let rows = self.rows_during(reachable, clusters, &down, &steps)?;
             for (goal, target) in open {
@@ -64,7 +82,6 @@ impl Engine<'_> {
                 }
             }
         }
-        findings.rule_out(|kind| kind == Kind::Liveness);
         Ok(())
     }
 
@@ -76,10 +93,15 @@ impl Engine<'_> {
         relation
     }
 
-    fn by_duty(&mut self, steps: &[StepId], add: Add) -> BTreeMap<Duty, Relation> {
+    fn by_duty(
+        &mut self,
+        steps: &[StepId],
+        add: Add,
+        duties: fn(&Step) -> BTreeSet<Duty>,
+    ) -> BTreeMap<Duty, Relation> {
         let mut relations = BTreeMap::new();
         for step in steps.iter().map(|&id| self.rules.step(id)) {
-            if let Some(duty) = step.duty() {
+            for duty in duties(step) {
                 let relation = *relations.entry(duty).or_insert_with(|| self.relations.empty());
                 add(self.relations, relation, step, self.layout);
             }
@@ -88,7 +110,10 @@ impl Engine<'_> {
     }
 
     fn cycles(&mut self, steps: &[StepId], all_duties: &BTreeMap<Duty, Relation>) -> Cycles {
-        let (on_cycles, nothing) = (self.by_duty(steps, Relations::add), self.relations.empty());
+        let (on_cycles, nothing) = (
+            self.by_duty(steps, Relations::add, |step| step.discharges().collect()),
+            self.relations.empty(),
+        );
         let duty = |(duty, &all)| (all, on_cycles.get(duty).copied().unwrap_or(nothing));
         Cycles {
             steps: self.relation(steps, Relations::add, |_| true),

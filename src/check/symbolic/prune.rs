@@ -10,20 +10,24 @@ use crate::system::step::{Cause, Step, StepId};
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-/// Those of `steps` that might lie on a cycle while exactly the nodes in `down` are down.
-pub(super) fn cycle_steps(rules: &Rules, steps: &[StepId], down: &[NodeIx]) -> Vec<StepId> {
-    let may_be_cut = rules.scenario.partitions > 0;
+/// Those of `steps` that might lie on a cycle while exactly the nodes in `down` are down, or with
+/// `None` whichever are.
+pub(super) fn cycle_steps(rules: &Rules, steps: &[StepId], down: Option<&[NodeIx]>) -> Vec<StepId> {
+    let is_down = |node| down.is_some_and(|down| down.contains(&node));
+    let is_in_touch = |node| {
+        rules.scenario.partitions == 0
+            && (rules.scenario.crashes == 0 || down.is_some())
+            && !is_down(node)
+    };
     let is_possible = |step: &Step| {
         let watches_live_peer = |&(slot, op): &(Slot, Op)| match (slot, op) {
-            (Slot::Channel(channel), Op::RequireSilent) => {
-                !down.contains(&channel.from) && !may_be_cut
-            }
+            (Slot::Channel(channel), Op::RequireSilent) => is_in_touch(channel.from),
             _ => false,
         };
         step.duty().is_some()
             && step
                 .movement()
-                .is_some_and(|(node, _, to)| !down.contains(&node) && to != LocalId::BEYOND_BOUND)
+                .is_some_and(|(node, _, to)| !is_down(node) && to != LocalId::BEYOND_BOUND)
             && !step.ops.iter().any(watches_live_peer)
     };
     let mut steps: Vec<_> =
@@ -36,9 +40,7 @@ pub(super) fn cycle_steps(rules: &Rules, steps: &[StepId], down: &[NodeIx]) -> V
         let taken: FxHashSet<_> = steps.iter().map(|&id| rules.step(id).cause).collect();
         steps.retain(|&id| {
             rules.step(id).sends().all(|(channel, message)| {
-                may_be_cut
-                    || down.contains(&channel.to)
-                    || taken.contains(&Cause::Deliver(channel, message))
+                !is_in_touch(channel.to) || taken.contains(&Cause::Deliver(channel, message))
             })
         });
         if steps.len() == before {

@@ -119,7 +119,7 @@ fn diagrams_agree_with_the_explicit_graph_on_counts_verdicts_and_shortest_traces
         let twin = system.check(&Options { engine: Engine::Stateright, ..thorough() });
 
         let (ours, strategy) = (fresh()?, Strategy { first_round, scouts, collect_at });
-        let report = ours.check_with(&thorough(), |guard, findings| {
+        let report = ours.check_with(&thorough(), &|guard, findings| {
             symbolic::search(&mut ours.rules(), guard, findings, strategy)
         });
         assert_same(&report, &twin)?;
