@@ -127,5 +127,8 @@ fn segment([x1, y1]: [f64; 2], [x2, y2]: [f64; 2]) -> Line {
 }
 
 fn label(text: impl Into<String>, [x, y]: [f64; 2], anchor: &str) -> Text {
-    Text::new(text).set("x", x as f32).set("y", y as f32).set("text-anchor", anchor)
+    Text::new(super::text(&text.into()))
+        .set("x", x as f32)
+        .set("y", y as f32)
+        .set("text-anchor", anchor)
 }

@@ -14,7 +14,7 @@ pub mod ring;
 pub mod ring_textbook;
 mod sites;
 pub mod super_peer;
-mod wrapping;
+pub(crate) mod wrapping;
 
 pub use circle::{Circle, Roll};
 

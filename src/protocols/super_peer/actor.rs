@@ -51,8 +51,8 @@ pub enum Timer<T> {
     NodeSilent(Id),
     /// To a super-peer: this node, which has or wants a seat, has stopped responding.
     GuestSilent(Id),
-    /// This node has not answered a request for a seat that has since been withdrawn.
-    NoAnswer(Id),
+    /// This node, which owes an answer to a withdrawn request for a seat, has stopped responding.
+    HostSilent(Id),
 }
 
 /// Where a node stands. `S` is the state of its election.
@@ -266,7 +266,7 @@ impl<E: Elector> Actor for SuperPeer<E> {
                 }
             }
             Timer::GuestSilent(guest) => state.seats.evict(guest, o),
-            Timer::NoAnswer(host) => state.link.drop_from(host, o),
+            Timer::HostSilent(host) => state.link.drop_from(host, o),
         }
         self.proceed(id, state, o);
     }
@@ -288,8 +288,9 @@ impl<E: Elector> Timed for SuperPeer<E> {
     fn timeout(&self, id: Id, timer: &Self::Timer) -> Timeout {
         match *timer {
             Timer::Vote(ref timer) => self.elector.timeout(id, timer),
-            Timer::NodeSilent(peer) | Timer::GuestSilent(peer) => Timeout::Watch(peer),
-            Timer::NoAnswer(host) => Timeout::Reply(vec![host]),
+            Timer::NodeSilent(peer) | Timer::GuestSilent(peer) | Timer::HostSilent(peer) => {
+                Timeout::Watch(peer)
+            }
         }
     }
 }

@@ -30,7 +30,7 @@ impl Link {
             }
             Self::Asking(host) if wanted != Some(host) => {
                 o.send(host, Msg::Leave);
-                o.set_timer(Timer::NoAnswer(host), TIMEOUT);
+                o.set_timer(Timer::HostSilent(host), TIMEOUT);
                 *self = Self::Withdrawing(host);
             }
             _ => {}
@@ -52,7 +52,7 @@ impl Link {
     /// `host` holds no seat and no request for this node.
     pub fn drop_from<E: Elector>(&mut self, host: Id, o: &mut Out<SuperPeer<E>>) {
         if [Self::Asking(host), Self::Seated(host), Self::Withdrawing(host)].contains(self) {
-            o.cancel_timer(Timer::NoAnswer(host));
+            o.cancel_timer(Timer::HostSilent(host));
             *self = Self::None;
         }
     }

@@ -1,6 +1,7 @@
 //! What an election needs of the network, made from datagrams.
 
 use super::link::{Link, Packet};
+use crate::protocols::wrapping::run_inner;
 use crate::runtime::BEATS_PER_TIMEOUT;
 use crate::{Elector, Timeout};
 use serde::{Deserialize, Serialize};
@@ -81,10 +82,8 @@ impl<A: Elector> Heartbeats<A> {
         o: &mut Out<Self>,
         handler: impl FnOnce(&mut Cow<A::State>, &mut Out<A>),
     ) {
-        let Some(elector) = state.elector.take() else { return };
-        let (mut elector, mut commands) = (Cow::Owned(elector), Out::new());
-        handler(&mut elector, &mut commands);
-        state.elector = Some(elector.into_owned());
+        let Some(elector) = &mut state.elector else { return };
+        let commands = run_inner(elector, handler);
         self.carry_out(id, state, commands, o);
     }
 
