@@ -15,10 +15,10 @@ pub enum Timeout {
     Anytime,
     /// Outlasts a round trip to these peers: fires only when none of them can still answer.
     ///
-    /// A peer that gets the request must answer it, if only to refuse, and the timer must then be
-    /// cancelled or set again. Otherwise it could run out amid later messages between the two, and
-    /// the checker does not try those runs. Setting it again without cancelling it says that an
-    /// earlier request may still be unanswered.
+    /// It must be set with the request. A peer that gets that must answer, if only to refuse, and
+    /// the timer must then be cancelled or set again. Otherwise it could run out amid later messages
+    /// between the two, and the checker does not try those runs. Setting it again without cancelling
+    /// it says that an earlier request may still be unanswered.
     Reply(Vec<Id>),
     /// A failure detector, restarted by the peer's heartbeats: fires only when the peer is down or
     /// cut off, and nothing from it is in flight.
