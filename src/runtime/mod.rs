@@ -2,12 +2,12 @@
 //!
 //! ```
 //! use hustings::runtime::Settings;
-//! use hustings::{Scenario, protocols::bully};
+//! use hustings::{Scenario, protocols::ring};
 //!
 //! let settings = Settings { script: vec!["crash coordinator at 2s".parse()?], ..Settings::default() };
-//! let simulator = bully::protocol().simulator(&Scenario { nodes: 50, ..Scenario::default() }, &settings)?;
+//! let simulator = ring::protocol().simulator(&Scenario { nodes: 50, ..Scenario::default() }, &settings)?;
 //! let run = simulator.run(7);
-//! assert_eq!(run.sent["Coordinator"], 48);
+//! assert_eq!(run.sent["Election"], 49);
 //! assert_eq!(run.elections.len(), 1);
 //! # Ok::<(), hustings::Error>(())
 //! ```

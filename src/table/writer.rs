@@ -3,10 +3,6 @@
 use std::io::{self, Write};
 
 const BUFFER_BYTES: usize = 1 << 15;
-const POWERS_OF_TEN: [f64; 19] = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
-    1e17, 1e18,
-];
 
 /// Whether a spreadsheet would run this as a formula, once any leading apostrophes are gone.
 /// Counting those too makes the guard reversible.
@@ -91,28 +87,21 @@ impl<W: Write> Writer<W> {
     #[inline]
     pub fn rounded(&mut self, number: Option<f64>, decimals: u8) -> io::Result<()> {
         let Some(number) = number else { return self.cell(b"") };
-        let decimals = usize::from(decimals);
-        let scaled = POWERS_OF_TEN.get(decimals).map(|power| number.abs() * power + 0.5);
-        let Some(mut units) = scaled.filter(|&scaled| scaled < 1e18).map(|scaled| scaled as u64)
-        else {
+        let scale = 10_u64.saturating_pow(decimals.into());
+        let scaled = number.abs() * scale as f64 + 0.5;
+        if decimals > 18 || scaled >= 1e18 || scaled.is_nan() {
             return self.number(number);
-        };
+        }
+        let (units, mut digits) = (scaled as u64, itoa::Buffer::new());
         self.buffer.extend((number < 0.0 && units > 0).then_some(b'-'));
-        // Digits go from right to left, with the point at a fixed place.
-        const POINT: usize = 20;
-        let mut digits = [b'.'; 2 * POINT];
-        for digit in digits[POINT + 1..][..decimals].iter_mut().rev() {
-            (*digit, units) = (b'0' + (units % 10) as u8, units / 10);
-        }
-        let (mut start, mut end) = (POINT, POINT + decimals);
-        while start == POINT || units > 0 {
-            start -= 1;
-            (digits[start], units) = (b'0' + (units % 10) as u8, units / 10);
-        }
-        while digits[end] == b'0' {
-            end -= 1;
-        }
-        self.cell(&digits[start..end + usize::from(end > POINT)])
+        self.buffer.extend_from_slice(digits.format(units / scale).as_bytes());
+        // A leading 1 keeps the fraction's zeros, and then makes way for the point.
+        let point = self.buffer.len();
+        self.buffer.extend_from_slice(digits.format(scale + units % scale).as_bytes());
+        self.buffer[point] = b'.';
+        while self.buffer.pop_if(|last| *last == b'0').is_some() {}
+        self.buffer.pop_if(|last| *last == b'.');
+        self.cell(b"")
     }
 
     /// Ends the current row.

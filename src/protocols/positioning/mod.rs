@@ -76,12 +76,22 @@ pub enum Msg {
 }
 
 /// A position, as a node announces it.
-#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+#[derive(Clone, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub struct Beacon {
     /// The coordinates.
     pub at: Vec<Length>,
     /// How many fixes lie between it and the survey: 0 for a landmark.
     pub hops: u8,
+}
+
+/// As it reads in a trace: "[3.0, 4.0], surveyed" or "[3.0, 4.0], hop 1".
+impl std::fmt::Debug for Beacon {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.hops {
+            0 => write!(f, "{:?}, surveyed", self.coordinates()),
+            hops => write!(f, "{:?}, hop {hops}", self.coordinates()),
+        }
+    }
 }
 
 impl Beacon {
