@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use hustings::position::{Fix, Noise, Side, Solver, Status};
 use rayon::prelude::*;
 
-const FIXES: usize = 10_000;
+const FIXES: usize = 100_000;
 
 fn scenes() -> Vec<Scene> {
     let mut scenes = Vec::new();
