@@ -42,6 +42,9 @@ struct Args {
     /// Processor time for each check
     #[arg(long, default_value = "60s")]
     limit: humantime::Duration,
+    /// Only the model of this name
+    #[arg(long)]
+    model: Option<String>,
     /// The path of tla2tools.jar, to include TLC
     #[arg(long)]
     tlc: Option<PathBuf>,
@@ -70,6 +73,7 @@ fn main() -> anyhow::Result<()> {
                 (Workload::Cr, 10),
                 (Workload::Cr, 16),
                 (Workload::Crashes, 5),
+                (Workload::Gossip, 6),
                 (Workload::Gossip, 8),
             ])?,
             Part::Awkward => args.compare(
@@ -91,11 +95,16 @@ fn main() -> anyhow::Result<()> {
 }
 
 impl Args {
+    fn wants(&self, workload: Workload) -> bool {
+        self.model.as_ref().is_none_or(|name| *name == workload.name())
+    }
+
     fn rivals(&self, workload: Workload) -> Vec<Tool> {
-        let [full, reduced, fair] =
-            [SpinMode::Full, SpinMode::Reduced, SpinMode::Fair].map(Tool::Spin);
+        let [full, reduced, collapsed, fair] =
+            [SpinMode::Full, SpinMode::Reduced, SpinMode::Collapsed, SpinMode::Fair]
+                .map(Tool::Spin);
         match workload {
-            Workload::Cr | Workload::Bully => [full, reduced, Tool::Stateright]
+            Workload::Cr | Workload::Bully => [full, reduced, collapsed, Tool::Stateright]
                 .into_iter()
                 .chain(self.tlc.clone().map(Tool::Tlc))
                 .collect(),
@@ -110,7 +119,7 @@ impl Args {
         println!(
             "\n| Model | Tool | States | Time | Peak memory | Time ratio | Memory ratio |\n|---|---|--:|--:|--:|--:|--:|"
         );
-        for &(workload, n) in models {
+        for &(workload, n) in models.iter().filter(|(workload, _)| self.wants(*workload)) {
             let model = format!("{}({n})", workload.name());
             let ours = Tool::Hustings
                 .run(workload, n, *self.limit)?
@@ -132,11 +141,7 @@ impl Args {
             };
             row(&Tool::Hustings, &ours);
             let is_listable = ours.states.as_ref().is_none_or(|states| states.len() < 10);
-            for tool in self
-                .rivals(workload)
-                .iter()
-                .filter(|&tool| is_listable || *tool == Tool::Spin(SpinMode::Reduced))
-            {
+            for tool in self.rivals(workload).iter().filter(|&tool| is_listable || tool.reduces()) {
                 match tool.run(workload, n, *self.limit)? {
                     Some(theirs) => row(tool, agreeing(&model, tool, &theirs, &ours)?),
                     None => println!("| {model} | {} | | over the limit | | | |", tool.name()),
@@ -150,7 +155,7 @@ impl Args {
         println!(
             "\n| Model | Tool | Largest finished | Time | Peak memory | Not finished |\n|---|---|--:|--:|--:|--:|"
         );
-        for workload in Workload::SHARED {
+        for workload in Workload::SHARED.into_iter().filter(|&workload| self.wants(workload)) {
             for tool in [Tool::Hustings].into_iter().chain(self.rivals(workload)) {
                 let (mut finished, mut unfinished) = (String::from("| |"), String::new());
                 for n in sizes(workload, &tool) {
@@ -180,9 +185,9 @@ fn sizes(workload: Workload, tool: &Tool) -> Vec<usize> {
     match (workload, tool) {
         (Workload::Cr, Tool::Hustings) => vec![50, 100, 150, 200, 250],
         (Workload::Gossip, Tool::Hustings) => vec![10, 20, 30, 40, 60, 80, 100],
-        (Workload::Cr, Tool::Spin(SpinMode::Reduced)) => (15..30).collect(),
+        (Workload::Cr, _) if tool.reduces() => (16..30).collect(),
         (Workload::Cr, _) => (10..30).collect(),
-        (Workload::Gossip, _) => (7..30).collect(),
+        (Workload::Gossip, _) => (6..30).collect(),
         _ => (5..30).collect(),
     }
 }

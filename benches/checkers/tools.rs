@@ -25,6 +25,8 @@ pub enum SpinMode {
     Full,
     /// Safety, with partial-order reduction.
     Reduced,
+    /// The same, with states compressed: slower, but smaller.
+    Collapsed,
     /// Liveness under weak fairness.
     Fair,
 }
@@ -39,12 +41,17 @@ pub struct Measure {
 }
 
 impl Tool {
+    pub fn reduces(&self) -> bool {
+        matches!(self, Self::Spin(SpinMode::Reduced | SpinMode::Collapsed))
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Hustings => "hustings, safety and liveness",
             Self::Stateright => "stateright, safety",
             Self::Spin(SpinMode::Full) => "SPIN, safety",
             Self::Spin(SpinMode::Reduced) => "SPIN, safety, reduced",
+            Self::Spin(SpinMode::Collapsed) => "SPIN, safety, reduced and compressed",
             Self::Spin(SpinMode::Fair) => "SPIN, fair liveness",
             Self::Tlc(_) => "TLC, safety",
         }
@@ -159,6 +166,7 @@ fn compile_pan(
     let (claim, search, fairness) = match mode {
         SpinMode::Full => ("", "-DSAFETY -DNOREDUCE".into(), ""),
         SpinMode::Reduced => ("", "-DSAFETY".into(), ""),
+        SpinMode::Collapsed => ("", "-DSAFETY -DCOLLAPSE".into(), ""),
         SpinMode::Fair => ("-DLIVE", format!("-DNOREDUCE -DNFAIR={}", n / 2 + 2), "-a -f"),
     };
     let megabytes = MEMORY_LIMIT >> 20;
