@@ -179,7 +179,7 @@ fn compile_pan(
         "`{build}` failed; are spin and gcc installed?\n{}",
         String::from_utf8_lossy(&built.stderr)
     );
-    // A search of a model with cycles goes as deep as it has states. The table grows by itself.
+    // The search of a model with cycles goes deeper. The table of states grows by itself.
     let depth = if workload == Workload::Gossip { 1 << (n + 8).min(25) } else { 10_000 };
     Ok(format!("./pan -n -m{depth} -w22 {fairness}").split_whitespace().map(String::from).collect())
 }

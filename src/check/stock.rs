@@ -3,7 +3,7 @@
 //! stateright counts the states and decides safety. Its `eventually` ignores cycles and its paths
 //! need not be shortest, so liveness and every trace come from the explicit graph instead.
 
-use super::explicit::Explorer;
+use super::explicit::GraphSearch;
 use super::findings::Findings;
 use super::limits::{Guard, Stop};
 use crate::system::goal::{Kind, Target};
@@ -110,16 +110,16 @@ pub(super) fn search(
     drop(checker);
 
     let rules = &mut *system.rules();
-    let mut explorer = Explorer::new(rules, findings);
+    let mut search = GraphSearch::new(rules, findings);
     let mut effort: u64 = 1 << 14;
     while !findings.is_done() {
-        explorer.advance(rules, guard, effort, findings)?;
+        search.advance(rules, guard, effort, findings)?;
         effort = effort.saturating_mul(4);
     }
-    explorer.round_off(rules, guard, findings)?;
+    search.round_off(rules, guard, findings)?;
     // stateright knows a state only by a 64-bit fingerprint, and the graph by the whole of it.
     assert!(
-        !(is_complete && explorer.is_complete()) || explorer.states() == states,
+        !(is_complete && search.is_complete()) || search.states() == states,
         "two states share a fingerprint"
     );
     Ok(())

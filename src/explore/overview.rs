@@ -36,7 +36,7 @@ impl Entry {
 }
 
 impl Session {
-    /// `report` is of the same protocol and scenario as this session.
+    /// `report` is of the protocol and scenario that are being browsed.
     pub fn overview(&self, report: &Report) -> Overview {
         let properties = report.properties.iter().map(|property| {
             let mut entry = Entry::new(&property.verdict.to_string(), &property.name);

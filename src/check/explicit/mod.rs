@@ -13,7 +13,7 @@ use crate::system::step::StepId;
 use graph::{Graph, RowId};
 
 /// A breadth-first search that can be continued.
-pub(super) struct Explorer {
+pub(super) struct GraphSearch {
     /// Its edges are the steps that have a duty, which are the only ones on cycles. They are kept
     /// only while some liveness goal is open.
     graph: Graph,
@@ -23,7 +23,7 @@ pub(super) struct Explorer {
 /// Goals that are still to be reached.
 type Sought = Vec<(usize, Target)>;
 
-impl Explorer {
+impl GraphSearch {
     /// In the units of the symbolic engine's effort.
     const WORK_PER_STEP: u64 = 2;
     const WORK_PER_HANDLER: u64 = 12;
@@ -31,15 +31,15 @@ impl Explorer {
     const TOKENS_BETWEEN_POLLS: usize = 1 << 16;
 
     pub fn new(rules: &Rules, findings: &mut Findings) -> Self {
-        let explorer = Self { graph: Graph::new(&rules.initial), overflowed: false };
-        explorer.inspect(
+        let search = Self { graph: Graph::new(&rules.initial), overflowed: false };
+        search.inspect(
             rules,
             (0, &rules.initial),
             &mut Self::sought(findings),
             Run::to_state,
             findings,
         );
-        explorer
+        search
     }
 
     fn sought(findings: &Findings) -> Sought {

@@ -97,7 +97,7 @@ impl Forest {
             arena: vec![terminal; Set::FIRST],
             unique: HashTable::new(),
             is_channel,
-            cache: Cache::new(guard.memory_limit() / 4),
+            cache: Cache::new(guard.memory_limit()),
             stack: Vec::new(),
             work: 0,
             next_poll: 0,

@@ -11,7 +11,7 @@ use super::Engine;
 use super::attempt::Attempt;
 use super::forest::{Outcome, Set};
 use super::layout::Wiring;
-use crate::check::explicit::Explorer;
+use crate::check::explicit::GraphSearch;
 use crate::check::findings::{Findings, Run};
 use crate::check::limits::Guard;
 use crate::system::goal::Kind;
@@ -50,7 +50,7 @@ pub(in crate::check) fn search(
     strategy: Strategy,
 ) -> Outcome<()> {
     let collect_at = strategy.collect_at.unwrap_or(guard.memory_limit() / 4);
-    let mut scout = strategy.scouts.then(|| Explorer::new(rules, findings));
+    let mut scout = strategy.scouts.then(|| GraphSearch::new(rules, findings));
     if let Some(scout) = &mut scout {
         scout.peek(rules, guard, findings)?;
         if findings.is_done() {
