@@ -209,17 +209,26 @@ impl Columns {
 
 impl Part {
     fn followed_by(mut self, later: Self) -> Self {
-        for (names, numbers, later_names, later_numbers) in [
-            (&mut self.nodes, &mut self.node_of_row, later.nodes, later.node_of_row),
-            (&mut self.anchors, &mut self.anchor_of_row, later.anchors, later.anchor_of_row),
-        ] {
-            let renumber = |name| names.number_near(name, names.len().saturating_sub(1)) as u32;
-            let renumbered: Vec<_> = later_names.iter().map(renumber).collect();
-            numbers.extend(later_numbers.iter().map(|&number| renumbered[number as usize]));
-        }
-        self.values.extend(later.values);
-        self.sigmas.extend(later.sigmas);
-        self.coordinates.extend(later.coordinates);
+        let append =
+            |names: &mut Names, numbers: &mut Vec<u32>, later: Names, later_numbers: Vec<u32>| {
+                let renumber = |name| names.number_near(name, names.len().saturating_sub(1)) as u32;
+                let renumbered: Vec<_> = later.iter().map(renumber).collect();
+                numbers.extend(later_numbers.iter().map(|&number| renumbered[number as usize]));
+            };
+        rayon::join(
+            || append(&mut self.nodes, &mut self.node_of_row, later.nodes, later.node_of_row),
+            || {
+                append(
+                    &mut self.anchors,
+                    &mut self.anchor_of_row,
+                    later.anchors,
+                    later.anchor_of_row,
+                );
+                self.values.extend(later.values);
+                self.sigmas.extend(later.sigmas);
+                self.coordinates.extend(later.coordinates);
+            },
+        );
         self
     }
 }

@@ -171,8 +171,8 @@ fn write_fixes(survey: &Survey, rows: &Rows, nodes: usize) -> Result<BTreeMap<St
     let (mut stdout, mut counts) = (output::stdout(), BTreeMap::new());
     let progress = output::progress("locating", Some(nodes as u64));
     let starts: Vec<_> = (0..nodes).step_by(CHUNK).collect();
-    for starts in starts.chunks(4 * rayon::current_num_threads()) {
-        let chunks = starts.par_iter().map(|&start| {
+    for starts in starts.chunks(16 * rayon::current_num_threads()) {
+        let chunks = starts.par_iter().with_max_len(1).map(|&start| {
             let fixes = survey.solve(start..nodes.min(start + CHUNK))?;
             Ok((rows.format(start, &fixes)?, fixes.iter().map(Fix::status).collect()))
         });
