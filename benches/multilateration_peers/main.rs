@@ -43,12 +43,12 @@ fn build_peers(folder: &Path) -> Result<[PathBuf; 2]> {
     )?;
     output(
         Command::new(env!("CARGO"))
-            .args(["build", "--release", "--locked", "--target-dir"])
+            .args(["build", "--release", "--locked", "--examples", "--target-dir"])
             .arg(folder)
             .env("RUSTFLAGS", "-Ctarget-cpu=native")
             .current_dir(sources.join("gauss_newton")),
     )?;
-    Ok([folder.join("release/gauss-newton"), folder.join("ceres")])
+    Ok([folder.join("release/examples/gauss-newton"), folder.join("ceres")])
 }
 
 fn fastest(mut pass: impl FnMut()) -> f64 {
