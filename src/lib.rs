@@ -32,6 +32,7 @@ pub mod protocols;
 mod render;
 pub mod runtime;
 mod saved;
+mod short_hash;
 mod spec;
 mod suite;
 mod system;

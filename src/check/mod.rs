@@ -6,7 +6,6 @@ mod lasso;
 mod limits;
 mod options;
 mod report;
-mod short_hash;
 mod stock;
 mod symbolic;
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Numbering the names in a table.
 
+use crate::short_hash::spread;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use std::hash::BuildHasher;
 use std::ops::Index;
@@ -21,12 +22,7 @@ pub struct Names {
 type Entry = (u32, u32);
 
 fn add(index: &mut HashTable<Entry>, number: usize, hash: u32) {
-    index.insert_unique(widened(hash), (number as u32, hash), |old| widened(old.1));
-}
-
-/// The table takes its buckets from the low bits of a hash and its tags from the high ones.
-fn widened(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+    index.insert_unique(spread(hash), (number as u32, hash), |old| spread(old.1));
 }
 
 impl Names {
@@ -57,7 +53,7 @@ impl Names {
         });
         let hash = self.hash(name);
         let is_it = |&(number, other): &Entry| other == hash && &self[number as usize] == name;
-        index.find(widened(hash), is_it).map(|&(number, _)| number as usize)
+        index.find(spread(hash), is_it).map(|&(number, _)| number as usize)
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! The rows that an explicit search has found, and the steps between them.
 
 use crate::check::findings::Path;
-use crate::check::short_hash::{shorten, spread};
+use crate::short_hash::{shorten, spread};
 use crate::system::row::{Row, Token};
 use crate::system::step::StepId;
 use hashbrown::HashTable;

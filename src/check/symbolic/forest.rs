@@ -6,7 +6,7 @@
 
 use super::cache::Cache;
 use crate::check::limits::{Guard, Stop};
-use crate::check::short_hash::{shorten, spread};
+use crate::short_hash::{shorten, spread};
 use crate::system::slot::{MessageId, Symbol};
 use hashbrown::HashTable;
 use std::hash::Hasher;
