@@ -70,7 +70,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         Ok(result) => result,
         Err(error @ PlanError::Invalid(_)) => return Err(error.into()),
         Err(error) => {
-            let _ = writeln!(io::stderr(), "error: {error}");
+            output::note(format_args!("error: {error}"));
             return Ok(Exit::Failure);
         }
     };

@@ -6,7 +6,7 @@ use crate::explore::{Session, Site};
 use crate::render::TraceFormat;
 use crate::{Catalog, Options, Until};
 use anyhow::Context;
-use std::io::{self, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::Path;
 use std::sync::atomic::Ordering;
@@ -83,8 +83,7 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
     }
     text += &format!("\n{}\n\nExploring at {home} until Ctrl-C\n", overview.summary);
     if !address.ip().is_loopback() {
-        let _ =
-            writeln!(io::stderr(), "warning: anyone who can reach {address} can see this model");
+        output::note(format_args!("warning: anyone who can reach {address} can see this model"));
     }
     output::stdout().write_all(text.as_bytes())?;
     site.serve(&interrupt())?;

@@ -16,7 +16,7 @@ mod verify;
 use crate::suite::{self, Case};
 use crate::{Catalog, Verdict, protocols};
 use clap::{CommandFactory, Parser, Subcommand};
-use std::io::{self, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 /// Model-check coordination protocols, locate nodes and choose super-peers.
@@ -124,8 +124,7 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
 
 fn finish(result: anyhow::Result<Exit>) -> ExitCode {
     let exit = result.unwrap_or_else(|error| {
-        // With standard error closed there is nobody left to tell.
-        let _ = writeln!(io::stderr(), "error: {error:#}");
+        output::note(format_args!("error: {error:#}"));
         Exit::BadInput
     });
     ExitCode::from(exit as u8)

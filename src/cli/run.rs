@@ -5,7 +5,7 @@ use super::{Exit, output};
 use crate::runtime::udp::{Cluster, Notice, Process};
 use anyhow::Context;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -46,7 +46,7 @@ pub(super) fn run(Args { cluster: path, id, state }: &Args) -> anyhow::Result<Ex
             Notice::Unreachable(peer, error) => format!("cannot send to node {peer}: {error}"),
         };
         // A note that nobody reads is no reason to leave the election.
-        let _ = writeln!(io::stderr(), "node {id} {note}");
+        output::note(format_args!("node {id} {note}"));
         Ok(())
     };
     Process { cluster, id: *id, state, stop: &interrupt(), listener }.run()?;

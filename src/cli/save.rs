@@ -4,7 +4,6 @@ use super::output;
 use crate::render::TraceFormat;
 use crate::{Error, Trace};
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 /// Where a run is to be saved. A wrong extension is refused before any work is done.
@@ -35,7 +34,7 @@ impl SaveArgs {
                 }
                 None => format!("there is no violating run, so {} was not written", path.display()),
             };
-            let _ = writeln!(io::stderr(), "{note}");
+            output::note(note);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::table::Table;
 use crate::{Catalog, Scenario, plot};
 use anyhow::ensure;
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io::Write;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -172,8 +172,7 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
     let failures = || summaries.iter().flat_map(|summary| &summary.failures);
     match failures().find(|failure| failure.omitted == 0) {
         None if failures().next().is_some() && args.save.is_wanted() => {
-            let _ =
-                writeln!(io::stderr(), "the violating run is too long to save; try fewer nodes");
+            output::note("the violating run is too long to save; try fewer nodes");
         }
         whole => args.save.save(whole.map(|failure| &failure.trace))?,
     }

@@ -8,7 +8,7 @@ use crate::{Catalog, Options};
 use anyhow::{Context, bail, ensure};
 use rayon::prelude::*;
 use std::collections::HashSet;
-use std::io::{self, Write};
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -131,7 +131,7 @@ fn save_surprises(outcomes: &[Outcome], folder: &Path) -> anyhow::Result<()> {
                 .with_context(|| format!("cannot create {}", folder.display()))?;
             let path = folder.join(format!("{stem}.json"));
             output::write_file(&path, TraceFormat::Json.render(trace))?;
-            let _ = writeln!(io::stderr(), "saved {}", path.display());
+            output::note(format_args!("saved {}", path.display()));
         }
     }
     Ok(())
