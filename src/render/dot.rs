@@ -8,6 +8,8 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 /// Far more than Graphviz can lay out, or anyone read.
 const MAX_STATES: usize = 10_000;
+/// Graphviz refuses a line of over 16,384 bytes, and cannot lay out one that is nearly as long.
+const COLUMNS: usize = 120;
 
 /// Every reachable state, in words. The start has a double border, and a state that breaks an
 /// invariant, or ends a run with a liveness condition unmet, is red.
@@ -58,5 +60,5 @@ pub(crate) fn state_graph(system: &System) -> Result<String, Error> {
 
 /// Graphviz reads entities even in a quoted label. petgraph escapes the rest.
 fn label(text: &str) -> String {
-    printable(text).replace('&', "&amp;")
+    textwrap::fill(&printable(text), COLUMNS).replace('&', "&amp;")
 }

@@ -69,6 +69,16 @@ fn the_graph_has_every_state_and_marks_the_violating_ones() {
 }
 
 #[test]
+fn a_long_label_is_kept_whole_in_lines_that_graphviz_accepts() {
+    let desk = Desk::specimens();
+    desk.run("check wordy --nodes 1 --save-graph all.dot");
+    let graph = desk.read("all.dot");
+    let start = graph.lines().find(|line| line.contains("peripheries = 2")).unwrap();
+    assert_eq!(start.matches("&amp;").count(), 20_000);
+    assert!(graph.split("\\l").all(|line| line.len() < 1_000));
+}
+
+#[test]
 fn the_graph_of_a_large_model_is_refused() {
     let desk = Desk::specimens();
     desk.run("check endless --save-graph all.dot").is(2, "more than 10000 states");

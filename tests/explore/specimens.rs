@@ -110,6 +110,7 @@ fn main() -> ExitCode {
         assert!(count < 2, "cannot draw two");
         Sketch { words: count.to_string(), ..Sketch::default() }
     };
+    let wordy = |_: &Counter, _, _: &u64| Sketch { words: "&".repeat(20_000), ..Sketch::default() };
     let unlocated = Condition::each(|node| node.id != Id::from(3) || node.state != Some(&1));
     let catalog = Catalog::default()
         .with(listening("startled", Listener::Startled))
@@ -121,6 +122,7 @@ fn main() -> ExitCode {
         .with(counting("long", 300).bounded(|&count| count <= 300))
         .with(counting("too-long", 1200).bounded(|&count| count <= 1200))
         .with(counting("undrawable", 9).bounded(|&count| count < 4).sketched(undrawable))
+        .with(counting("wordy", 9).bounded(|&count| count < 1).sketched(wordy))
         .with(
             counting("survey", 9)
                 .bounded(|&count| count < 2)
