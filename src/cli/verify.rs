@@ -74,9 +74,8 @@ pub(super) fn run(
     };
     let Shard { index, count } = args.shard;
     ensure!(
-        index <= suite.len(),
-        "shard {index}/{count} is empty: the suite has only {} scenarios",
-        suite.len()
+        index <= suite.len() || suite.iter().any(|case| case.plan.is_ok()),
+        "shard {index}/{count} is empty, and the suite has no scenario that can be read"
     );
     let cases: Vec<_> = suite.iter().skip(index - 1).step_by(count).collect();
     let outcomes = run_all(&cases, catalog, args.search.options())?;

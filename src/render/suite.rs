@@ -1,6 +1,7 @@
 //! The outcomes of `verify`, for a terminal, a job summary, a CI server and a script.
 
 use super::markdown::prose;
+use super::printable;
 use crate::suite::{Outcome, Status, Tally};
 use comfy_table::{CellAlignment, Table, presets};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
@@ -13,18 +14,10 @@ const MOST_DETAILS: usize = 20;
 
 impl Outcome {
     fn cells(&self) -> [String; 5] {
-        let result = if self.status == Status::Passed {
-            self.status.to_string()
-        } else {
-            self.status.to_string().to_uppercase()
-        };
-        [
-            self.name.clone(),
-            result,
-            self.states(),
-            format!("{:.2}", self.elapsed().as_secs_f64()),
-            self.finding(),
-        ]
+        let status = self.status.to_string();
+        let result = if self.status == Status::Passed { status } else { status.to_uppercase() };
+        let seconds = format!("{:.2}", self.elapsed().as_secs_f64());
+        [self.name.clone(), result, self.states(), seconds, self.finding()]
     }
 
     /// Each problem, and each counterexample that was not expected.
@@ -33,7 +26,8 @@ impl Outcome {
             .surprises
             .iter()
             .map(|trace| format!("\nA run that violates {}:\n{trace}", trace.property));
-        self.problems.iter().map(|problem| format!("{problem}\n")).chain(runs).collect()
+        let text: String = self.problems.iter().map(|it| format!("{it}\n")).chain(runs).collect();
+        text.lines().map(|line| printable(line) + "\n").collect()
     }
 }
 
@@ -60,11 +54,7 @@ impl Tally<'_> {
         let table = |outcomes: &[&Outcome]| {
             let rows =
                 outcomes.iter().map(|outcome| row(&outcome.cells().map(|cell| prose(&cell))));
-            format!(
-                "{}|---|---|--:|--:|---|\n{}",
-                row(&HEADINGS.map(String::from)),
-                rows.collect::<String>()
-            )
+            row(&HEADINGS.map(String::from)) + "|---|---|--:|--:|---|\n" + &String::from_iter(rows)
         };
         let (passed, others): (Vec<_>, Vec<_>) =
             self.0.iter().partition(|outcome| outcome.status == Status::Passed);
@@ -76,7 +66,7 @@ impl Tally<'_> {
             others.iter().filter(|outcome| !outcome.surprises.is_empty()).take(MOST_DETAILS)
         {
             // An indented block cannot be closed by anything inside it.
-            let block = outcome.details().replace('\r', " ").replace('\n', "\n    ");
+            let block = outcome.details().replace('\n', "\n    ");
             page += &format!("\n### {}\n\n    {}\n", prose(&outcome.name), block.trim_end());
         }
         if !passed.is_empty() {
@@ -102,11 +92,11 @@ impl Tally<'_> {
             };
             status
                 .set_type(outcome.status.to_string())
-                .set_message(outcome.finding())
+                .set_message(printable(&outcome.finding()))
                 .set_description(outcome.details());
-            let mut case = TestCase::new(outcome.name.as_str(), status);
+            let mut case = TestCase::new(printable(&outcome.name), status);
             let protocol = outcome.report.as_ref().map_or("hustings", |report| &report.protocol);
-            case.set_classname(protocol).set_time(outcome.elapsed());
+            case.set_classname(printable(protocol)).set_time(outcome.elapsed());
             suite.add_test_case(case);
         }
         quick_junit::Report::new("hustings").add_test_suite(suite).to_string()

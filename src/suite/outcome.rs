@@ -168,9 +168,9 @@ impl fmt::Display for Status {
 pub(crate) struct Tally<'a>(pub &'a [Outcome]);
 
 impl Tally<'_> {
-    /// The worst status. A run of nothing is not a pass.
+    /// The worst status. A shard with nothing to run passes.
     pub fn status(&self) -> Status {
-        self.0.iter().map(|outcome| outcome.status).max().unwrap_or(Status::Invalid)
+        self.0.iter().map(|outcome| outcome.status).max().unwrap_or(Status::Passed)
     }
 
     pub fn count(&self, status: Status) -> usize {

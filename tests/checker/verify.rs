@@ -162,7 +162,8 @@ fn an_empty_or_missing_folder_is_an_error_even_beside_a_good_one() {
         "verify empty",
         "verify suite empty",
         "verify suite missing",
-        "verify suite --shard 2/2",
+        "verify empty --shard 2/2",
+        "verify missing --shard 2/2",
         "verify --shard 0/2",
     ] {
         assert_eq!(hustings_in(folder.path(), line).code, 2, "{line}");
@@ -180,6 +181,27 @@ fn shards_split_a_sweep_with_nothing_lost_or_repeated() {
         (1..=3).flat_map(|index| run(&format!("--shard {index}/3"))).collect();
     sharded.sort();
     assert_eq!((sharded.len(), sharded), (5, run("")));
+}
+
+#[test]
+fn a_shard_that_gets_no_scenario_passes_and_writes_its_reports() {
+    let folder = folder_of(&[("a.toml", HOLDS)]);
+    let line = "verify suite --shard 2/2 --json --junit junit.xml --summary summary.md";
+    let run = hustings_in(folder.path(), line);
+    assert_eq!((run.code, &run.json()["status"]), (0, &"passed".into()), "{}", run.out);
+    assert_eq!((names(&run.json()), junit(&folder)), (vec![], vec![]));
+    let summary = fs::read_to_string(folder.path().join("summary.md")).unwrap();
+    assert_tells(&summary, &["0 passed, 0 failed"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn characters_that_xml_refuses_are_replaced_in_junit() {
+    let folder = folder_of(&[("a\u{ffff}\u{1}.toml", r#"protocol = "b\uFFFF\uFFFE\u001Bc""#)]);
+    hustings_in(folder.path(), "verify suite --junit junit.xml");
+    let (name, failure) = junit(&folder).remove(0);
+    assert_eq!(name, "suite/a\u{fffd}\u{fffd}.toml");
+    assert_tells(&failure.unwrap().1, &["b\u{fffd}\u{fffd}\u{fffd}c"]);
 }
 
 #[cfg(unix)]
