@@ -26,7 +26,6 @@ mod error;
 mod explore;
 mod inspect;
 pub mod placement;
-mod plot;
 pub mod position;
 pub mod protocols;
 mod render;

@@ -2,7 +2,7 @@
 
 use super::{Exit, output};
 use crate::placement::{Latencies, LatencyError, Plan, PlanError, Planner, Quota, Summary};
-use crate::plot;
+use crate::render::plot;
 use crate::table::{Axes, Network, Positions, Table, Writer};
 use anyhow::{anyhow, ensure};
 use std::io::{self, Write};

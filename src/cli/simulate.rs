@@ -3,10 +3,10 @@
 use super::model::{ModelArgs, duration, interrupt};
 use super::save::SaveArgs;
 use super::{Exit, output};
-use crate::render::Sweep;
+use crate::render::{Sweep, plot};
 use crate::runtime::{Latency, ScriptedFault, Settings, Simulator, Summary};
 use crate::table::Table;
-use crate::{Catalog, Scenario, plot};
+use crate::{Catalog, Scenario};
 use anyhow::ensure;
 use std::collections::BTreeSet;
 use std::io::Write;

@@ -72,9 +72,10 @@ fn repairs_its_own_output() {
 
 #[test]
 fn names_stay_text_in_the_table_and_the_map() {
-    let (folder, input) = (tempfile::tempdir().unwrap(), LINE.replace("b,1", "=<b>,1"));
+    let (folder, input) = (tempfile::tempdir().unwrap(), LINE.replace("b,1", "=<b>\u{ffff},1"));
     let (_, plan, _) = assign_in(&folder, &input, "--count 2 --capacity 2 --svg map.svg");
-    assert!(plan.contains("a,'=<b>,1"), "{plan}");
+    assert!(plan.contains("a,'=<b>\u{ffff},1"), "{plan}");
     let map = fs::read_to_string(folder.path().join("map.svg")).unwrap();
-    assert!(map.contains("=&lt;b&gt;") && !map.contains("<b>"));
+    assert!(map.contains("=&lt;b&gt;\u{fffd}") && !map.contains("<b>"));
+    roxmltree::Document::parse(&map).unwrap();
 }

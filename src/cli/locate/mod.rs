@@ -3,8 +3,8 @@
 mod rows;
 
 use super::{Exit, output};
-use crate::plot;
 use crate::position::{Fix, Noise, PathLoss, Side, SignalSample, Solver, Status, Survey};
+use crate::render::plot;
 use crate::table::{Anchors, Measurements, Quantity, Table};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;

@@ -1,8 +1,8 @@
 //! The cluster with its nodes in a circle, clockwise by id.
 
-use super::canvas::{Anchor, Canvas, Font, Point, Vector};
 use super::scene::{STAGE, Scene};
 use crate::Moment;
+use crate::render::canvas::{Anchor, Canvas, Font, Point, Vector};
 use std::f64::consts::TAU;
 
 const RADIUS: f64 = 105.0;

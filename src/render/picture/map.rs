@@ -1,7 +1,8 @@
 //! The cluster with each node at its place, to scale, with x to the right and y up.
 
-use super::canvas::{Canvas, Font, Pen, Point, Vector, palette};
 use super::scene::{STAGE, Scene};
+use crate::render::canvas::{Canvas, Font, Pen, Point, Vector, palette};
+use crate::render::scale::{bounds, round_numbers};
 use crate::{Moment, Sketch, Standing};
 
 const MARGIN: Vector = Vector::new(60.0, 44.0);
@@ -24,7 +25,7 @@ pub(super) fn draw(moments: &[Moment], step: usize) -> Option<Canvas> {
     let places: Vec<_> = nodes.clone().map(place).collect();
     let estimates: Vec<_> = nodes.map(|node| read(moment, node, |it| it.estimate)).collect();
     places.iter().flatten().next()?;
-    let frame = Frame::around(places.iter().chain(&estimates).flatten())?;
+    let frame = Frame::around(places.iter().chain(&estimates).flatten().copied())?;
 
     let radius = if places.len() > 20 { 7.0 } else { 11.0 };
     let unplaced = places.iter().filter(|place| place.is_none()).count() as f64;
@@ -109,9 +110,8 @@ struct Frame {
 }
 
 impl Frame {
-    fn around<'a>(points: impl Iterator<Item = &'a Point>) -> Option<Self> {
-        let corners = points.map(|&point| (point, point));
-        let (low, high) = corners.reduce(|all, one| (all.0.inf(&one.0), all.1.sup(&one.1)))?;
+    fn around(points: impl Iterator<Item = Point>) -> Option<Self> {
+        let (low, high) = bounds(points)?;
         let room = STAGE - 2.0 * MARGIN - Vector::y() * FOOT;
         let scale = room.component_div(&(high - low)).min();
         let pixels_per_unit = if scale.is_finite() { scale } else { 1.0 };
@@ -126,9 +126,7 @@ impl Frame {
     /// A bar of 1, 2 or 5 times a power of ten.
     fn scale_bar(&self, canvas: &mut Canvas) {
         let most = 100.0 / self.pixels_per_unit;
-        let power = 10_f64.powi(most.log10().floor() as i32);
-        let units = [5.0, 2.0].map(|digit| digit * power).into_iter().find(|&it| it <= most);
-        let units = units.unwrap_or(power);
+        let units = round_numbers(most).take_while(|&it| it <= most).last().unwrap_or(most);
         let start = Point::new(12.0, STAGE.y - 10.0);
         let (end, tick) = (start + Vector::x() * units * self.pixels_per_unit, Vector::y() * 5.0);
         let words = (units as f32).to_string();

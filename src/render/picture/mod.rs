@@ -1,16 +1,15 @@
 //! Runs and states as SVG.
 
-mod canvas;
 mod circle;
 mod map;
 mod scene;
 mod sequence;
 
-pub(crate) use canvas::Canvas;
+pub(crate) use super::canvas::Canvas;
 pub(crate) use sequence::Sequence;
 
+use super::canvas::{Pen, palette};
 use crate::{Moment, Sketch, Standing, Trace};
-use canvas::palette;
 
 /// The cluster after `step`: on a map if its nodes have places, and otherwise in a circle.
 pub(crate) fn cluster(moments: &[Moment], step: usize) -> Canvas {
@@ -51,14 +50,13 @@ impl Role {
     }
 
     /// The fill, and the outline around it.
-    fn colours(self) -> (&'static str, canvas::Pen) {
-        let pen = canvas::Pen::new;
+    fn colours(self) -> (&'static str, Pen) {
         match self {
-            Self::Leading => ("#ffd966", pen(palette::GOLD, 1.5)),
-            Self::Following(_) => ("#dcebfa", pen(palette::BLUE, 1.0)),
-            Self::Undecided => (palette::PAPER, pen(palette::GREY, 1.0)),
-            Self::Down => ("#eceef0", pen(palette::GREY, 1.0).dashed()),
-            Self::Panicked => (palette::PALE_RED, pen(palette::RED, 1.5)),
+            Self::Leading => ("#ffd966", Pen::new(palette::GOLD, 1.5)),
+            Self::Following(_) => ("#dcebfa", Pen::new(palette::BLUE, 1.0)),
+            Self::Undecided => (palette::PAPER, Pen::new(palette::GREY, 1.0)),
+            Self::Down => ("#eceef0", Pen::new(palette::GREY, 1.0).dashed()),
+            Self::Panicked => (palette::PALE_RED, Pen::new(palette::RED, 1.5)),
         }
     }
 }

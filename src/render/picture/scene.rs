@@ -1,7 +1,7 @@
 //! The cluster at one moment, once each node has been given a spot.
 
 use super::Role;
-use super::canvas::{Canvas, Font, Pen, Point, Vector, across, direction, palette};
+use crate::render::canvas::{Canvas, Font, Pen, Point, Vector, across, direction, palette};
 use crate::{Envelope, Moment, Standing};
 use indexmap::IndexMap;
 

@@ -1,8 +1,8 @@
 //! Where the rows and lanes of a sequence diagram lie.
 
+use crate::render::canvas::{Font, Point, Vector};
 use crate::render::flights::{Fate, Flight};
 use crate::render::picture::Role;
-use crate::render::picture::canvas::{Font, Point, Vector};
 use crate::system::story::list;
 use crate::{Ending, Event, Standing, Trace};
 

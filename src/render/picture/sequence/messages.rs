@@ -2,10 +2,8 @@
 
 use super::layout::{CAPTION_LEFT, DOT, LABEL, Layout, MOST_AWAITED};
 use crate::Envelope;
+use crate::render::canvas::{Anchor, Canvas, Font, Pen, Point, Vector, direction, palette};
 use crate::render::flights::{Fate, Flight};
-use crate::render::picture::canvas::{
-    Anchor, Canvas, Font, Pen, Point, Vector, direction, palette,
-};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A message that takes more steps than this crosses many others, and is drawn paler.

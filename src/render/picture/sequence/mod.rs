@@ -4,10 +4,10 @@ mod layout;
 mod messages;
 
 use super::Role;
-use super::canvas::{Anchor, Canvas, Font, Pen, Point, Vector, palette};
+use crate::render::canvas::{Anchor, Canvas, Font, Pen, Point, Vector, palette};
 use crate::render::flights::flights;
 use crate::system::story::list;
-use crate::{Ending, Event, Firing, Trace};
+use crate::{Ending, Envelope, Event, Firing, Trace};
 use layout::{CAPTION_LEFT, DOT, LABEL, Layout, MARGIN, Plaque};
 use std::collections::BTreeSet;
 
@@ -56,11 +56,8 @@ impl Sequence<'_> {
             canvas.group("violation", &headline, |canvas| {
                 canvas.rectangle(corner, verdict, palette::PALE_RED, Pen::new(palette::RED, 1.5));
                 let font = Font { size: 13.0, colour: palette::RED, ..STRONG };
-                canvas.text(
-                    corner + Vector::new(MARGIN, 15.0),
-                    &font.clip(&headline, verdict.x),
-                    font,
-                );
+                let headline = font.clip(&headline, verdict.x);
+                canvas.text(corner + Vector::new(MARGIN, 15.0), &headline, font);
                 canvas.paragraph(corner + Vector::new(MARGIN, 33.0), &conclusion, Font::PLAIN);
             });
         }
@@ -156,10 +153,8 @@ impl Sequence<'_> {
                     };
                     let (pen, centre) = (Pen::new(colour, 1.5), at(node));
                     canvas.circle(centre, DOT + 1.0, palette::PAPER, pen);
-                    canvas.line(
-                        &[centre - Vector::y() * 5.0, centre, centre + Vector::x() * 4.0],
-                        pen,
-                    );
+                    let hands = [centre - Vector::y() * 5.0, centre, centre + Vector::x() * 4.0];
+                    canvas.line(&hands, pen);
                     note(canvas, node, words, colour);
                 }
                 Event::Choose { node, ref choice, .. } => {
@@ -186,15 +181,9 @@ impl Sequence<'_> {
                     dot(canvas, b, palette::GREEN);
                     note(canvas, a.min(b), "healed", palette::GREEN);
                 }
-                Event::Duplicate(ref envelope) => {
-                    let pen = Pen::new(palette::RED, 1.5);
-                    canvas.circle(at(envelope.from), DOT - 3.0, palette::PAPER, pen);
-                    note(
-                        canvas,
-                        envelope.from,
-                        &format!("copy of {}", envelope.message),
-                        palette::RED,
-                    );
+                Event::Duplicate(Envelope { from, ref message, .. }) => {
+                    canvas.circle(at(from), DOT - 3.0, palette::PAPER, Pen::new(palette::RED, 1.5));
+                    note(canvas, from, &format!("copy of {message}"), palette::RED);
                 }
                 // This is marked on the message.
                 Event::Lose(_) => {}
@@ -221,11 +210,8 @@ impl Sequence<'_> {
 /// can no longer reach a hollow one.
 fn cut(canvas: &mut Canvas, layout: &Layout, step: usize, links: &[[usize; 2]]) {
     let ends = BTreeSet::from_iter(links.as_flattened());
-    let (Some(&&left), Some(&&right), Some(&[first, _])) =
-        (ends.first(), ends.last(), links.first())
-    else {
-        return;
-    };
+    let Some((&&left, &&right)) = ends.first().zip(ends.last()) else { return };
+    let [first, _] = links[0];
     let pen = Pen::new(palette::RED, 2.0);
     canvas.line(&[layout.point(step, left), layout.point(step, right)], pen.dashed());
     for &node in ends {

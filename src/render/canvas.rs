@@ -1,11 +1,11 @@
 //! Shapes and text. Styles are plain attributes and nothing has an id, so that a picture looks the
 //! same in a file, in a page and beside another picture.
 
-use crate::render::printable;
+use super::printable;
 use nalgebra::{Point2, Vector2};
 use svg::Node;
 use svg::node::Blob;
-use svg::node::element::{Circle, Group, Path, Rectangle, SVG, Text, Title};
+use svg::node::element::{Circle, Ellipse, Group, Path, Rectangle, SVG, Text, Title};
 use textwrap::core::display_width;
 
 pub(super) type Point = Point2<f64>;
@@ -21,24 +21,28 @@ pub(super) mod palette {
     pub const PURPLE: &str = "#7443b5";
     pub const RED: &str = "#c4281c";
     pub const PALE_RED: &str = "#fde7e5";
+    /// After Okabe and Ito, whose colours stay distinct with any kind of colour blindness.
+    pub const SERIES: [&str; 7] =
+        ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a6f00"];
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Pen {
     pub colour: &'static str,
-    width: f64,
-    is_dashed: bool,
+    pub width: f64,
+    pub dashes: Option<&'static str>,
+    pub opacity: f32,
 }
 
 impl Pen {
     pub const NONE: Self = Self::new("none", 0.0);
 
     pub const fn new(colour: &'static str, width: f64) -> Self {
-        Self { colour, width, is_dashed: false }
+        Self { colour, width, dashes: None, opacity: 1.0 }
     }
 
     pub const fn dashed(self) -> Self {
-        Self { is_dashed: true, ..self }
+        Self { dashes: Some("4 3"), ..self }
     }
 }
 
@@ -69,6 +73,7 @@ impl Font {
         has_halo: false,
     };
     pub const CENTRED: Self = Self { anchor: Anchor::Middle, ..Self::PLAIN };
+    pub const FLUSH_RIGHT: Self = Self { anchor: Anchor::End, ..Self::PLAIN };
 
     /// An estimate, since the viewer chooses the typeface.
     pub fn width(self, text: &str) -> f64 {
@@ -139,14 +144,30 @@ impl Canvas {
 
     /// Puts `other` underneath.
     pub(super) fn stack(&mut self, other: Self) {
-        let group = Group::new().set("transform", format!("translate(0 {})", self.size.y));
-        self.size = Vector::new(self.size.x.max(other.size.x), self.size.y + other.size.y);
+        self.place(Vector::y() * self.size.y, other);
+    }
+
+    /// Puts `other` to the right.
+    pub(super) fn beside(&mut self, other: Self) {
+        self.place(Vector::x() * self.size.x, other);
+    }
+
+    fn place(&mut self, shift: Vector, other: Self) {
+        let group = Group::new().set("transform", format!("translate({} {})", shift.x, shift.y));
+        self.size = self.size.sup(&(shift + other.size));
         self.push(other.shapes.into_iter().fold(group, Group::add));
+    }
+
+    /// Hides whatever `draw` adds outside a rectangle.
+    pub(super) fn clipped(&mut self, corner: Point, size: Vector, draw: impl FnOnce(&mut Self)) {
+        let window = SVG::new().set("viewBox", (corner.x, corner.y, size.x, size.y));
+        let window = window.set("x", corner.x).set("y", corner.y);
+        self.gather(window.set("width", size.x).set("height", size.y), draw);
     }
 
     /// Makes one element of what `draw` adds. `tip` shows when the pointer rests on it.
     pub(super) fn group(&mut self, class: &str, tip: &str, draw: impl FnOnce(&mut Self)) {
-        self.gather(Group::new().set("class", class), tip, draw);
+        self.gather(tipped(class, tip), draw);
     }
 
     /// A group that belongs to one step, which a click in the page selects.
@@ -157,15 +178,14 @@ impl Canvas {
         tip: &str,
         draw: impl FnOnce(&mut Self),
     ) {
-        self.gather(Group::new().set("class", class).set("data-step", step), tip, draw);
+        self.gather(tipped(class, tip).set("data-step", step), draw);
     }
 
-    fn gather(&mut self, group: Group, tip: &str, draw: impl FnOnce(&mut Self)) {
+    fn gather(&mut self, mut parent: impl Node, draw: impl FnOnce(&mut Self)) {
         let first = self.shapes.len();
         draw(self);
-        let group =
-            self.shapes.drain(first..).fold(group.add(Title::new(printable(tip))), Group::add);
-        self.push(group);
+        self.shapes.drain(first..).for_each(|shape| parent.append(shape));
+        self.push(parent);
     }
 
     fn push(&mut self, shape: impl Node) {
@@ -174,6 +194,12 @@ impl Canvas {
 
     pub(super) fn line(&mut self, points: &[Point], pen: Pen) {
         self.shape(Path::new().set("d", through(points)), "none", pen);
+    }
+
+    /// Many lines as one element, which keeps a file small. One of no length is a dot.
+    pub(super) fn strokes(&mut self, ends: impl Iterator<Item = [Point; 2]>, pen: Pen) {
+        let path = Path::new().set("d", ends.map(|ends| through(&ends)).collect::<String>());
+        self.shape(path.set("stroke-linecap", "round"), "none", pen);
     }
 
     pub(super) fn polygon(&mut self, points: &[Point], fill: &str, pen: Pen) {
@@ -198,6 +224,13 @@ impl Canvas {
     pub(super) fn circle(&mut self, centre: Point, radius: f64, fill: &str, pen: Pen) {
         let circle = Circle::new().set("cx", round(centre.x)).set("cy", round(centre.y));
         self.shape(circle.set("r", round(radius)), fill, pen);
+    }
+
+    /// Turned clockwise by `degrees`, and filled with the pen's colour at an opacity of `tint`.
+    pub(super) fn ellipse(&mut self, at: Point, radii: Vector, degrees: f64, tint: f64, pen: Pen) {
+        let place = format!("translate({:.1} {:.1}) rotate({degrees:.1})", at.x, at.y);
+        let ellipse = Ellipse::new().set("rx", radii.x as f32).set("ry", radii.y as f32);
+        self.shape(ellipse.set("transform", place).set("fill-opacity", tint), pen.colour, pen);
     }
 
     pub(super) fn rectangle(&mut self, corner: Point, size: Vector, fill: &str, pen: Pen) {
@@ -241,8 +274,11 @@ impl Canvas {
             shape.assign("stroke", pen.colour);
             shape.assign("stroke-width", pen.width);
         }
-        if pen.is_dashed {
-            shape.assign("stroke-dasharray", "4 3");
+        if pen.opacity < 1.0 {
+            shape.assign("stroke-opacity", pen.opacity);
+        }
+        if let Some(dashes) = pen.dashes {
+            shape.assign("stroke-dasharray", dashes);
         }
         self.push(shape);
     }
@@ -258,10 +294,13 @@ pub(super) fn across(vector: Vector) -> Vector {
     Vector::new(-vector.y, vector.x)
 }
 
+fn tipped(class: &str, tip: &str) -> Group {
+    Group::new().set("class", class).add(Title::new(printable(tip)))
+}
+
 fn through(points: &[Point]) -> String {
-    let points: Vec<_> =
-        points.iter().map(|it| format!("{} {}", round(it.x), round(it.y))).collect();
-    format!("M{}", points.join("L"))
+    let commands = std::iter::once('M').chain(std::iter::repeat('L')).zip(points);
+    commands.map(|(command, to)| format!("{command}{} {}", round(to.x), round(to.y))).collect()
 }
 
 fn round(length: f64) -> f64 {
