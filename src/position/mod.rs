@@ -22,8 +22,10 @@
 mod embed;
 mod fix;
 mod globe;
+mod input;
 mod kernel;
 mod measurement;
+mod names;
 mod noise;
 mod path_loss;
 mod solver;
@@ -31,7 +33,9 @@ mod survey;
 
 pub use embed::Embedding;
 pub use fix::{Ellipse, Fix, Status};
+pub use input::{Axes, Measurements, Positions, Quantity};
 pub use measurement::{Batch, Error, Measurement};
+pub use names::Names;
 pub use noise::Noise;
 pub use path_loss::{PathLoss, SignalSample};
 pub use solver::{Instructions, Side, Solver};

@@ -1,8 +1,8 @@
 //! Locating every node of a table of measurements.
 
 use super::globe::{Frame, Place, Terrain};
+use super::{Axes, Measurements, Positions, Quantity};
 use super::{Batch, Error, Fix, Measurement, Noise, PathLoss, SignalSample, Solver};
-use crate::table::{Axes, Measurements, Positions, Quantity};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 

@@ -1,53 +1,12 @@
 //! Which columns hold coordinates.
 
-use super::Error;
-use super::rows::Rows;
+use super::{Axes, Error, rows::Rows};
 
 const LATITUDE: &[&str] = &["lat", "latitude"];
 const LONGITUDE: &[&str] = &["lon", "longitude", "lng", "long"];
 const ALTITUDE: &[&str] = &["alt", "altitude", "elevation", "height"];
 const LETTERS: [&str; 6] = ["x", "y", "z", "w", "v", "u"];
 const NUMBERED: [&str; 3] = ["x", "d", "dim"];
-
-/// What the coordinates in a table mean.
-#[derive(Clone, Debug, Eq, PartialEq)]
-pub enum Axes {
-    /// Lengths along axes with these names: `x`, `y`, `z`, `w`, `v`, `u`, then numbered ones
-    /// such as `x4`.
-    Cartesian(Vec<String>),
-    /// Latitude and longitude in degrees on WGS 84.
-    Geographic {
-        /// Whether a third coordinate gives metres above the ellipsoid.
-        altitude: bool,
-    },
-}
-
-impl Axes {
-    /// The axes `x`, `y`, `z`, `x4`, `x5` and so on.
-    pub fn cartesian(dimension: usize) -> Self {
-        let name = |axis: usize| match axis {
-            0..3 => LETTERS[axis].to_owned(),
-            _ => format!("x{}", axis + 1),
-        };
-        Self::Cartesian((0..dimension).map(name).collect())
-    }
-
-    /// The number of coordinates of a point.
-    pub fn dimension(&self) -> usize {
-        match self {
-            Self::Cartesian(names) => names.len(),
-            Self::Geographic { altitude } => 2 + usize::from(*altitude),
-        }
-    }
-
-    /// The column name of each coordinate.
-    pub fn names(&self) -> Vec<&str> {
-        match self {
-            Self::Cartesian(names) => names.iter().map(String::as_str).collect(),
-            Self::Geographic { .. } => ["lat", "lon", "alt"][..self.dimension()].to_vec(),
-        }
-    }
-}
 
 /// Where a Cartesian axis of this lower-case name sorts, if the name is one.
 fn rank(name: &str) -> Option<usize> {

@@ -1,100 +1,12 @@
 //! Tables of what nodes measured to anchors.
 
 use super::axes::{AxisColumns, is_axis};
-
 use super::rows::{Rows, quoted};
-use super::{Axes, Error, Names, Positions, Table};
+use super::{Error, Measurements, Names, Positions, Quantity, Table};
 use rayon::prelude::*;
-use std::ops::Range;
-
-/// What a table of measurements holds.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Quantity {
-    /// Distances.
-    Range,
-    /// Distances plus an offset that is unknown, and the same for all of a node's rows.
-    Pseudorange,
-    /// Signal strengths in dBm.
-    Rssi,
-}
 
 const QUANTITIES: [(&str, Quantity); 3] =
     [("range", Quantity::Range), ("pseudorange", Quantity::Pseudorange), ("rssi", Quantity::Rssi)];
-
-/// Measurements, with each node's rows brought together. There is at least one.
-#[derive(Clone, Debug)]
-pub struct Measurements {
-    /// The nodes, in order of first appearance.
-    pub nodes: Names,
-    /// The anchors, in the order of their own table if they have one.
-    pub anchors: Names,
-    /// What the anchors' coordinates mean.
-    pub axes: Axes,
-    /// What was measured.
-    pub quantity: Quantity,
-    /// The number of each row's anchor.
-    pub anchor_of_row: Vec<u32>,
-    /// Each row's measurement.
-    pub values: Vec<f64>,
-    /// Each row's standard deviation, if the table has a `sigma` column.
-    pub sigmas: Option<Vec<f64>>,
-    /// The anchors' coordinates, point after point. See [`Measurements::anchor_point`].
-    pub coordinates: Vec<f64>,
-    /// Whether each row has its own point, as it must for anchors that move.
-    has_point_per_row: bool,
-    /// Where each node's rows start, and where the last one's end.
-    starts: Vec<u32>,
-}
-
-impl Measurements {
-    /// The rows of one node.
-    #[inline]
-    pub fn rows_of(&self, node: usize) -> Range<usize> {
-        self.starts[node] as usize..self.starts[node + 1] as usize
-    }
-
-    /// Where the anchor of a row is.
-    #[inline]
-    pub fn anchor_point(&self, row: usize) -> &[f64] {
-        let point = if self.has_point_per_row { row } else { self.anchor_of_row[row] as usize };
-        let dimension = self.axes.dimension();
-        &self.coordinates[point * dimension..][..dimension]
-    }
-
-    /// Sorts the rows by node, keeping each node's in order.
-    fn group(&mut self, node_of_row: &[u32]) {
-        self.starts = vec![0; self.nodes.len() + 1];
-        for &node in node_of_row {
-            self.starts[node as usize + 1] += 1;
-        }
-        for node in 0..self.nodes.len() {
-            self.starts[node + 1] += self.starts[node];
-        }
-        if node_of_row.is_sorted() {
-            return;
-        }
-        let (mut next, mut order) = (self.starts.clone(), vec![0; node_of_row.len()]);
-        for (row, &node) in node_of_row.iter().enumerate() {
-            order[next[node as usize] as usize] = row as u32;
-            next[node as usize] += 1;
-        }
-        reorder(&mut self.anchor_of_row, &order);
-        reorder(&mut self.values, &order);
-        if let Some(sigmas) = &mut self.sigmas {
-            reorder(sigmas, &order);
-        }
-        if self.has_point_per_row {
-            reorder(&mut self.coordinates, &order);
-        }
-    }
-}
-
-/// Puts rows, of one or more cells each, in the given order.
-fn reorder<T: Copy>(cells: &mut Vec<T>, order: &[u32]) {
-    let width = cells.len() / order.len();
-    *cells =
-        order.iter().flat_map(|&row| &cells[row as usize * width..][..width]).copied().collect();
-}
 
 fn quantity_column(rows: &Rows) -> Result<(Quantity, usize), Error> {
     let mut found = None;

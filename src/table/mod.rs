@@ -16,16 +16,13 @@
 mod assignment;
 mod axes;
 mod measurements;
-mod names;
 mod positions;
 mod round_trips;
 mod rows;
 mod writer;
 
-pub use axes::Axes;
-pub use measurements::{Measurements, Quantity};
-pub use names::Names;
-pub use positions::{Anchors, Positions};
+pub use crate::position::{Axes, Measurements, Names, Positions, Quantity};
+pub use positions::Anchors;
 pub use round_trips::RoundTrips;
 pub use writer::Writer;
 

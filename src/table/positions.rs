@@ -2,29 +2,7 @@
 
 use super::axes::{AxisColumns, is_axis};
 use super::rows::{Rows, quoted};
-use super::{Axes, Error, Names, Table};
-
-/// Points with distinct names, in the order of the table. There is at least one.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Positions {
-    /// The name of each point.
-    pub names: Vec<String>,
-    /// What the coordinates mean.
-    pub axes: Axes,
-    /// The coordinates, point after point.
-    pub coordinates: Vec<f64>,
-    /// The `height` column of network coordinates. The latency between two nodes is their
-    /// distance plus both heights.
-    pub heights: Option<Vec<f64>>,
-}
-
-impl Positions {
-    /// The coordinates of one point.
-    pub fn point(&self, index: usize) -> &[f64] {
-        let dimension = self.axes.dimension();
-        &self.coordinates[index * dimension..][..dimension]
-    }
-}
+use super::{Error, Names, Positions, Table};
 
 /// Landmarks at known positions.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,5 @@
 //! Numbering the names in a table.
 
-use crate::short_hash::spread;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use std::hash::BuildHasher;
 use std::ops::Index;
@@ -21,8 +20,13 @@ pub struct Names {
 /// A number beside its name's hash, so that the index can grow without visiting the text.
 type Entry = (u32, u32);
 
+/// hashbrown reads both ends of a 64-bit hash.
+fn both_ends(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
 fn add(index: &mut HashTable<Entry>, number: usize, hash: u32) {
-    index.insert_unique(spread(hash), (number as u32, hash), |old| spread(old.1));
+    index.insert_unique(both_ends(hash), (number as u32, hash), |old| both_ends(old.1));
 }
 
 impl Names {
@@ -46,14 +50,12 @@ impl Names {
     pub fn find(&self, name: &str) -> Option<usize> {
         let index = self.index.get_or_init(|| {
             let mut index = HashTable::with_capacity(self.len());
-            self.iter()
-                .enumerate()
-                .for_each(|(number, name)| add(&mut index, number, self.hash(name)));
+            (0..self.len()).for_each(|number| add(&mut index, number, self.hash(&self[number])));
             index
         });
         let hash = self.hash(name);
         let is_it = |&(number, other): &Entry| other == hash && &self[number as usize] == name;
-        index.find(spread(hash), is_it).map(|&(number, _)| number as usize)
+        index.find(both_ends(hash), is_it).map(|&(number, _)| number as usize)
     }
 
     #[inline]
@@ -71,7 +73,7 @@ impl Names {
 
     /// The number of a name, which is added if it is new.
     #[inline]
-    pub(super) fn number(&mut self, name: &str) -> usize {
+    pub(crate) fn number(&mut self, name: &str) -> usize {
         let number = self.len();
         let last = number.checked_sub(1).map(|last| &self[last]);
         if self.index.get().is_some()
@@ -90,17 +92,16 @@ impl Names {
 
     /// The number of a name that is probably `guess`.
     #[inline]
-    pub(super) fn number_near(&mut self, name: &str, guess: usize) -> usize {
+    pub(crate) fn number_near(&mut self, name: &str, guess: usize) -> usize {
         if self.is_at(guess, name) { guess } else { self.number(name) }
     }
 
     /// Adds a name, and says whether it was new.
-    pub(super) fn insert(&mut self, name: &str) -> bool {
-        let before = self.len();
-        self.number(name) == before
+    pub(crate) fn insert(&mut self, name: &str) -> bool {
+        self.len() == self.number(name)
     }
 
-    pub(super) fn to_vec(&self) -> Vec<String> {
+    pub(crate) fn to_vec(&self) -> Vec<String> {
         self.iter().map(str::to_owned).collect()
     }
 }
