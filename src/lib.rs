@@ -19,38 +19,96 @@
 //!
 //! [`cli::main_with`] gives your own protocols a command line, and [`runtime`] runs them against a
 //! clock. [`position`] is the multilateration solver, and [`placement`] the super-peer planner.
+//!
+//! # Features
+//!
+//! With `default-features = false` there is only the checker. The features `position`, `placement`,
+//! `table`, `protocols`, `runtime` and `cli` each add the module of that name.
+
+// The layers above the checker are the only callers of some of its parts.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+// From the bottom up: each module uses only those before it.
+mod error;
+mod short_hash;
+mod text;
+
+mod spec;
+mod system;
+
+mod run;
 
 mod check;
-pub mod cli;
-mod error;
-mod explore;
-mod inspect;
+mod election;
+
+#[cfg(feature = "placement")]
 pub mod placement;
+#[cfg(feature = "position")]
 pub mod position;
-pub mod protocols;
-mod render;
-pub mod runtime;
-mod saved;
-mod short_hash;
-mod spec;
-mod suite;
-mod system;
+#[cfg(feature = "table")]
 pub mod table;
-mod trace;
+#[cfg(feature = "runtime")]
+mod text_file;
+
+#[cfg(feature = "protocols")]
+pub mod protocols {
+    //! The protocols that ship with hustings, each a plain stateright actor with no I/O.
+    //!
+    //! In every election each node has a unique id and knows all the others, and the running node with
+    //! the highest id is to be coordinator.
+
+    pub mod bully;
+    pub mod bully_halt;
+    pub mod chang_roberts;
+    mod circle;
+    pub mod fixed;
+    mod ids;
+    pub(crate) mod mistakes;
+    pub mod positioning;
+    pub mod ring;
+    pub mod ring_textbook;
+    mod sites;
+    pub mod super_peer;
+    pub(crate) mod wrapping;
+
+    #[cfg(feature = "cli")]
+    pub use crate::suite::catalog;
+    pub use circle::{Circle, Roll};
+
+    use crate::TIMEOUT;
+    use ids::{above, below, highest, ids};
+}
+
+#[cfg(feature = "runtime")]
+pub mod runtime;
+#[cfg(feature = "cli")]
+mod suite;
+
+#[cfg(feature = "cli")]
+mod render;
+
+#[cfg(feature = "cli")]
+mod explore;
+
+#[cfg(feature = "cli")]
+pub mod cli;
 
 pub use check::{
     Engine, Limit, Options, Progress, PropertyReport, Report, Until, Verdict, WitnessReport,
 };
+pub use election::Elector;
 pub use error::Error;
+pub use run::{Ending, Trace};
 pub use spec::{
-    Catalog, Checkable, Condition, Cuts, Elector, Network, Node, Protocol, Scenario, Sketch, Start,
-    Timed, Timeout, Timers,
+    Checkable, Condition, Cuts, Lookup, Network, Node, Protocol, Scenario, Sketch, Start, TIMEOUT,
+    Timed, Timeout, Timers, Tracker,
 };
+#[cfg(feature = "cli")]
+pub use suite::Catalog;
 pub use system::row::Row;
 pub use system::step::Firing;
 pub use system::story::{Envelope, Event, Moment, Standing};
 pub use system::{Action, System};
-pub use trace::{Ending, Trace};
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/your-own-actor.md")]

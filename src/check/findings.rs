@@ -1,45 +1,9 @@
 //! What a search has established so far.
 
 use super::options::{Listener, Options, Progress, Until};
+use crate::run::Run;
 use crate::system::goal::{Goal, Kind, Target};
-use crate::system::row::Row;
-use crate::system::step::StepId;
-use crate::trace::Ending;
 use num_bigint::BigUint;
-
-/// Steps, and the row that they lead to.
-pub(super) struct Path {
-    pub steps: Vec<StepId>,
-    pub end: Row,
-}
-
-impl Path {
-    pub fn at(row: Row) -> Self {
-        Self { steps: Vec::new(), end: row }
-    }
-
-    pub fn push(&mut self, step: StepId, next: Row) {
-        self.steps.push(step);
-        self.end = next;
-    }
-}
-
-/// The steps from the initial row that are said to reach a goal.
-#[derive(Clone)]
-pub(super) struct Run {
-    pub steps: Vec<StepId>,
-    pub ending: Ending,
-}
-
-impl Run {
-    pub fn to_state(steps: Vec<StepId>) -> Self {
-        Self { steps, ending: Ending::State }
-    }
-
-    pub fn to_end_state(steps: Vec<StepId>) -> Self {
-        Self { steps, ending: Ending::EndState }
-    }
-}
 
 #[derive(Clone)]
 pub(super) enum Finding {
@@ -137,7 +101,7 @@ impl<'a> Findings<'a> {
             if goal.kind == Kind::Liveness && matches!(first, Finding::RuledOut) {
                 *first = Finding::Open;
                 // Past the bound, traffic can go on whatever is true at its edge.
-                if goal.target != Target::Traffic {
+                if goal.target.is_about_states() {
                     *second = Finding::Open;
                 }
             }
@@ -148,7 +112,7 @@ impl<'a> Findings<'a> {
     /// Rules out the reopened goals that the search from [`Self::reopen_liveness`] has ruled out.
     pub fn confirm(&mut self, again: &Self) {
         for (goal, target) in self.open(|kind| kind == Kind::Liveness) {
-            if target != Target::Traffic && matches!(again.goals[goal].1, Finding::RuledOut) {
+            if target.is_about_states() && matches!(again.goals[goal].1, Finding::RuledOut) {
                 self.goals[goal].1 = Finding::RuledOut;
             }
         }

@@ -1,73 +1,36 @@
 //! Writing out a fair loop, once a search has found the component that holds one.
 
-use super::findings::{Path, Run};
 use super::limits::{Guard, Stop};
+use crate::run::{Ending, Obligations, Run};
 use crate::system::goal::Target;
 use crate::system::row::Row;
 use crate::system::rules::Rules;
-use crate::system::step::{Duty, StepId};
-use crate::trace::Ending;
+use crate::system::step::StepId;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-/// What a loop has yet to do before it is fair and meets its target.
-pub(crate) struct Debts {
-    /// Enabled in every row so far, and not yet fulfilled.
-    duties: Vec<Duty>,
-    target: Option<Target>,
-}
-
-impl Debts {
-    pub fn at(rules: &mut Rules, start: &Row, target: Target) -> Self {
-        Self {
-            duties: rules.duties(start),
-            target: Some(target).filter(|_| !rules.meets(target, start.locals())),
-        }
-    }
-
-    pub fn after(&self, rules: &mut Rules, step: StepId, next: &Row) -> Self {
-        let (enabled, step) = (rules.duties(next), rules.step(step));
-        let is_met = |target| {
-            (target == Target::Traffic && step.sends_traffic) || rules.meets(target, next.locals())
-        };
-        Self {
-            duties: self
-                .duties
-                .iter()
-                .copied()
-                .filter(|&duty| enabled.contains(&duty) && step.discharges().all(|it| it != duty))
-                .collect(),
-            target: self.target.filter(|&target| !is_met(target)),
-        }
-    }
-
-    pub fn count(&self) -> usize {
-        self.duties.len() + usize::from(self.target.is_some())
-    }
-}
-
-/// Extends `path`, which ends in a strongly connected set of rows that has a fair cycle through
+/// Extends `run`, which ends in a strongly connected set of rows that has a fair cycle through
 /// `target`, by such a cycle.
 pub(super) fn close_fair_loop(
     rules: &mut Rules,
     guard: &Guard,
-    mut path: Path,
+    mut run: Run,
     target: Target,
     is_inside: &dyn Fn(&Row) -> bool,
 ) -> Result<Run, Stop> {
-    let (start, from) = (path.end.clone(), path.steps.len());
-    let mut debts = Debts::at(rules, &start, target);
-    while debts.count() > 0 || path.steps.len() == from || path.end != start {
-        let is_progress = |rules: &mut Rules, step, next: &Row| match debts.count() {
+    let (start, from) = (run.end().clone(), run.steps.len());
+    let mut owed = Obligations::at(rules, &start, target);
+    while owed.count() > 0 || run.steps.len() == from || *run.end() != start {
+        let is_progress = |rules: &mut Rules, step, next: &Row| match owed.count() {
             0 => *next == start,
-            owed => debts.after(rules, step, next).count() < owed,
+            count => owed.after(rules, step, next).count() < count,
         };
-        for (step, next) in nearest(rules, guard, &path.end, is_inside, &is_progress)? {
-            debts = debts.after(rules, step, &next);
-            path.push(step, next);
+        for (step, next) in nearest(rules, guard, run.end(), is_inside, &is_progress)? {
+            owed = owed.after(rules, step, &next);
+            run.push(step, next);
         }
     }
-    Ok(Run { steps: path.steps, ending: Ending::Loop { from } })
+    Ok(run.ending(Ending::Loop { from }))
 }
 
 /// The shortest way, inside, to take a `wanted` step.

@@ -4,11 +4,12 @@ use super::options::Options;
 use crate::system::rules::Rules;
 use bytesize::ByteSize;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 /// Why a property has no verdict.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Limit {
     /// The time limit was reached.
     #[error("the time limit of {} was reached", humantime::format_duration(*.0))]
@@ -51,24 +52,76 @@ struct Watch {
     started: Instant,
     time_limit: Option<Duration>,
     memory_limit: u64,
+    /// The bytes that this check holds in its meters, and in its rules.
+    metered: AtomicU64,
+    in_rules: AtomicU64,
     interrupt: Arc<AtomicBool>,
     /// Milliseconds from the start.
     next_weighing: AtomicU64,
     reached: OnceLock<Limit>,
 }
 
+/// The checks of this process.
+static RUNNING: Mutex<Vec<Weak<Watch>>> = Mutex::new(Vec::new());
+
+impl Watch {
+    fn held(&self) -> u64 {
+        self.metered.load(Relaxed) + self.in_rules.load(Relaxed)
+    }
+
+    /// If all checks together are about to exhaust the machine, the largest gives way.
+    fn must_give_way(&self) -> bool {
+        let ceiling = (machine_memory() / 4 * 3).max(self.memory_limit);
+        memory_stats::memory_stats().is_some_and(|used| used.physical_mem as u64 > ceiling) && {
+            let running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
+            running.iter().filter_map(Weak::upgrade).all(|other| other.held() <= self.held())
+        }
+    }
+}
+
+/// Counts one structure's memory against its check's limit, for as long as it lives.
+pub(super) struct Meter {
+    guard: Guard,
+    bytes: u64,
+}
+
+impl Meter {
+    /// Notes what the structure takes now, and looks at the limits.
+    pub fn poll(&mut self, bytes: usize) -> Result<(), Stop> {
+        let growth = (bytes as u64).wrapping_sub(std::mem::replace(&mut self.bytes, bytes as u64));
+        self.guard.0.metered.fetch_add(growth, Relaxed);
+        self.guard.poll()
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.guard.0.metered.fetch_sub(self.bytes, Relaxed);
+    }
+}
+
 impl Guard {
     const MILLIS_BETWEEN_WEIGHINGS: u64 = 5;
 
     pub fn new(options: &Options) -> Self {
-        Self(Arc::new(Watch {
+        let watch = Arc::new(Watch {
             started: Instant::now(),
             time_limit: options.time_limit,
             memory_limit: options.memory_limit.unwrap_or_else(default_memory_limit),
+            metered: AtomicU64::new(0),
+            in_rules: AtomicU64::new(0),
             interrupt: Arc::clone(&options.interrupt),
             next_weighing: AtomicU64::new(Self::MILLIS_BETWEEN_WEIGHINGS),
             reached: OnceLock::new(),
-        }))
+        });
+        let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
+        running.retain(|other| other.strong_count() > 0);
+        running.push(Arc::downgrade(&watch));
+        Self(watch)
+    }
+
+    pub fn meter(&self) -> Meter {
+        Meter { guard: self.clone(), bytes: 0 }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -88,12 +141,12 @@ impl Guard {
             return Err(self.stop(Limit::Interrupted));
         } else if let Some(limit) = watch.time_limit.filter(|&limit| elapsed >= limit) {
             return Err(self.stop(Limit::Time(limit)));
+        } else if watch.held() > watch.memory_limit {
+            return Err(self.out_of_memory());
         } else if millis >= watch.next_weighing.load(Relaxed) {
             watch.next_weighing.store(millis + Self::MILLIS_BETWEEN_WEIGHINGS, Relaxed);
-            if memory_stats::memory_stats()
-                .is_some_and(|used| used.physical_mem as u64 > watch.memory_limit)
-            {
-                return Err(self.out_of_memory());
+            if watch.must_give_way() {
+                return Err(self.stop(Limit::Memory(watch.held())));
             }
         }
         Ok(())
@@ -101,6 +154,7 @@ impl Guard {
 
     /// To be called after handlers have run: they can take any time and memory, or prove impure.
     pub fn poll_with(&self, rules: &Rules) -> Result<(), Stop> {
+        self.0.in_rules.store(rules.bytes() as u64, Relaxed);
         rules
             .impure_handler()
             .map_or_else(|| self.poll(), |handler| Err(self.stop(Limit::Impure(handler.into()))))

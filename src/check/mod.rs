@@ -2,6 +2,7 @@
 
 mod explicit;
 mod findings;
+mod json;
 mod lasso;
 mod limits;
 mod options;
@@ -10,8 +11,8 @@ mod stock;
 mod symbolic;
 #[cfg(test)]
 mod tests;
+mod text;
 
-pub(crate) use lasso::Debts;
 pub use limits::Limit;
 pub use options::{Engine, Options, Progress, Until};
 pub use report::{PropertyReport, Report, Verdict, WitnessReport};
@@ -33,20 +34,21 @@ fn stack_bytes(scenario: &Scenario, guard: &Guard) -> usize {
 impl System {
     /// Decides every property and witness.
     pub fn check(&self, options: &Options) -> Report {
-        self.check_with(options, &|guard, findings| match options.engine {
+        let own = self.afresh().unwrap_or_else(|_| self.clone());
+        own.check_with(options, &|guard, findings| match options.engine {
             Engine::Symbolic => {
-                symbolic::search(&mut self.rules(), guard, findings, symbolic::Strategy::DEFAULT)
+                symbolic::search(&mut own.rules(), guard, findings, symbolic::Strategy::DEFAULT)
             }
             Engine::Stateright => {
                 let threads = options.threads.or(thread::available_parallelism().ok());
-                stock::search(self, threads.map_or(1, usize::from), guard, findings)
+                stock::search(&own, threads.map_or(1, usize::from), guard, findings)
             }
         })
     }
 
     fn check_with(&self, options: &Options, search: &Search) -> Report {
         let guard = Guard::new(options);
-        let mut findings = Findings::new(&self.rules().goals, options);
+        let mut findings = Findings::new(&self.goals, options);
         thread::scope(|scope| {
             // Whether or not it is stopped, the findings say what is known and the guard says why.
             let search = || {

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 /// Which search decides.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Engine {
     /// Saturation over decision diagrams
@@ -20,6 +20,7 @@ pub enum Engine {
 
 /// How long a search goes on once something is violated.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
 pub enum Until {
     /// No longer.
     FirstViolation,
@@ -50,7 +51,7 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     /// When to give up, inconclusive. By default, never.
     pub time_limit: Option<Duration>,
-    /// How many bytes the whole process may use. By default, half of the machine's or container's.
+    /// How many bytes this check may use. By default, half of the machine's or container's.
     pub memory_limit: Option<u64>,
     /// How long to go on once something is violated.
     pub until: Until,

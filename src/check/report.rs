@@ -130,8 +130,9 @@ impl Report {
                 _ => (None, None),
             };
             let trace = run.map(|run| {
-                Trace::replay(rules, protocol, goal, &run.steps, run.ending)
-                    .expect("a run that a search finds replays on the explicit model")
+                let is_real = run.is_allowed(rules) && run.shows(rules, goal, run.ending);
+                assert!(is_real, "a run that a search finds replays on the explicit model");
+                run.trace(rules, protocol, &goal.name)
             });
             let name = goal.name.clone();
             if let Kind::Witness { expected } = goal.kind {

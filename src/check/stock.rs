@@ -5,10 +5,11 @@
 
 use super::explicit::GraphSearch;
 use super::findings::Findings;
-use super::limits::{Guard, Stop};
+use super::limits::{Guard, Meter, Stop};
 use crate::system::goal::{Kind, Target};
 use crate::{Action, Row, System};
 use stateright::{Checker, Model, Property};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The system, with one property that notes which goals each state meets.
@@ -17,6 +18,8 @@ struct Watched {
     guard: Guard,
     goals: Vec<(usize, Target, AtomicBool)>,
     overflowed: AtomicBool,
+    /// With the number of states so far.
+    meter: Mutex<(Meter, usize)>,
     /// A violation may settle the check, which the explicit graph then finds out.
     stop_at: Vec<usize>,
 }
@@ -32,7 +35,11 @@ impl Watched {
                 is_violated |= self.stop_at.contains(goal);
             }
         }
-        !is_violated && self.guard.poll_with(&rules).is_ok()
+        // stateright keeps two fingerprints of each state, and the whole of those that it has yet to visit.
+        let (meter, states) = &mut *self.meter.lock().expect("polling does not panic");
+        *states += 1;
+        let fits = meter.poll(*states * (64 + size_of_val(&row.0[..]))).is_ok();
+        fits && !is_violated && self.guard.poll_with(&rules).is_ok()
     }
 }
 
@@ -84,6 +91,7 @@ pub(super) fn search(
         guard: guard.clone(),
         goals: goals.map(|(goal, target)| (goal, target, AtomicBool::new(false))).collect(),
         overflowed: AtomicBool::new(false),
+        meter: Mutex::new((guard.meter(), 0)),
         stop_at: findings
             .open(|kind| kind == Kind::Safety)
             .into_iter()
@@ -110,7 +118,7 @@ pub(super) fn search(
     drop(checker);
 
     let rules = &mut *system.rules();
-    let mut search = GraphSearch::new(rules, findings);
+    let mut search = GraphSearch::new(rules, guard, findings);
     let mut effort: u64 = 1 << 14;
     while !findings.is_done() {
         search.advance(rules, guard, effort, findings)?;

@@ -41,14 +41,13 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
     let path = Path::new(&args.model.model);
     let saved = TraceFormat::of(path).is_ok().then(|| replay::read(path)).transpose()?;
-    let build = || match &saved {
-        Some(saved) => saved
-            .system(catalog, &args.model.applied_to(saved.scenario.clone()))
+    let system = match &saved {
+        Some(saved) => catalog
+            .system_for(saved, &args.model.applied_to(saved.scenario.clone()))
             .with_context(|| format!("cannot explore {}", path.display())),
         None => args.model.system(catalog),
-    };
-    // Browsing has a system of its own, so that all that the check has cached can be freed.
-    let browsed = build()?;
+    }?;
+
     let listener = listen(&args.listen)?;
     let address = listener.local_addr()?;
 
@@ -60,16 +59,16 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
         witness_traces: true,
         ..given
     };
-    let report = check_with_progress(&build()?, options);
+    let report = check_with_progress(&system, options);
     if interrupt().load(Ordering::Relaxed) {
         return Ok(Exit::Inconclusive);
     }
 
-    let session = Session::new(browsed);
+    let session = Session::new(system);
     let mut overview = session.overview(&report);
     if let Some(saved) = &saved {
         let replay = session.replay(saved)?;
-        let entry = session.saved_entry(&replay::verdict(saved, &replay), &replay.walk);
+        let entry = session.saved_entry(&replay.verdict(saved), &replay.run);
         overview.entries.insert(0, entry);
     }
     let site = Site::new(listener, session, &overview).context("cannot start the Explorer")?;

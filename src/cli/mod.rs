@@ -4,6 +4,7 @@ mod assign;
 mod check;
 mod embed;
 mod explore;
+mod flags;
 mod locate;
 mod model;
 mod output;
@@ -14,7 +15,7 @@ mod simulate;
 mod verify;
 
 use crate::suite::{self, Case};
-use crate::{Catalog, Verdict, protocols};
+use crate::{Catalog, Verdict};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
 use std::process::ExitCode;
@@ -100,8 +101,9 @@ impl From<Verdict> for Exit {
 
 /// Runs the `hustings` command on the arguments of this process.
 pub fn main() -> ExitCode {
-    finish(match Cli::parse().command {
-        Command::Model(command) => command.run(&protocols::catalog(), suite::built_in),
+    let catalog = suite::catalog();
+    finish(match parse::<Cli>(&catalog).command {
+        Command::Model(command) => command.run(&catalog, suite::built_in),
         Command::Run(args) => run::run(&args),
         Command::Assign(args) => assign::run(&args),
         Command::Locate(args) => locate::run(&args),
@@ -112,7 +114,18 @@ pub fn main() -> ExitCode {
 
 /// Runs the model-checking commands of `hustings` on your own protocols.
 pub fn main_with(catalog: &Catalog) -> ExitCode {
-    finish(ModelCommand::parse().run(catalog, || suite::found_under("models".as_ref())))
+    finish(parse::<ModelCommand>(catalog).run(catalog, || suite::found_under("models".as_ref())))
+}
+
+/// The commands that take a protocol list those of `catalog` in their help.
+fn parse<P: Parser>(catalog: &Catalog) -> P {
+    let command = ["check", "simulate", "explore"].iter().fold(P::command(), |command, name| {
+        command.mut_subcommand(name, |command| {
+            let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            command.after_help(format!("Protocols: {}\n\n{examples}", catalog.listing()))
+        })
+    });
+    P::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {

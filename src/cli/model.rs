@@ -1,8 +1,9 @@
 //! The arguments that name a model, and those that say how to check it.
 
+use super::flags::Budgets;
 use super::output;
-use crate::render::grouped;
 use crate::suite::ScenarioFile;
+use crate::text::grouped;
 use crate::{
     Catalog, Cuts, Engine, Network, Options, Progress, Report, Scenario, Start, System, Timers,
 };
@@ -25,24 +26,8 @@ pub(super) struct ModelArgs {
     /// How many nodes there are [default: 3]
     #[arg(long, value_name = "N")]
     pub nodes: Option<usize>,
-    /// How many crashes a run may have
-    #[arg(long, value_name = "K")]
-    crashes: Option<u32>,
-    /// How many times a crashed node may start again
-    #[arg(long, value_name = "K")]
-    recoveries: Option<u32>,
-    /// How many times links may be cut
-    #[arg(long, value_name = "K")]
-    partitions: Option<u32>,
-    /// How many messages may be lost
-    #[arg(long, value_name = "K")]
-    losses: Option<u32>,
-    /// How many messages may arrive twice
-    #[arg(long, value_name = "K")]
-    duplications: Option<u32>,
-    /// How many timers may fire too soon
-    #[arg(long, value_name = "K")]
-    early_timeouts: Option<u32>,
+    #[command(flatten)]
+    budgets: Budgets,
     /// The order in which messages arrive [default: fifo]
     #[arg(long, ignore_case = true)]
     network: Option<Network>,
@@ -86,15 +71,10 @@ impl ModelArgs {
         Ok((file.protocol, self.applied_to(file.scenario)))
     }
 
-    pub fn applied_to(&self, base: Scenario) -> Scenario {
+    pub fn applied_to(&self, mut base: Scenario) -> Scenario {
+        self.budgets.0.iter().for_each(|&(fault, budget)| *base.budget_mut(fault) = budget);
         Scenario {
             nodes: self.nodes.unwrap_or(base.nodes),
-            crashes: self.crashes.unwrap_or(base.crashes),
-            recoveries: self.recoveries.unwrap_or(base.recoveries),
-            partitions: self.partitions.unwrap_or(base.partitions),
-            losses: self.losses.unwrap_or(base.losses),
-            duplications: self.duplications.unwrap_or(base.duplications),
-            early_timeouts: self.early_timeouts.unwrap_or(base.early_timeouts),
             network: self.network.unwrap_or(base.network),
             start: self.start.or(base.start),
             cuts: self.cuts.unwrap_or(base.cuts),
@@ -111,6 +91,7 @@ impl ModelArgs {
                 .into_iter()
                 .chain(self.param.iter().flatten().map(|(k, v)| (k.clone(), v.clone())))
                 .collect(),
+            ..base
         }
     }
 }

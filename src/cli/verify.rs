@@ -3,7 +3,7 @@
 use super::model::SearchArgs;
 use super::{Exit, output};
 use crate::render::TraceFormat;
-use crate::suite::{self, Case, Outcome, Status, Tally};
+use crate::suite::{self, Case, Checked, Status, Tally};
 use crate::{Catalog, Options};
 use anyhow::{Context, bail, ensure};
 use rayon::prelude::*;
@@ -98,7 +98,7 @@ pub(super) fn run(
     })
 }
 
-fn run_all(cases: &[&Case], catalog: &Catalog, options: Options) -> anyhow::Result<Vec<Outcome>> {
+fn run_all(cases: &[&Case], catalog: &Catalog, options: Options) -> anyhow::Result<Vec<Checked>> {
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(options.threads.map_or(0, usize::from))
         .build()?;
@@ -112,7 +112,7 @@ fn run_all(cases: &[&Case], catalog: &Catalog, options: Options) -> anyhow::Resu
     Ok(pool.install(|| outcomes.collect()))
 }
 
-fn save_surprises(outcomes: &[Outcome], folder: &Path) -> anyhow::Result<()> {
+fn save_surprises(outcomes: &[Checked], folder: &Path) -> anyhow::Result<()> {
     let mut taken = HashSet::new();
     for outcome in outcomes {
         for trace in &outcome.surprises {

@@ -6,6 +6,7 @@
 //! front of it, and adds a script that shows the verdicts ([`overview`]) and the selected step
 //! ([`view`]).
 
+mod details;
 mod overview;
 mod session;
 mod site;

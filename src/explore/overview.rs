@@ -1,8 +1,7 @@
 //! What the check found, with a link to each run.
 
 use super::Session;
-use crate::inspect::Walk;
-use crate::saved::{Outcome, SavedTrace};
+use crate::run::{Replayed, Run};
 use crate::{Report, Trace, Verdict};
 use serde::Serialize;
 
@@ -67,24 +66,24 @@ impl Session {
     }
 
     /// The entry for a saved run, which `outcome` describes.
-    pub fn saved_entry(&self, outcome: &str, walk: &Walk) -> Entry {
+    pub fn saved_entry(&self, outcome: &str, run: &Run) -> Entry {
         let mut entry = Entry::new("saved run", outcome);
-        self.link(&mut entry, walk);
+        self.link(&mut entry, run);
         entry
     }
 
-    /// Gives `entry` a link to `walk`, or a note that says why it has none.
-    fn link(&self, entry: &mut Entry, walk: &Walk) {
-        match self.path(walk) {
+    /// Gives `entry` a link to `run`, or a note that says why it has none.
+    fn link(&self, entry: &mut Entry, run: &Run) {
+        match self.path(run) {
             Ok(path) => entry.link = Some(format!("#/steps{path}")),
             Err(error) => entry.note = Some(error.to_string()),
         }
     }
 
     fn link_trace(&self, entry: &mut Entry, trace: Option<&Trace>) {
-        match trace.map(|trace| self.replay(&SavedTrace::from(trace))) {
-            Some(Ok(replay)) if matches!(replay.outcome, Outcome::Reaches(..)) => {
-                self.link(entry, &replay.walk);
+        match trace.map(|trace| self.replay(&trace.events())) {
+            Some(Ok(replay)) if matches!(replay.outcome, Replayed::Reaches(..)) => {
+                self.link(entry, &replay.run);
             }
             Some(Ok(_)) => entry.note = Some("the run cannot be taken again".into()),
             Some(Err(error)) => entry.note = Some(error.to_string()),

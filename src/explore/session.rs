@@ -1,10 +1,10 @@
 //! The system that is being browsed.
 
-use crate::inspect::{StateGraph, Walk};
-use crate::saved::{Replay, SavedTrace};
+use crate::run::{Replay, Run};
+use crate::system::browse::StateGraph;
 use crate::system::panics;
 use crate::system::rules::Rules;
-use crate::{Error, System};
+use crate::{Error, Event, System, Trace};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// The Explorer loads a run one step at a time, and retraces it from the start for each.
@@ -24,8 +24,8 @@ impl Session {
         Self { system, graph: Arc::new(Mutex::new(graph)) }
     }
 
-    pub fn replay(&self, saved: &SavedTrace) -> Result<Replay, Error> {
-        self.with(|rules, _| saved.replay(rules))?
+    pub fn replay(&self, saved: &Trace<Event>) -> Result<Replay, Error> {
+        self.with(|rules, _| saved.replay(rules, &self.system))?
     }
 
     /// Handlers aside, a protocol has conditions, sketches and `Debug` text. If one of those panics
@@ -50,7 +50,7 @@ impl Session {
     }
 
     /// The run that a path of the Explorer names: `/0` for the start, and then each choice.
-    pub(super) fn walk(&self, path: &str) -> Result<Walk, Error> {
+    pub(super) fn run(&self, path: &str) -> Result<Run, Error> {
         let mut choices = path.trim_matches('/').split('/');
         if choices.next() != Some("0") {
             return Err(Error::new("a link starts with #/steps/0"));
@@ -60,7 +60,7 @@ impl Session {
             )));
         }
         self.with(|rules, graph| {
-            let (mut walk, mut state) = (Walk::new(rules), StateGraph::START);
+            let (mut run, mut state) = (Run::at(rules.initial.clone()), StateGraph::START);
             for (choice, number) in choices.zip(1..) {
                 let edge = choice.parse().ok().and_then(|it| graph.follow(rules, state, it));
                 let (step, next) = edge.ok_or_else(|| {
@@ -69,25 +69,25 @@ impl Session {
                          protocol and scenario that it was made for"
                     ))
                 })?;
-                walk.push(step, graph.row(next).clone());
+                run.push(step, graph.row(next).clone());
                 state = next;
             }
-            Ok(walk)
+            Ok(run)
         })?
     }
 
-    /// The inverse of [`Self::walk`].
-    pub(super) fn path(&self, walk: &Walk) -> Result<String, Error> {
-        if walk.steps.len() > MAX_STEPS {
+    /// The inverse of [`Self::run`].
+    pub(super) fn path(&self, run: &Run) -> Result<String, Error> {
+        if run.steps.len() > MAX_STEPS {
             return Err(Error::new(format!(
                 "the run has {} steps and the page follows at most {MAX_STEPS}; \
                  --save-trace can draw it",
-                walk.steps.len()
+                run.steps.len()
             )));
         }
         self.with(|rules, graph| {
             let (mut path, mut state) = ("/0".to_owned(), StateGraph::START);
-            for step in &walk.steps {
+            for step in &run.steps {
                 let choice = graph.steps(rules, state).iter().position(|it| it == step)?;
                 (_, state) = graph.follow(rules, state, choice)?;
                 path += &format!("/{choice}");

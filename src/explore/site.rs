@@ -107,7 +107,7 @@ impl Site {
             Ok((JSON, json!(view).to_string()))
         } else if let Some(run) = path.strip_prefix("/.states") {
             if !matches!(run, "" | "/") {
-                self.session.walk(run).map_err(missing)?;
+                self.session.run(run).map_err(missing)?;
             }
             Ok((JSON, self.stock.states(path).map_err(|error| (502, error.to_string()))?))
         } else {

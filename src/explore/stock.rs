@@ -1,7 +1,7 @@
 //! stateright's own Explorer, on a private loopback port.
 
 use super::Session;
-use crate::inspect::{StateGraph, StateId};
+use crate::system::browse::{StateGraph, StateId};
 use crate::system::rules::Rules;
 use crate::system::step::StepId;
 use rustc_hash::FxBuildHasher;

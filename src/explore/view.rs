@@ -1,11 +1,12 @@
 //! What the page shows of the selected step.
 
 use super::Session;
-use crate::inspect::{Walk, details};
+use super::details::details;
 use crate::render::picture::{self, Sequence};
+use crate::run::Run;
 use crate::system::goal::{Goal, Kind, Target};
 use crate::system::rules::Rules;
-use crate::{Ending, Error};
+use crate::{Ending, Error, System};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -34,17 +35,17 @@ struct Truth {
 impl Session {
     /// The run that `path` names, seen `offset` steps before its end.
     pub(super) fn view(&self, path: &str, offset: usize) -> Result<View, Error> {
-        let walk = self.walk(path)?;
-        self.with(|rules, _| view(rules, self.system.protocol(), &walk, offset))
+        let run = self.run(path)?;
+        self.with(|rules, _| view(rules, &self.system, run, offset))
     }
 }
 
-fn view(rules: &mut Rules, protocol: &str, walk: &Walk, offset: usize) -> View {
-    let (steps, step) = (walk.steps.len(), walk.steps.len().saturating_sub(offset));
-    let so_far = walk.prefix(step);
-    let (here, at_end) = (so_far.violations(rules), walk.violations(rules));
+fn view(rules: &mut Rules, system: &System, run: Run, offset: usize) -> View {
+    let (steps, step) = (run.steps.len(), run.steps.len().saturating_sub(offset));
+    let so_far = run.prefix(step);
+    let (here, at_end) = (so_far.violations(rules, system), run.violations(rules, system));
 
-    let mut trace = walk.trace(rules, protocol, "", telling(&at_end));
+    let mut trace = run.ending(telling(&at_end)).trace(rules, system.protocol(), "");
     let sequence = Sequence { trace: &trace, violated: &names(&at_end), selected: Some(step) };
     let (sequence, cluster) = (sequence.draw().svg(), picture::cluster(&trace.moments, step).svg());
     trace.moments.truncate(step + 1);
@@ -56,7 +57,7 @@ fn view(rules: &mut Rules, protocol: &str, walk: &Walk, offset: usize) -> View {
         details.push("Not offered: steps past the protocol's bound or the queue limit".into());
     }
     let violated = names(&here);
-    let goals = rules.goals.clone().into_iter();
+    let goals = system.goals.iter().cloned();
     let truths =
         goals.filter_map(|goal| truth(rules, &so_far, violated.contains(&goal.name), goal));
     View {
@@ -87,8 +88,8 @@ fn telling(violations: &[(String, Ending)]) -> Ending {
     endings.min_by_key(rank).unwrap_or(Ending::State)
 }
 
-fn truth(rules: &mut Rules, walk: &Walk, is_violated: bool, goal: Goal) -> Option<Truth> {
-    let is_met = |target| rules.meets(target, walk.end().locals());
+fn truth(rules: &mut Rules, run: &Run, is_violated: bool, goal: Goal) -> Option<Truth> {
+    let is_met = |target| rules.meets(target, run.end().locals());
     let words = match (goal.kind, goal.target) {
         (Kind::Liveness, _) if is_violated => "violated by this run",
         _ if is_violated => "violated here",
@@ -97,9 +98,9 @@ fn truth(rules: &mut Rules, walk: &Walk, is_violated: bool, goal: Goal) -> Optio
         (Kind::Safety, _) => "true here",
         (Kind::Witness { .. }, target) if is_met(target) => "reached here",
         (Kind::Witness { .. }, _) => "not here",
-        (Kind::Liveness, Target::Traffic) if rules.duties(walk.end()).is_empty() => "quiet for now",
+        (Kind::Liveness, Target::Traffic) if rules.duties(run.end()).is_empty() => "quiet for now",
         (Kind::Liveness, Target::Traffic) => "still running",
-        (Kind::Liveness, target) if rules.meets(target, walk.end().locals()) => "false for now",
+        (Kind::Liveness, target) if rules.meets(target, run.end().locals()) => "false for now",
         (Kind::Liveness, _) => "true for now",
     };
     Some(Truth { name: goal.name, words, is_violated })

@@ -163,9 +163,8 @@ impl<'a> Market<'a> {
             let latency = self.tree.least_latency(query.node, child);
             self.problem.penalised(latency) + self.tree.least_value[child.id]
         });
-        // Nodes break ties differently, or all those at one place would pick the same few slots.
         if bounds[1] < bounds[0]
-            || bounds[1] == bounds[0] && query.node >> branch.id.ilog2() & 1 == 1
+            || bounds[1] == bounds[0] && prefers_right(query.node, branch.id.ilog2())
         {
             children.reverse();
             bounds.reverse();
@@ -243,4 +242,9 @@ impl<'a> Remoteness<'a> {
         }
         self.tree.refresh(branch);
     }
+}
+
+/// Nodes break ties differently, or all those at one place would pick the same few slots.
+fn prefers_right(node: usize, depth: u32) -> bool {
+    node >> depth & 1 == 1
 }

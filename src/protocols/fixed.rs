@@ -1,15 +1,14 @@
 //! One permanent coordinator, and no election: the single point of failure.
 
 use super::highest;
-use crate::spec::Expectation;
 use crate::{Condition, Elector, Protocol, Timed};
 use stateright::actor::{Actor, Id, Out};
 
 /// `fixed`, with the election properties.
 pub fn protocol() -> Protocol<Fixed> {
-    let mut protocol = Protocol::new("fixed", |_, nodes| Fixed { nodes }).elector();
+    let protocol = Protocol::new("fixed", |_, nodes| Fixed { nodes }).elector();
     // It has no election to witness.
-    protocol.claims.retain(|claim| !matches!(claim.expectation, Expectation::Sometimes(_)));
+    let protocol = protocol.without(&["election-happens", "coordinator-replaced"]);
     let is_lost = Condition::<Fixed>::any(|node| {
         node.id == highest(node.actor.nodes) && node.state.is_none()
     });

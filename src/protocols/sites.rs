@@ -1,7 +1,7 @@
 //! How far apart the nodes really are: the ground truth of the protocols that have a map.
 
-use crate::Error;
 use crate::placement::Latencies;
+use crate::{Error, Scenario};
 use nalgebra::DMatrix;
 use stateright::actor::Id;
 
@@ -84,6 +84,13 @@ impl Sites {
         DMatrix::from_fn(count, axes.len(), |node, axis| {
             eigen.eigenvectors[(node, axes[axis])] * variances[axes[axis]].sqrt()
         })
+    }
+}
+
+/// Takes a simulation's round-trip times for the map, unless the params give another.
+pub(super) fn map_from_round_trips(scenario: &mut Scenario, round_trips: &dyn Fn() -> Rows) {
+    if !scenario.params.contains_key("positions") {
+        scenario.params.entry("rtt").or_insert_with(|| round_trips().into());
     }
 }
 

@@ -1,5 +1,6 @@
 //! Running one actor inside another.
 
+use crate::Node;
 use stateright::actor::{Actor, Command, Out};
 use std::borrow::Cow;
 
@@ -32,4 +33,30 @@ pub(crate) fn forward<A: Actor, B: Actor<Random = A::Random, Storage: From<A::St
             Command::Save(storage) => o.save(storage.into()),
         }
     }
+}
+
+/// Runs a handler of an inner actor that has the outer actor's own types.
+pub(crate) fn delegate<A: Actor, B, T>(o: &mut Out<B>, handler: impl FnOnce(&mut Out<A>) -> T) -> T
+where
+    B: Actor<Msg = A::Msg, Timer = A::Timer, Random = A::Random, Storage = A::Storage>,
+{
+    let mut commands = Out::new();
+    let result = handler(&mut commands);
+    o.append(&mut commands);
+    result
+}
+
+/// The same nodes, each with the actor that its own actor wraps.
+pub(crate) fn unwrapped<'a, A: Actor, B: Actor<State = A::State, Storage = A::Storage>>(
+    nodes: &[Node<'a, B>],
+    inner: fn(&B) -> &A,
+) -> Vec<Node<'a, A>> {
+    let unwrap = |&Node { id, actor, state, storage, has_crashed }: &Node<'a, B>| Node {
+        id,
+        actor: inner(actor),
+        state,
+        storage,
+        has_crashed,
+    };
+    nodes.iter().map(unwrap).collect()
 }

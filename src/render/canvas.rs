@@ -1,7 +1,7 @@
 //! Shapes and text. Styles are plain attributes and nothing has an id, so that a picture looks the
 //! same in a file, in a page and beside another picture.
 
-use super::printable;
+use crate::text::printable;
 use nalgebra::{Point2, Vector2};
 use svg::Node;
 use svg::node::Blob;

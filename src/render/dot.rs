@@ -1,7 +1,8 @@
 //! A whole state graph in Graphviz's DOT language.
 
-use super::printable;
-use crate::inspect::{StateGraph, Walk};
+use crate::run::Run;
+use crate::system::browse::StateGraph;
+use crate::text::printable;
 use crate::{Error, System};
 use petgraph::dot::Dot;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -33,7 +34,7 @@ pub(crate) fn state_graph(system: &System) -> Result<String, Error> {
 
     let (mut graph, mut is_violating) = (DiGraph::new(), Vec::new());
     for row in (0..states.states()).map(|state| states.row(state)) {
-        let violated = Walk { steps: Vec::new(), rows: vec![row.clone()] }.violations(rules);
+        let violated = Run::at(row.clone()).violations(rules, system);
         is_violating.push(!violated.is_empty());
         let moment = rules.moment(None, row);
         let nodes = moment.nodes.iter().enumerate().map(|(node, it)| format!("{node}: {it}"));

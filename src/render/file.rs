@@ -1,7 +1,6 @@
 //! A trace as the contents of a file.
 
 use super::{markdown, picture};
-use crate::saved::SavedTrace;
 use crate::{Error, Trace};
 use std::path::Path;
 
@@ -32,7 +31,7 @@ impl TraceFormat {
     /// The whole file.
     pub fn render(self, trace: &Trace) -> String {
         match self {
-            Self::Json => SavedTrace::from(trace).to_json(),
+            Self::Json => trace.events().into_json(),
             Self::Svg => picture::counterexample(trace).svg(),
             Self::Markdown => markdown::counterexample(trace),
         }

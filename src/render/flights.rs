@@ -71,8 +71,8 @@ pub(super) fn flights(moments: &[Moment]) -> Vec<Vec<Flight<'_>>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::inspect::Walk;
-    use crate::{Ending, Network, Scenario, protocols};
+    use crate::run::Run;
+    use crate::{Network, Scenario, protocols};
     use proptest::prelude::*;
     use proptest::sample::Index;
     use proptest::test_runner::RngSeed;
@@ -95,21 +95,21 @@ mod tests {
             let scenario = Scenario { nodes: 4, network, ..mishaps };
             let system = protocols::catalog().system(protocol, &scenario).unwrap();
             let rules = &mut *system.rules();
-            let mut walk = Walk::new(rules);
+            let mut run = Run::at(rules.initial.clone());
             for (may_cut, choice) in choices {
-                let mut successors = rules.successors(walk.end());
+                let mut successors = rules.successors(run.end());
                 // Left alone, the many ways to cut would use up that budget in the first steps.
                 successors.retain(|(step, next)| {
                     let is_cut = matches!(rules.event(*step), Event::Cut { .. });
-                    rules.admits(next) && (!is_cut || (may_cut && walk.steps.len() > 8))
+                    rules.admits(next) && (!is_cut || (may_cut && run.steps.len() > 8))
                 });
                 if !successors.is_empty() {
                     let (step, next) = choice.get(&successors).clone();
-                    walk.push(step, next);
+                    run.push(step, next);
                 }
             }
 
-            let moments = walk.trace(rules, protocol, "", Ending::State).moments;
+            let moments = run.trace(rules, protocol, "").moments;
             let flights = flights(&moments);
             for (step, moment) in moments.iter().enumerate() {
                 let is_open = |it: &&Flight| (it.sent..it.ended).contains(&step);

@@ -1,7 +1,7 @@
 //! A counterexample as Markdown with a Mermaid diagram, for a pull request.
 
 use super::flights::{Fate, Flight, flights};
-use super::printable;
+use crate::text::printable;
 use crate::{Ending, Event, Trace};
 
 /// Mermaid refuses a longer diagram.

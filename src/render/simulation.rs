@@ -1,9 +1,8 @@
 //! Simulated runs as text and as JSON.
 
-use super::grouped;
-use super::json::story;
 use crate::Verdict;
 use crate::runtime::{Failure, Run, Spread, Summary};
+use crate::text::grouped;
 use comfy_table::{CellAlignment, Table, presets};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
@@ -179,7 +178,7 @@ impl Serialize for Summary {
             if let Some(failure) = self.failures.iter().find(|it| it.trace.property == *name) {
                 object["seed"] = failure.seed.into();
                 object["omitted_steps"] = failure.omitted.into();
-                object["trace"] = story(&failure.trace);
+                object["trace"] = failure.trace.story();
             }
             object
         });

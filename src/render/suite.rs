@@ -1,8 +1,8 @@
 //! The outcomes of `verify`, for a terminal, a job summary, a CI server and a script.
 
 use super::markdown::prose;
-use super::printable;
-use crate::suite::{Outcome, Status, Tally};
+use crate::suite::{Checked, Status, Tally};
+use crate::text::printable;
 use comfy_table::{CellAlignment, Table, presets};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
@@ -12,7 +12,7 @@ const HEADINGS: [&str; 5] = ["Scenario", "Result", "States", "Seconds", "Finding
 /// A job summary may have at most a mebibyte, so only this many failures are told in full.
 const MOST_DETAILS: usize = 20;
 
-impl Outcome {
+impl Checked {
     fn cells(&self) -> [String; 5] {
         let status = self.status.to_string();
         let result = if self.status == Status::Passed { status } else { status.to_uppercase() };
@@ -37,7 +37,7 @@ impl Tally<'_> {
         table
             .load_style(presets::NOTHING)
             .set_header(HEADINGS)
-            .add_rows(self.0.iter().map(Outcome::cells));
+            .add_rows(self.0.iter().map(Checked::cells));
         table
             .column_iter_mut()
             .skip(2)
@@ -51,7 +51,7 @@ impl Tally<'_> {
 
     pub fn markdown(&self) -> String {
         let row = |cells: &[String]| format!("| {} |\n", cells.join(" | "));
-        let table = |outcomes: &[&Outcome]| {
+        let table = |outcomes: &[&Checked]| {
             let rows =
                 outcomes.iter().map(|outcome| row(&outcome.cells().map(|cell| prose(&cell))));
             row(&HEADINGS.map(String::from)) + "|---|---|--:|--:|---|\n" + &String::from_iter(rows)
@@ -103,7 +103,7 @@ impl Tally<'_> {
     }
 
     pub fn json(&self) -> serde_json::Value {
-        let scenario = |it: &Outcome| json!({ "name": it.name, "status": it.status, "problems": it.problems, "seconds": it.elapsed().as_secs_f64(), "report": it.report });
+        let scenario = |it: &Checked| json!({ "name": it.name, "status": it.status, "problems": it.problems, "seconds": it.elapsed().as_secs_f64(), "report": it.report });
         json!({
             "status": self.status(),
             "passed": self.count(Status::Passed),

@@ -1,6 +1,6 @@
 //! Statements about the nodes of a cluster at one moment.
 
-use super::monitor::{Afresh, Monitor, Prefixes, Viewed};
+use super::tracker::{Afresh, Prefixes, Tracker, Viewed};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use stateright::actor::{Actor, Id};
@@ -59,9 +59,8 @@ impl<A: Actor + 'static> Condition<A> {
     }
 
     /// Folds the nodes into a small summary, and tests that. The symbolic engine adds the nodes in
-    /// an order of its own, so the result must not depend on the order. Nothing can check that,
-    /// which is why this is not public.
-    pub(crate) fn fold<S: Clone + Eq + Hash + Send + Sync + 'static>(
+    /// an order of its own, so the result must not depend on the order.
+    pub fn fold<S: Clone + Eq + Hash + Send + Sync + 'static>(
         empty: S,
         add: impl Fn(&S, &Node<A>) -> S + Send + Sync + 'static,
         test: impl Fn(&S) -> bool + Send + Sync + 'static,
@@ -69,10 +68,10 @@ impl<A: Actor + 'static> Condition<A> {
         Self(Arc::new(Fold { empty, add: Box::new(add), test: Box::new(test) }))
     }
 
-    /// The same statement, which a simulation follows with `monitor`. That is for a fold whose
+    /// The same statement, which a simulation follows with `tracker`. That is for a fold whose
     /// summaries grow with the cluster.
-    pub(crate) fn monitored(self, monitor: fn() -> Box<dyn Monitor<A>>) -> Self {
-        Self(Arc::new(Monitored(self, monitor)))
+    pub fn tracked(self, tracker: fn() -> Box<dyn Tracker<A>>) -> Self {
+        Self(Arc::new(Tracked(self, tracker)))
     }
 
     /// Whether the statement is true of `nodes`, which are in id order.
@@ -86,8 +85,8 @@ impl<A: Actor + 'static> Condition<A> {
     }
 
     /// For a run in which one node changes at a time.
-    pub(crate) fn monitor(&self) -> Box<dyn Monitor<A> + '_> {
-        self.0.monitor()
+    pub(crate) fn tracker(&self) -> Box<dyn Tracker<A> + '_> {
+        self.0.tracker()
     }
 }
 
@@ -100,7 +99,7 @@ pub(crate) trait Summaries<A: Actor>: Send {
 trait Statement<A: Actor>: Send + Sync {
     fn holds(&self, nodes: &[Node<A>]) -> bool;
     fn summaries(self: Arc<Self>) -> Option<Box<dyn Summaries<A>>>;
-    fn monitor(&self) -> Box<dyn Monitor<A> + '_>;
+    fn tracker(&self) -> Box<dyn Tracker<A> + '_>;
 }
 
 pub(super) struct Cluster<F>(pub F);
@@ -114,14 +113,14 @@ impl<A: Actor, F: Fn(&[Node<A>]) -> bool + Send + Sync> Statement<A> for Cluster
         None
     }
 
-    fn monitor(&self) -> Box<dyn Monitor<A> + '_> {
+    fn tracker(&self) -> Box<dyn Tracker<A> + '_> {
         Box::new(Afresh { statement: self, nodes: 0 })
     }
 }
 
-struct Monitored<A: Actor>(Condition<A>, fn() -> Box<dyn Monitor<A>>);
+struct Tracked<A: Actor>(Condition<A>, fn() -> Box<dyn Tracker<A>>);
 
-impl<A: Actor + 'static> Statement<A> for Monitored<A> {
+impl<A: Actor + 'static> Statement<A> for Tracked<A> {
     fn holds(&self, nodes: &[Node<A>]) -> bool {
         self.0.holds(nodes)
     }
@@ -130,7 +129,7 @@ impl<A: Actor + 'static> Statement<A> for Monitored<A> {
         self.0.summaries()
     }
 
-    fn monitor(&self) -> Box<dyn Monitor<A> + '_> {
+    fn tracker(&self) -> Box<dyn Tracker<A> + '_> {
         self.1()
     }
 }
@@ -163,7 +162,7 @@ impl<A: Actor + 'static, V: Clone + Eq + Hash + Send + Sync + 'static> Statement
             .summaries()
     }
 
-    fn monitor(&self) -> Box<dyn Monitor<A> + '_> {
+    fn tracker(&self) -> Box<dyn Tracker<A> + '_> {
         Box::new(Viewed { statement: self, views: Vec::new(), holds: None })
     }
 }
@@ -186,7 +185,7 @@ impl<A: Actor + 'static, S: Clone + Eq + Hash + Send + Sync + 'static> Statement
         Some(Box::new(Numbered { fold: self, seen }))
     }
 
-    fn monitor(&self) -> Box<dyn Monitor<A> + '_> {
+    fn tracker(&self) -> Box<dyn Tracker<A> + '_> {
         Box::new(Prefixes { fold: self, summaries: Vec::new() })
     }
 }

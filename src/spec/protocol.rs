@@ -2,8 +2,9 @@
 
 use super::{Condition, Node, Scenario, Start, Timeout};
 use crate::Error;
-use crate::system::handlers::plain;
+use crate::text::plain;
 use stateright::actor::{Actor, Id, Out};
+use std::any::Any;
 use std::sync::Arc;
 
 /// Any stateright actor whose types can cross threads. There is nothing to implement.
@@ -53,7 +54,8 @@ type Build<A> = dyn Fn(&Scenario) -> Result<Vec<A>, Error> + Send + Sync;
 type Timeouts<A> = dyn Fn(&A, Id, &<A as Actor>::Timer) -> Timeout + Send + Sync;
 type Settle<A> = dyn Fn(&A, Id, &mut Out<A>) -> <A as Actor>::State + Send + Sync;
 type Draw<A> = dyn Fn(&A, Id, &<A as Actor>::State) -> Sketch + Send + Sync;
-pub(super) type Coordinator<A> = dyn Fn(Id, &<A as Actor>::State) -> Option<Id> + Send + Sync;
+type Annotate<A> = dyn Fn(Id, &<A as Actor>::State, &mut Sketch) + Send + Sync;
+type Map = dyn Fn(&mut Scenario, &dyn Fn() -> Vec<Vec<f64>>) + Send + Sync;
 type Measure<A> = dyn Fn(&[Node<A>]) -> Vec<(&'static str, f64)> + Send + Sync;
 type Reading<T, R> = dyn Fn(&T) -> R + Send + Sync;
 
@@ -102,12 +104,13 @@ pub struct Protocol<A: Actor> {
     pub(crate) claims: Vec<Claim<A>>,
     pub(crate) timeouts: Shared<Timeouts<A>>,
     pub(crate) settle: Shared<Settle<A>>,
-    pub(crate) coordinator: Shared<Coordinator<A>>,
     pub(crate) traffic: Shared<Reading<A::Msg, bool>>,
     pub(crate) bound: Shared<Reading<A::State, bool>>,
     draw: Shared<Draw<A>>,
     pub(crate) measure: Shared<Measure<A>>,
-    pub(crate) is_mapped: bool,
+    pub(crate) map: Shared<Map>,
+    annotate: Shared<Annotate<A>>,
+    attachments: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 /// A property or a witness.
@@ -145,12 +148,13 @@ impl<A: Actor> Clone for Protocol<A> {
             claims: self.claims.clone(),
             timeouts: self.timeouts.clone(),
             settle: self.settle.clone(),
-            coordinator: self.coordinator.clone(),
             traffic: self.traffic.clone(),
             bound: self.bound.clone(),
             draw: self.draw.clone(),
             measure: self.measure.clone(),
-            is_mapped: self.is_mapped,
+            map: self.map.clone(),
+            annotate: self.annotate.clone(),
+            attachments: self.attachments.clone(),
         }
     }
 }
@@ -175,12 +179,13 @@ impl<A: Checkable> Protocol<A> {
             claims: Vec::new(),
             timeouts: None,
             settle: None,
-            coordinator: None,
             traffic: None,
             bound: None,
             draw: None,
             measure: None,
-            is_mapped: false,
+            map: None,
+            annotate: None,
+            attachments: Vec::new(),
         }
     }
 
@@ -192,6 +197,11 @@ impl<A: Checkable> Protocol<A> {
     /// Promises that, in every fair run, `condition` comes to hold and then keeps holding.
     pub fn eventually(self, name: &str, condition: Condition<A>) -> Self {
         self.claim(name, Expectation::Eventually, Some(condition))
+    }
+
+    /// Promises `terminates`: in every fair run, [traffic](Self::traffic) comes to an end.
+    pub fn terminates(self) -> Self {
+        self.claim("terminates", Expectation::Silence, None)
     }
 
     /// Adds a witness: the check fails unless some reachable state meets `condition`.
@@ -228,8 +238,14 @@ impl<A: Checkable> Protocol<A> {
         self
     }
 
+    /// Takes away the properties and witnesses of these names.
+    pub fn without(mut self, names: &[&str]) -> Self {
+        self.claims.retain(|claim| !names.contains(&claim.name.as_str()));
+        self
+    }
+
     /// Checks the property added last by default only in the scenarios that `promised` accepts.
-    pub(crate) fn promised_if(mut self, promised: fn(&Scenario) -> bool) -> Self {
+    pub fn promised_if(mut self, promised: fn(&Scenario) -> bool) -> Self {
         self.claims.last_mut().expect("a property was added first").promised = promised;
         self
     }
@@ -283,10 +299,33 @@ impl<A: Checkable> Protocol<A> {
         self
     }
 
-    /// Says that the protocol takes its map from the param `positions` or `rtt`. Given neither, a
-    /// simulation on measured latencies passes those as `rtt`.
-    pub(crate) fn mapped(self) -> Self {
-        Self { is_mapped: true, ..self }
+    /// Adds to each sketch, whether that is the default or from [`sketched`](Self::sketched).
+    pub fn annotated(
+        mut self,
+        annotate: impl Fn(Id, &A::State, &mut Sketch) + Send + Sync + 'static,
+    ) -> Self {
+        self.annotate = Some(Arc::new(annotate));
+        self
+    }
+
+    /// In a simulation on measured latencies, lets `map` put their round-trip times into the params.
+    pub fn mapped(
+        mut self,
+        map: impl Fn(&mut Scenario, &dyn Fn() -> Vec<Vec<f64>>) + Send + Sync + 'static,
+    ) -> Self {
+        self.map = Some(Arc::new(map));
+        self
+    }
+
+    /// Keeps `value` with the protocol, for a library or runtime that knows its type.
+    pub fn attach(mut self, value: impl Any + Send + Sync) -> Self {
+        self.attachments.push(Arc::new(value));
+        self
+    }
+
+    /// The last value of this type that was attached.
+    pub fn attached<T: Any>(&self) -> Option<&T> {
+        self.attachments.iter().rev().find_map(|value| value.downcast_ref())
     }
 
     /// How node `id` is shown in `state`.
@@ -295,13 +334,11 @@ impl<A: Checkable> Protocol<A> {
             Some(draw) => draw(actor, id, state),
             None => Sketch { words: plain(state), ..Sketch::default() },
         };
-        if let Some(coordinator) = &self.coordinator {
-            sketch.coordinator = coordinator(id, state);
-        }
+        self.annotate.iter().for_each(|annotate| annotate(id, state, &mut sketch));
         sketch
     }
 
-    pub(super) fn claim(
+    fn claim(
         mut self,
         name: &str,
         expectation: Expectation,
@@ -316,7 +353,7 @@ impl<A: Checkable> Protocol<A> {
     }
 
     /// The nodes of `scenario`, and that scenario with its start filled in.
-    pub(crate) fn cast(&self, scenario: &Scenario) -> Result<(Vec<A>, Scenario), Error> {
+    pub(crate) fn instantiate(&self, scenario: &Scenario) -> Result<(Vec<A>, Scenario), Error> {
         scenario.validate()?;
         let start = match (scenario.start, &self.settle) {
             (Some(Start::Settled), None) => {

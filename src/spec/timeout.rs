@@ -1,12 +1,18 @@
 //! The timing rule: when a timer may fire.
 
 use stateright::actor::{Actor, Id};
+use std::ops::Range;
+use std::time::Duration;
+
+/// How long the built-in protocols' timers run, and in a simulation those that name no duration.
+pub const TIMEOUT: Range<Duration> = Duration::from_millis(500)..Duration::from_millis(500);
 
 /// What a timer waits for, and so when the checker lets it fire.
 ///
 /// The checker has no clock. It assumes that each timeout is long enough for its purpose, and this
 /// type states the purpose. A scenario's `early-timeouts` break the assumption.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
 pub enum Timeout {
     /// Outlasts all traffic: fires only when no message is in flight anywhere.
     #[default]

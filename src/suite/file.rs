@@ -1,7 +1,8 @@
 //! Reading a scenario file.
 
+use crate::spec::Fault;
+use crate::text_file;
 use crate::{Error, Scenario, Verdict};
-use encoding_rs_io::DecodeReaderBytes;
 use indexmap::IndexMap;
 use num_bigint::BigUint;
 use serde::de::DeserializeOwned;
@@ -10,30 +11,10 @@ use toml::{Table, Value};
 
 /// The newest format that this release reads. A file that names none is format 1.
 const FORMAT: i64 = 1;
-const MAX_BYTES: u64 = 16 << 20;
 const MAX_SIZES: usize = 1000;
 
-const KEYS: [&str; 19] = [
-    "format",
-    "protocol",
-    "nodes",
-    "crashes",
-    "recoveries",
-    "partitions",
-    "losses",
-    "duplications",
-    "early-timeouts",
-    "network",
-    "start",
-    "cuts",
-    "heals",
-    "timers",
-    "queue-limit",
-    "property",
-    "params",
-    "states",
-    "expect",
-];
+/// Besides those of the faults.
+const KEYS: &str = "format protocol nodes network start cuts heals timers queue-limit property params states expect";
 
 /// A protocol, its faults, and what a check of it should find.
 #[derive(Debug)]
@@ -49,7 +30,8 @@ pub(crate) struct ScenarioFile {
 
 impl ScenarioFile {
     pub fn read(bytes: impl Read) -> Result<Self, Error> {
-        let mut keys = Keys::new(read_text(bytes)?.parse().map_err(error)?)?;
+        let mut keys =
+            Keys::new(text_file::read(bytes, text_file::SETTINGS)?.parse().map_err(error)?)?;
 
         let protocol =
             keys.take("protocol")?.ok_or_else(|| Error::new("the key `protocol` is missing"))?;
@@ -60,16 +42,6 @@ impl ScenarioFile {
         scenario.properties.extend(expect.keys().cloned());
         Ok(Self { protocol, scenario, sizes, expect })
     }
-}
-
-/// The text of a file of settings.
-pub(crate) fn read_text(bytes: impl Read) -> Result<String, Error> {
-    let mut text = String::new();
-    let mut reader = DecodeReaderBytes::new(bytes).take(MAX_BYTES + 1);
-    if reader.read_to_string(&mut text).map_err(error)? as u64 > MAX_BYTES {
-        return Err(Error::new(format!("the file can have at most {} MiB", MAX_BYTES >> 20)));
-    }
-    Ok(text)
 }
 
 /// The top-level keys, however they were typed.
@@ -100,8 +72,10 @@ impl Keys {
                 "the file has format {format}, but this hustings reads up to {FORMAT}"
             )));
         }
-        match keys.0.keys().find(|key| !KEYS.contains(&key.as_str())) {
-            Some(key) => Err(Error::unknown("key", key, &KEYS)),
+        let faults = Fault::ALL.map(Fault::key);
+        let known: Vec<_> = KEYS.split(' ').chain(faults.iter().map(String::as_str)).collect();
+        match keys.0.keys().find(|key| !known.contains(&key.as_str())) {
+            Some(key) => Err(Error::unknown("key", key, &known)),
             None => Ok(keys),
         }
     }

@@ -1,9 +1,11 @@
-//! Scenario files, and checking them against the verdicts that they expect.
+//! Protocols by name, scenario files, and checking them against the verdicts that they expect.
 
+mod catalog;
 mod file;
 mod outcome;
 mod sources;
 
-pub(crate) use file::{ScenarioFile, read_text};
-pub(crate) use outcome::{Outcome, Status, Tally};
+pub use catalog::{Catalog, catalog};
+pub(crate) use file::ScenarioFile;
+pub(crate) use outcome::{Checked, Status, Tally};
 pub(crate) use sources::{Case, built_in, found_under};

@@ -1,8 +1,8 @@
 //! Comparing what a check finds with what its file expects.
 
 use super::sources::{Case, Plan};
-use crate::render::grouped;
 use crate::system::panics;
+use crate::text::grouped;
 use crate::{Catalog, Options, Report, Trace, Until, Verdict};
 use serde::Serialize;
 use std::fmt;
@@ -22,7 +22,7 @@ pub(crate) enum Status {
     Invalid,
 }
 
-pub(crate) struct Outcome {
+pub(crate) struct Checked {
     pub name: String,
     pub status: Status,
     /// Why it did not pass, one sentence each.
@@ -33,8 +33,8 @@ pub(crate) struct Outcome {
 }
 
 impl Case {
-    pub fn run(&self, catalog: &Catalog, options: &Options) -> Outcome {
-        let mut outcome = Outcome {
+    pub fn run(&self, catalog: &Catalog, options: &Options) -> Checked {
+        let mut outcome = Checked {
             name: self.name.clone(),
             status: Status::Passed,
             problems: Vec::new(),
@@ -62,7 +62,7 @@ impl Case {
     }
 }
 
-impl Outcome {
+impl Checked {
     fn note(&mut self, status: Status, problem: String) {
         self.status = self.status.max(status);
         self.problems.push(problem);
@@ -165,7 +165,7 @@ impl fmt::Display for Status {
 }
 
 /// The outcomes of a whole run. It prints as their counts.
-pub(crate) struct Tally<'a>(pub &'a [Outcome]);
+pub(crate) struct Tally<'a>(pub &'a [Checked]);
 
 impl Tally<'_> {
     /// The worst status. A shard with nothing to run passes.

@@ -3,9 +3,10 @@
 use super::handlers::Call;
 use super::local::{Local, LocalId, Status};
 use super::rules::Rules;
-use super::slot::{Channel, Fault, MessageId, NodeIx, Op, Slot, link};
+use super::slot::{Channel, MessageId, NodeIx, Op, Slot, link};
 use super::step::Cause;
 use crate::Cuts;
+use crate::spec::Fault;
 
 /// The ways to split a cluster in two double with each node.
 pub(super) const MAX_NODES_IN_GROUPS: usize = 14;
@@ -13,7 +14,7 @@ pub(super) const MAX_NODES_IN_GROUPS: usize = 14;
 impl Rules {
     /// The operation that spends one `fault`, if the scenario has any.
     pub(super) fn spend(&self, fault: Fault) -> Option<(Slot, Op)> {
-        let (.., budget) = self.scenario.budgets()[fault as usize];
+        let budget = self.scenario.budget(fault);
         (budget > 0).then_some((Slot::Spent(fault), Op::Spend { budget }))
     }
 

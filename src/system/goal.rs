@@ -1,5 +1,6 @@
 //! What a search looks for: counterexamples and witnesses.
 
+use super::step::Step;
 use crate::Scenario;
 use crate::spec::Expectation;
 
@@ -28,6 +29,17 @@ pub(crate) enum Target {
     Panic,
     /// A step that sends traffic.
     Traffic,
+}
+
+impl Target {
+    pub fn is_about_states(self) -> bool {
+        self != Self::Traffic
+    }
+
+    /// Whether taking `step` meets this target, whatever state it leads to.
+    pub fn is_met_by(self, step: &Step) -> bool {
+        !self.is_about_states() && step.sends_traffic
+    }
 }
 
 impl Goal {

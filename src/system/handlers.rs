@@ -7,14 +7,15 @@ use super::local::{Local, ValueId};
 use super::panics;
 use super::slot::{MessageId, NodeIx};
 use crate::spec::{Claim, Summaries};
+use crate::text::plain;
 use crate::{Checkable, Node, Protocol, Sketch, Timeout};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 use stateright::actor::{self, Id, Out};
 use std::borrow::Cow;
-use std::fmt::Debug;
-use std::hash::{BuildHasher, Hash};
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Call {
@@ -59,6 +60,8 @@ pub(crate) trait Handlers: Send {
     fn timeout(&self, node: NodeIx, timer: ValueId) -> Timeout;
     fn is_traffic(&self, message: MessageId) -> bool;
     fn is_within_bound(&self, state: ValueId) -> bool;
+    /// About how much memory the values take.
+    fn bytes(&self) -> usize;
 
     fn words(&self, value: Value) -> String;
     /// A sort key that, unlike the value's number, does not depend on the order of the search.
@@ -77,7 +80,7 @@ pub(crate) trait Handlers: Send {
 
 pub(super) struct Typed<A: Checkable> {
     protocol: Protocol<A>,
-    actors: Vec<A>,
+    actors: Arc<[A]>,
     claims: Vec<Claim<A>>,
     summaries: Vec<Option<Box<dyn Summaries<A>>>>,
     states: Numbering<A::State>,
@@ -89,7 +92,7 @@ pub(super) struct Typed<A: Checkable> {
 }
 
 impl<A: Checkable> Typed<A> {
-    pub fn new(protocol: Protocol<A>, actors: Vec<A>, claims: Vec<Claim<A>>) -> Self {
+    pub fn new(protocol: Protocol<A>, actors: Arc<[A]>, claims: Vec<Claim<A>>) -> Self {
         Self {
             protocol,
             actors,
@@ -210,6 +213,10 @@ impl<A: Checkable> Handlers for Typed<A> {
         self.protocol.bound.as_ref().is_none_or(|within| within(self.states.get(state)))
     }
 
+    fn bytes(&self) -> usize {
+        self.states.bytes + self.messages.bytes + self.storages.bytes
+    }
+
     fn words(&self, value: Value) -> String {
         match value {
             Value::Message(message) => plain(self.messages.get(message.index())),
@@ -262,26 +269,24 @@ pub(crate) fn id(node: NodeIx) -> Id {
     Id::from(usize::from(node))
 }
 
-/// `Debug` text with each `Id(2)` written as `2`.
-pub(crate) fn plain(value: &dyn Debug) -> String {
-    let text = format!("{value:?}");
-    let mut pieces = text.split("Id(");
-    let mut plain = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let ends_a_longer_name =
-            plain.ends_with(|last: char| last.is_alphanumeric() || last == '_');
-        match piece.split_once(')') {
-            Some((digits, rest)) if !ends_a_longer_name && digits.parse::<u64>().is_ok() => {
-                plain.extend([digits, rest])
-            }
-            _ => plain.extend(["Id(", piece]),
-        }
-    }
-    plain
+/// Numbers values by equality, never by hash alone, so that distinct states cannot merge.
+struct Numbering<T> {
+    values: IndexSet<Reflexive<T>, FxBuildHasher>,
+    bytes: usize,
 }
 
-/// Numbers values by equality, never by hash alone, so that distinct states cannot merge.
-struct Numbering<T>(IndexSet<Reflexive<T>, FxBuildHasher>);
+/// Counts the bytes that a value hashes, which is all that can be seen of what it has on the heap.
+struct Scales(usize);
+
+impl Hasher for Scales {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 += bytes.len();
+    }
+
+    fn finish(&self) -> u64 {
+        self.0 as u64
+    }
+}
 
 /// stateright asks only `PartialEq` of a state. One that differs from itself gets a new number each
 /// time, and is then reported as the result of an impure handler.
@@ -292,15 +297,21 @@ impl<T: PartialEq> Eq for Reflexive<T> {}
 
 impl<T: Hash + PartialEq> Numbering<T> {
     fn new() -> Self {
-        Self(IndexSet::default())
+        Self { values: IndexSet::default(), bytes: 0 }
     }
 
     fn number(&mut self, value: T) -> ValueId {
-        self.0.insert_full(Reflexive(value)).0 as ValueId
+        let (number, is_new) = self.values.insert_full(Reflexive(value));
+        if is_new {
+            let mut scales = Scales(size_of::<T>() + 24);
+            self.values[number].hash(&mut scales);
+            self.bytes += scales.0;
+        }
+        number as ValueId
     }
 
     fn get(&self, number: ValueId) -> &T {
-        &self.0[number as usize].0
+        &self.values[number as usize].0
     }
 
     fn rank(&self, number: ValueId) -> u64 {

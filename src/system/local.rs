@@ -88,6 +88,11 @@ pub(crate) struct Locals {
 }
 
 impl Locals {
+    pub fn bytes(&self) -> usize {
+        self.all.len() * (size_of::<Local>() + 2 * size_of::<Armed>())
+            + self.excused.capacity() * 16
+    }
+
     pub fn intern(&mut self, local: Local) -> LocalId {
         let is_down = local.status == Status::Down;
         LocalId((self.all.insert_full(local).0 as Symbol) << 1 | Symbol::from(is_down))

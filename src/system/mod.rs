@@ -3,6 +3,7 @@
 //! A state is a [`Row`] of slots, and a step is a short list of operations on single slots. Each rule
 //! is written once, in those terms, and serves both the explicit model and the decision diagrams.
 
+pub(crate) mod browse;
 mod faults;
 pub(crate) mod goal;
 pub(crate) mod handlers;
@@ -19,7 +20,7 @@ pub(crate) mod story;
 use crate::{Checkable, Cuts, Error, Protocol, Scenario};
 use faults::MAX_NODES_IN_GROUPS;
 use goal::Goal;
-use handlers::Typed;
+use handlers::{Handlers, Typed};
 use row::Row;
 use rules::Rules;
 use slot::MAX_NODES;
@@ -29,11 +30,13 @@ use std::sync::{Arc, Mutex, MutexGuard};
 ///
 /// It implements [`stateright::Model`], so stateright's own checkers can walk it. It declares no
 /// stateright properties, because those cannot express its liveness: use [`System::check`].
-/// Clones share their cache of steps.
 #[derive(Clone)]
 pub struct System {
     protocol: String,
     scenario: Scenario,
+    pub(crate) goals: Arc<[Goal]>,
+    handlers: Arc<dyn Fn() -> Box<dyn Handlers> + Send + Sync>,
+    /// The steps that have been browsed, which clones share.
     rules: Arc<Mutex<Rules>>,
 }
 
@@ -45,18 +48,18 @@ impl<A: Checkable> Protocol<A> {
     /// This protocol under `scenario`.
     pub fn system(&self, scenario: &Scenario) -> Result<System, Error> {
         check_size(scenario)?;
-        let (actors, scenario) = self.cast(scenario)?;
+        let (actors, scenario) = self.instantiate(scenario)?;
         let claims = self.claims_for(&scenario)?;
         let goals = claims.iter().enumerate();
         let goals =
             goals.map(|(index, claim)| Goal::new(index, &claim.name, claim.expectation, &scenario));
         let goals = goals.chain([Goal::no_panic()]).collect();
-        let rules = Rules::new(
-            scenario.clone(),
-            goals,
-            Box::new(Typed::new(self.clone(), actors, claims)),
-        )?;
-        Ok(System { protocol: self.name.clone(), scenario, rules: Arc::new(Mutex::new(rules)) })
+        let (protocol, actors) = (self.clone(), Arc::<[A]>::from(actors));
+        let handlers = Arc::new(move || -> Box<dyn Handlers> {
+            Box::new(Typed::new(protocol.clone(), Arc::clone(&actors), claims.clone()))
+        });
+        let rules = Arc::new(Mutex::new(Rules::new(scenario.clone(), handlers())?));
+        Ok(System { protocol: self.name.clone(), scenario, goals, handlers, rules })
     }
 }
 
@@ -84,6 +87,12 @@ impl System {
     /// The scenario, with its start filled in.
     pub fn scenario(&self) -> &Scenario {
         &self.scenario
+    }
+
+    /// The same system with no step known yet, so that a check shares nothing with any other.
+    pub(crate) fn afresh(&self) -> Result<Self, Error> {
+        let rules = Rules::new(self.scenario.clone(), (self.handlers)())?;
+        Ok(Self { rules: Arc::new(Mutex::new(rules)), ..self.clone() })
     }
 
     pub(crate) fn rules(&self) -> MutexGuard<'_, Rules> {

@@ -3,8 +3,9 @@
 use super::handlers::{Call, Command, Value};
 use super::local::{Armed, Local, LocalId, Peers, Running, Status, ValueId, Waits};
 use super::rules::Rules;
-use super::slot::{Channel, Fault, MessageId, NodeIx, Op, Slot};
+use super::slot::{Channel, MessageId, NodeIx, Op, Slot};
 use super::step::{Cause, Duty, Firing, Step};
+use crate::spec::Fault;
 use crate::{Timeout, Timers};
 use stateright::actor::Id;
 
@@ -212,6 +213,7 @@ impl Rules {
 
     pub(super) fn add_step(&mut self, cause: Cause, mut ops: Vec<(Slot, Op)>) -> &mut Step {
         ops.sort_by_key(|&(slot, _)| slot);
+        self.ops += ops.len();
         self.steps.push_mut(Step {
             cause,
             ops: ops.into(),

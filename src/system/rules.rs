@@ -3,12 +3,12 @@
 //! A handler is a pure function of one node's state and one input, so each distinct pair is run once
 //! and kept as a [`Step`]. The steps of nodes are made in `reactions`, and those of faults in `faults`.
 
-use super::goal::{Goal, Target};
+use super::goal::Target;
 use super::handlers::{Call, Handlers, Value};
 use super::local::{Local, LocalId, Locals, Status};
 use super::purity::Audit;
 use super::row::Row;
-use super::slot::{Channel, MessageId, NodeIx};
+use super::slot::{Channel, MessageId, NodeIx, Op, Slot};
 use super::step::{Duty, Step, StepId};
 use crate::{Error, Network, Scenario, Start};
 use rustc_hash::FxHashMap;
@@ -17,7 +17,6 @@ use std::ops::Range;
 
 pub(crate) struct Rules {
     pub scenario: Scenario,
-    pub goals: Vec<Goal>,
     pub handlers: Box<dyn Handlers>,
     pub locals: Locals,
     pub steps: Vec<Step>,
@@ -30,6 +29,8 @@ pub(crate) struct Rules {
     pub meets_bound: bool,
     /// Whether some step ends in a panic. No run need reach that step.
     pub may_panic: bool,
+    /// How many operations all the steps have.
+    pub(super) ops: usize,
     pub(super) audit: Audit,
     own_steps: Vec<Option<Range<StepId>>>,
     deliveries: FxHashMap<(LocalId, NodeIx, MessageId), StepId>,
@@ -37,14 +38,9 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(super) fn new(
-        scenario: Scenario,
-        goals: Vec<Goal>,
-        handlers: Box<dyn Handlers>,
-    ) -> Result<Self, Error> {
+    pub(super) fn new(scenario: Scenario, handlers: Box<dyn Handlers>) -> Result<Self, Error> {
         let mut rules = Self {
             scenario,
-            goals,
             handlers,
             locals: Locals::default(),
             steps: Vec::new(),
@@ -53,6 +49,7 @@ impl Rules {
             link_steps: 0..0,
             meets_bound: false,
             may_panic: false,
+            ops: 0,
             audit: Audit::default(),
             own_steps: Vec::new(),
             deliveries: FxHashMap::default(),
@@ -222,6 +219,13 @@ impl Rules {
             step.is_waived =
                 is_waived && step.movement().is_some_and(|(.., to)| to == LocalId::BEYOND_BOUND);
         }
+    }
+
+    /// About how much memory the steps and the actor's values take.
+    pub fn bytes(&self) -> usize {
+        let steps = self.steps.capacity() * size_of::<Step>() + self.ops * size_of::<(Slot, Op)>();
+        let index = self.deliveries.capacity() * 20 + size_of_val(&self.own_steps[..]);
+        steps + index + self.locals.bytes() + self.handlers.bytes()
     }
 
     /// How often a handler has run, as a measure of work.

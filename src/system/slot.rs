@@ -5,6 +5,7 @@
 //! rewrites it, so the explicit model can run it on one word and the diagrams on a set of words.
 
 use super::local::{LocalId, Locals};
+use crate::spec::Fault;
 
 /// A node's id as an index.
 pub(crate) type NodeIx = u8;
@@ -32,28 +33,6 @@ impl Channel {
     pub fn reverse(self) -> Self {
         Self { from: self.to, to: self.from }
     }
-}
-
-/// In the order of `Scenario::budgets`.
-#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
-pub(crate) enum Fault {
-    Crash,
-    Recovery,
-    Partition,
-    Loss,
-    Duplication,
-    EarlyTimeout,
-}
-
-impl Fault {
-    pub const ALL: [Self; 6] = [
-        Self::Crash,
-        Self::Recovery,
-        Self::Partition,
-        Self::Loss,
-        Self::Duplication,
-        Self::EarlyTimeout,
-    ];
 }
 
 /// The last symbol of a channel is a set of these flags. They repeat what other slots know, so that

@@ -38,6 +38,7 @@ pub(crate) enum Cause {
 /// On what grounds a timer fires.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Firing {
     /// What it waits for can no longer happen.
     Due,

@@ -6,6 +6,7 @@ use super::row::Row;
 use super::rules::Rules;
 use super::slot::{Channel, MessageId, Op, Slot, link};
 use super::step::{Cause, Firing, StepId};
+use crate::text::list;
 use crate::{Sketch, Timeout};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -14,6 +15,7 @@ use std::fmt;
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 #[allow(missing_docs, reason = "each variant explains its fields")]
+#[non_exhaustive]
 pub enum Event {
     /// Every node starts.
     Start,
@@ -67,6 +69,7 @@ pub struct Moment {
 
 /// How a node stands at one moment.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Standing {
     /// It is running.
     Up(Sketch),
@@ -153,15 +156,6 @@ impl fmt::Display for Standing {
             Self::Down => f.write_str("down"),
             Self::Panicked(message) => write!(f, "stopped by a panic: {message}"),
         }
-    }
-}
-
-/// "1", "1 and 2", or "1, 2 and 3".
-pub(crate) fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    match &items[..] {
-        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
-        _ => items.concat(),
     }
 }
 

@@ -1,4 +1,4 @@
-// The Explorer in a real browser. Needs `cargo build --release --bins --examples`, and Chromium on
+// The Explorer in a real browser. Needs `cargo build --bins --examples`, and Chromium on
 // the PATH or named by CHROMIUM.
 
 import assert from "node:assert/strict";
@@ -17,7 +17,7 @@ after(() => browser.close());
 
 /** Serves `model`, and opens the first link that is printed. */
 async function explore(context, program, model) {
-  const server = spawn(join(target, "release", program), ["explore", ...model.split(" "), "--listen", "0"], {
+  const server = spawn(join(target, "debug", program), ["explore", ...model.split(" "), "--listen", "0"], {
     stdio: ["ignore", "pipe", "inherit"],
   });
   context.after(() => server.kill());

@@ -3,6 +3,7 @@
 use crate::{assert_tells, hustings};
 use serde_json::json;
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 #[test]
 fn json_has_the_verdict_the_count_as_a_string_and_each_property() {
@@ -76,6 +77,15 @@ fn a_mistake_is_named_and_gives_exit_2() {
     }
 }
 
+#[test]
+fn broken_variations_are_listed_apart_from_the_real_protocols() {
+    for text in [hustings("check --help").out, hustings("check nothing").err] {
+        let (real, broken) = text.split_once("Broken on purpose: ").unwrap();
+        assert_tells(real, &["bully, bully-halt", "positioning"]);
+        assert!(!real.contains("bully/") && broken.contains("bully/never-stands"), "{text}");
+    }
+}
+
 fn command(line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hustings"));
     command.args(line.split(' '));
@@ -98,8 +108,10 @@ fn ctrl_c_reports_what_is_known() {
         .spawn()
         .unwrap();
     // The handler is in place once it has a thread, and the search has another.
+    let deadline = Instant::now() + Duration::from_secs(60);
     while std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().count() < 3 {
-        std::thread::yield_now();
+        assert!(Instant::now() < deadline, "the search never started");
+        std::thread::sleep(Duration::from_millis(1));
     }
     assert!(
         Command::new("sh")

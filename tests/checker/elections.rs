@@ -1,7 +1,7 @@
 //! The built-in elections fail where they are known to, and for the known reason.
 
 use crate::{assert_tells, hustings, on_both_engines};
-use hustings::{Scenario, Start, Verdict, protocols};
+use hustings::{Engine, Limit, Options, Scenario, Start, Until, Verdict, protocols};
 
 #[track_caller]
 fn assert_fails(line: &str, story: &[&str]) {
@@ -98,19 +98,33 @@ fn both_engines_agree_on_every_election_under_every_kind_of_fault() {
             ..Scenario::default()
         },
     ];
-    for name in ["bully", "bully-halt", "ring", "chang-roberts", "fixed"] {
+    let mut counted = 0;
+    for name in ["bully", "bully-halt", "ring", "ring-textbook", "chang-roberts", "fixed"] {
         for scenario in &scenarios {
+            // The textbook ring can fill any queue, which leaves its invariants undecided.
+            let floods = name == "ring-textbook";
+            let scenario = &Scenario { queue_limit: floods.then_some(3), ..scenario.clone() };
             let [symbolic, explicit] =
                 on_both_engines(|| protocols::catalog().system(name, scenario).unwrap());
             for (ours, theirs) in symbolic.properties.iter().zip(&explicit.properties) {
                 assert_eq!(ours.verdict, theirs.verdict, "{symbolic}\n{explicit}");
-                assert_ne!(ours.verdict, Verdict::Inconclusive, "{symbolic}");
+                let has_flooded = floods && symbolic.limit == Some(Limit::Queue(3));
+                assert!(ours.verdict != Verdict::Inconclusive || has_flooded, "{symbolic}");
                 assert!(ours.is_liveness || ours.trace == theirs.trace, "{symbolic}\n{explicit}");
             }
-            assert!(
-                !(symbolic.is_exhaustive && explicit.is_exhaustive)
-                    || symbolic.states == explicit.states
+            // A violation can end either search early, so count again to the end.
+            let [symbolic, explicit] = [Engine::Symbolic, Engine::Stateright].map(|engine| {
+                let scenario = Scenario { queue_limit: Some(3), ..scenario.clone() };
+                let options = Options { engine, until: Until::Counted, ..Options::default() };
+                protocols::catalog().system(name, &scenario).unwrap().check(&options)
+            });
+            assert_eq!(
+                (&symbolic.states, &symbolic.limit),
+                (&explicit.states, &explicit.limit),
+                "{symbolic}"
             );
+            counted += usize::from(symbolic.is_exhaustive);
         }
     }
+    assert!(counted >= 24, "only {counted} searches were exhaustive");
 }

@@ -176,3 +176,19 @@ fn a_handler_that_reads_outside_state_gets_no_verdict() {
         );
     }
 }
+
+#[test]
+fn a_check_is_not_charged_for_what_the_rest_of_the_process_holds() {
+    let ballast = std::hint::black_box(vec![1_u8; 64 << 20]);
+    let options = Options { memory_limit: Some(32 << 20), ..Options::default() };
+    let scenario = Scenario { nodes: 5, crashes: 2, ..Scenario::default() };
+    let system = hustings::protocols::bully::protocol().system(&scenario).unwrap();
+    let endless = counters().always("true", nobody_is(u32::MAX)).system(&scenario).unwrap();
+    let limits = std::thread::scope(|scope| {
+        [&system, &endless, &system]
+            .map(|it| scope.spawn(|| it.check(&options).limit))
+            .map(|check| check.join().unwrap())
+    });
+    assert_eq!(limits, [None, Some(Limit::Memory(32 << 20)), None]);
+    drop(ballast);
+}

@@ -3,6 +3,7 @@
 mod bugs;
 mod command_line;
 mod elections;
+mod layers;
 mod limits;
 mod scenario_files;
 mod script;

@@ -202,8 +202,8 @@ fn sending_for_ever_to_a_dead_node_is_traffic_that_never_ends() {
         }
         0
     });
-    let protocol = protocol.timeouts(|_, _, _| Timeout::Watch(1.into())).election(|_, _| None);
-    let scenario = Scenario { crashes: 1, properties: vec!["terminates".into()], ..pair() };
+    let protocol = protocol.timeouts(|_, _, _| Timeout::Watch(1.into())).terminates();
+    let scenario = Scenario { crashes: 1, ..pair() };
     for report in on_both_engines(|| protocol.system(&scenario).unwrap()) {
         assert_eq!(report.properties[0].verdict, Verdict::Violated);
     }

@@ -70,7 +70,8 @@ fn the_table_in_the_docs_is_what_the_suite_finds() {
             .find(|it| it["name"] == name)
             .expect(&name);
         let properties = scenario["report"]["properties"].as_array().unwrap();
-        let violated = properties.iter().filter(|it| it["verdict"] != "holds");
+        assert!(properties.iter().all(|it| it["verdict"] != "inconclusive"), "{name}");
+        let violated = properties.iter().filter(|it| it["verdict"] == "violated");
         let initials: Vec<_> =
             violated.map(|it| it["name"].as_str().unwrap()[..1].to_uppercase()).collect();
         let unchecked = if properties.len() < 5 { " ?" } else { "" };

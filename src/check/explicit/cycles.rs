@@ -4,7 +4,7 @@ use super::graph::{Graph, RowId};
 use crate::check::findings::Findings;
 use crate::check::lasso::close_fair_loop;
 use crate::check::limits::{Guard, Stop};
-use crate::system::goal::{Kind, Target};
+use crate::system::goal::Kind;
 use crate::system::row::Row;
 use crate::system::rules::Rules;
 use petgraph::graph::DiGraph;
@@ -23,14 +23,14 @@ impl Graph {
         for component in self.cyclic_components(guard)? {
             guard.poll()?;
             let is_member = |row: RowId| component.binary_search(&row).is_ok();
-            let steps =
-                component.iter().flat_map(|&row| self.edges(row)).filter(|&(to, _)| is_member(to));
+            let steps = || {
+                component.iter().flat_map(|&row| self.edges(row)).filter(|&(to, _)| is_member(to))
+            };
 
             // A component has a fair cycle exactly if the cycle that takes all its steps is fair.
-            let (mut neglected, mut sends_traffic) = (rules.duties(&self.row(component[0])), false);
-            for step in steps.map(|(_, step)| rules.step(step)) {
+            let mut neglected = rules.duties(&self.row(component[0]));
+            for step in steps().map(|(_, step)| rules.step(step)) {
                 neglected.retain(|&duty| step.discharges().all(|it| it != duty));
-                sends_traffic |= step.sends_traffic;
             }
             let mut rows = component.iter();
             while let Some(&row) = rows.next().filter(|_| !neglected.is_empty()) {
@@ -42,13 +42,15 @@ impl Graph {
                 findings.open(|kind| kind == Kind::Liveness && neglected.is_empty())
             {
                 let meets = |&row: &RowId| rules.meets(target, self.row(row).locals());
-                if (target == Target::Traffic && sends_traffic) || component.iter().any(meets) {
+                if steps().any(|(_, step)| target.is_met_by(rules.step(step)))
+                    || component.iter().any(meets)
+                {
                     findings.reach(goal, None);
                     let is_inside = |row: &Row| self.id(row).is_some_and(is_member);
                     let run = close_fair_loop(
                         rules,
                         guard,
-                        self.path_to(component[0]),
+                        self.run_to(component[0]),
                         target,
                         &is_inside,
                     )?;

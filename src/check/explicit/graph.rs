@@ -1,6 +1,6 @@
 //! The rows that an explicit search has found, and the steps between them.
 
-use crate::check::findings::Path;
+use crate::run::Run;
 use crate::short_hash::{shorten, spread};
 use crate::system::row::{Row, Token};
 use crate::system::step::StepId;
@@ -45,6 +45,9 @@ pub(super) struct Graph {
 }
 
 impl Graph {
+    /// Its parent, and where its two lists start.
+    const BYTES_PER_ROW: usize = 28;
+
     pub fn new(initial: &Row) -> Self {
         let mut graph = Self {
             rows: Lists::new(),
@@ -106,13 +109,17 @@ impl Graph {
         self.edges.get(from).iter().copied().filter(|&(to, _)| to < self.expanded())
     }
 
-    pub fn path_to(&self, id: RowId) -> Path {
-        let links = std::iter::successors(self.parents[id as usize], |&(parent, _)| {
-            self.parents[parent as usize]
+    pub fn run_to(&self, mut id: RowId) -> Run {
+        let way = std::iter::from_fn(|| {
+            let (parent, step) = self.parents[id as usize]?;
+            Some((step, self.row(std::mem::replace(&mut id, parent))))
         });
-        let mut steps: Vec<_> = links.map(|(_, step)| step).collect();
-        steps.reverse();
-        Path { steps, end: self.row(id) }
+        Run::backwards(self.row(0), way)
+    }
+
+    pub fn bytes(&self) -> usize {
+        let lists = size_of_val(&self.rows.items[..]) + size_of_val(&self.edges.items[..]);
+        lists + self.ids.allocation_size() + self.parents.len() * Self::BYTES_PER_ROW
     }
 }
 

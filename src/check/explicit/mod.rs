@@ -4,12 +4,12 @@
 mod cycles;
 mod graph;
 
-use super::findings::{Findings, Run};
-use super::limits::{Guard, Stop};
+use super::findings::Findings;
+use super::limits::{Guard, Meter, Stop};
+use crate::Ending;
 use crate::system::goal::{Kind, Target};
 use crate::system::row::Row;
 use crate::system::rules::Rules;
-use crate::system::step::StepId;
 use graph::{Graph, RowId};
 
 /// A breadth-first search that can be continued.
@@ -18,6 +18,7 @@ pub(super) struct GraphSearch {
     /// only while some liveness goal is open.
     graph: Graph,
     overflowed: bool,
+    meter: Meter,
 }
 
 /// Goals that are still to be reached.
@@ -30,13 +31,14 @@ impl GraphSearch {
     /// One row of a large cluster can have gigabytes of successors.
     const TOKENS_BETWEEN_POLLS: usize = 1 << 16;
 
-    pub fn new(rules: &Rules, findings: &mut Findings) -> Self {
-        let search = Self { graph: Graph::new(&rules.initial), overflowed: false };
+    pub fn new(rules: &Rules, guard: &Guard, findings: &mut Findings) -> Self {
+        let search =
+            Self { graph: Graph::new(&rules.initial), overflowed: false, meter: guard.meter() };
         search.inspect(
             rules,
             (0, &rules.initial),
             &mut Self::sought(findings),
-            Run::to_state,
+            Ending::State,
             findings,
         );
         search
@@ -128,11 +130,11 @@ impl GraphSearch {
                 stored += if is_new { next.0.len() } else { 0 };
                 if stored > Self::TOKENS_BETWEEN_POLLS {
                     stored = 0;
-                    guard.poll()?;
+                    self.meter.poll(self.graph.bytes())?;
                 }
                 // Conditions see only the nodes, and those of `row` have been inspected.
                 if is_new && !next.locals().eq(row.locals()) {
-                    self.inspect(rules, (to, &next), &mut sought, Run::to_state, findings);
+                    self.inspect(rules, (to, &next), &mut sought, Ending::State, findings);
                 }
                 if has_duty && !liveness.is_empty() {
                     self.graph.add_edge(to, step);
@@ -140,7 +142,7 @@ impl GraphSearch {
             }
             self.graph.finish_expanding();
             if is_end_state {
-                self.inspect(rules, (from, &row), &mut liveness, Run::to_end_state, findings);
+                self.inspect(rules, (from, &row), &mut liveness, Ending::EndState, findings);
             }
 
             let calls = rules.handler_calls() - calls;
@@ -149,6 +151,7 @@ impl GraphSearch {
             if self.graph.found() > RowId::MAX / 2 {
                 return Err(guard.out_of_memory());
             } else if calls > 0 || from.is_multiple_of(256) {
+                self.meter.poll(self.graph.bytes())?;
                 guard.poll_with(rules)?;
             }
             if sought.len() + liveness.len() < goals && findings.is_done() {
@@ -163,12 +166,12 @@ impl GraphSearch {
         rules: &Rules,
         (id, row): (RowId, &Row),
         sought: &mut Sought,
-        run: fn(Vec<StepId>) -> Run,
+        ending: Ending,
         findings: &mut Findings,
     ) {
         for (goal, _) in sought.extract_if(.., |&mut (_, target)| rules.meets(target, row.locals()))
         {
-            findings.reach(goal, Some(run(self.graph.path_to(id).steps)));
+            findings.reach(goal, Some(self.graph.run_to(id).ending(ending)));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use super::discover::Known;
-use super::forest::{Forest, Outcome, Set, Watermark};
+use super::forest::{Forest, Set, Stoppable, Watermark};
 use super::layout::{Layout, Wiring};
 use super::relation::Relations;
 use crate::check::limits::Guard;
@@ -35,7 +35,7 @@ impl Attempt {
         let is_channel = layout.slots.iter().map(|slot| matches!(slot, Slot::Channel(_))).collect();
         let forest = Forest::new(is_channel, guard.clone(), collect_at);
         let mut relations = Relations::new();
-        let known = Known::new(relations.empty());
+        let known = Known::new(relations.empty(), guard.meter());
         Self {
             order,
             reached: Set::EMPTY,
@@ -62,7 +62,7 @@ impl Attempt {
     ///
     /// Each round starts over and finds its way back through the cache. Going on from the ragged,
     /// partial set would be slower, and is done only when the cache has had to be freed.
-    pub fn advance(&mut self, rules: &mut Rules, effort: u64) -> Outcome<bool> {
+    pub fn advance(&mut self, rules: &mut Rules, effort: u64) -> Stoppable<bool> {
         let (mut saved, pause_at) = (self.saved, self.work().saturating_add(effort));
         let mut engine = self.engine(rules);
         engine.pause_at = pause_at;

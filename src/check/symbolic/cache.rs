@@ -115,6 +115,10 @@ impl Cache {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.lines[..])
+    }
+
     pub fn clear(&mut self) {
         self.lines.fill(VACANT);
         self.written = 0;

@@ -5,8 +5,9 @@
 
 use super::Engine;
 use super::cache::Tag;
-use super::forest::{Closure, Edge, Level, Outcome, Set};
+use super::forest::{Closure, Edge, Level, Set, Stoppable};
 use super::relation::Relation;
+use crate::check::limits::Meter;
 use crate::system::local::LocalId;
 use crate::system::slot::{Channel, MessageId, NodeIx, Slot, Symbol};
 use crate::system::step::StepId;
@@ -24,6 +25,8 @@ pub(super) struct Known {
     pub overflows: u64,
     /// Whether a step uses a channel that the layout leaves out.
     pub outgrew_layout: bool,
+    /// For the relations, and the tables here.
+    meter: Meter,
     is_added: Vec<bool>,
     /// Numbers each sender and message, so that an inbox is a set of symbols.
     envelopes: IndexSet<(NodeIx, MessageId), FxBuildHasher>,
@@ -32,13 +35,14 @@ pub(super) struct Known {
 }
 
 impl Known {
-    pub fn new(all: Relation) -> Self {
+    pub fn new(all: Relation, meter: Meter) -> Self {
         Self {
             all,
             steps: Vec::new(),
             is_complete: false,
             overflows: 0,
             outgrew_layout: false,
+            meter,
             is_added: Vec::new(),
             envelopes: IndexSet::default(),
             paired: FxHashSet::default(),
@@ -58,7 +62,7 @@ impl Engine<'_> {
     /// A handler call and its step cost about as much as this many nodes.
     const WORK_PER_STEP: u64 = 16;
 
-    pub fn add_steps(&mut self, steps: impl IntoIterator<Item = StepId>) -> Outcome<()> {
+    pub fn add_steps(&mut self, steps: impl IntoIterator<Item = StepId>) -> Stoppable<()> {
         for id in steps {
             self.known.is_added.resize(self.rules.steps.len(), false);
             if self.known.is_added[id as usize] {
@@ -76,17 +80,18 @@ impl Engine<'_> {
             self.known.steps.push(id);
             self.relations.add(self.known.all, step, self.layout);
             self.forest.spend(Self::WORK_PER_STEP)?;
+            self.known.meter.poll(self.relations.bytes() + self.known.paired.capacity() * 13)?;
             self.forest.guard.poll_with(self.rules)?;
         }
         Ok(())
     }
 
     /// Discovers every step of `set`, as saturation does on its way.
-    pub fn discover(&mut self, set: Set) -> Outcome<()> {
+    pub fn discover(&mut self, set: Set) -> Stoppable<()> {
         self.discover_within(set, false)
     }
 
-    fn discover_within(&mut self, set: Set, is_mid_queue: bool) -> Outcome<()> {
+    fn discover_within(&mut self, set: Set, is_mid_queue: bool) -> Stoppable<()> {
         if self.forest.is(set, Closure::Saturated) {
             return Ok(());
         }
@@ -100,7 +105,7 @@ impl Engine<'_> {
 
     /// Discovers the steps whose upper read is the first symbol of `edge`.
     #[inline]
-    pub fn discover_at(&mut self, level: Level, edge: Edge) -> Outcome<()> {
+    pub fn discover_at(&mut self, level: Level, edge: Edge) -> Stoppable<()> {
         match self.layout.slot(level) {
             Slot::Node(node) => self.discover_at_node(level, node, edge),
             Slot::Channel(channel) => self.discover_at_channel(level, channel, edge),
@@ -108,7 +113,7 @@ impl Engine<'_> {
         }
     }
 
-    fn discover_at_node(&mut self, level: Level, node: NodeIx, edge: Edge) -> Outcome<()> {
+    fn discover_at_node(&mut self, level: Level, node: NodeIx, edge: Edge) -> Stoppable<()> {
         let inbox = self.inbox(edge.child, node, false)?;
         if self.known.paired.insert((level, edge.symbol, inbox)) {
             let local = LocalId(edge.symbol);
@@ -125,7 +130,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn discover_at_channel(&mut self, level: Level, channel: Channel, edge: Edge) -> Outcome<()> {
+    fn discover_at_channel(&mut self, level: Level, channel: Channel, edge: Edge) -> Stoppable<()> {
         let Some(message) = MessageId::of(edge.symbol) else { return Ok(()) };
         let mishaps = self.rules.mishaps(channel, message);
         self.add_steps(mishaps)?;
@@ -158,8 +163,8 @@ impl Engine<'_> {
         tag: Tag,
         set: Set,
         operand: u32,
-        each: impl Fn(&mut Self, Level, Edge) -> Outcome<()>,
-    ) -> Outcome<()> {
+        each: impl Fn(&mut Self, Level, Edge) -> Stoppable<()>,
+    ) -> Stoppable<()> {
         self.cached(tag, set, Set::EMPTY, operand, |engine| {
             let level = engine.forest.level(set);
             engine
@@ -173,7 +178,7 @@ impl Engine<'_> {
     }
 
     /// The symbols that `set` has on the level of a node.
-    fn locals(&mut self, set: Set, node: Level) -> Outcome {
+    fn locals(&mut self, set: Set, node: Level) -> Stoppable {
         self.cached(Tag::Locals, set, Set::EMPTY, node.into(), |engine| {
             let (base, has_arrived) = (engine.forest.stack.len(), engine.forest.level(set) == node);
             let mut below = Set::EMPTY;
@@ -191,7 +196,7 @@ impl Engine<'_> {
     }
 
     /// The envelopes in `set` that could be delivered to `node` next.
-    fn inbox(&mut self, set: Set, node: NodeIx, is_mid_queue: bool) -> Outcome {
+    fn inbox(&mut self, set: Set, node: NodeIx, is_mid_queue: bool) -> Stoppable {
         let level = self.forest.level(set);
         if level > self.layout.last_inbox[usize::from(node)] {
             return Ok(Set::EMPTY);

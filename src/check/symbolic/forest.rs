@@ -5,14 +5,15 @@
 //! their tails as rows do.
 
 use super::cache::Cache;
-use crate::check::limits::{Guard, Stop};
+use crate::check::limits::{Guard, Meter, Stop};
 use crate::short_hash::{shorten, spread};
 use crate::system::slot::{MessageId, Symbol};
 use hashbrown::HashTable;
 use std::hash::Hasher;
 
 pub(super) type Level = u16;
-pub(super) type Outcome<T = Set> = Result<T, Stop>;
+/// The result of work that a limit can end.
+pub(super) type Stoppable<T = Set> = Result<T, Stop>;
 
 /// A diagram, as the position of its root in a [`Forest`]. Equal sets are equal numbers.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -84,6 +85,7 @@ pub(super) struct Forest {
     /// Whether it is time to [collect](Self::collect).
     pub is_crowded: bool,
     crowded_at: u64,
+    meter: Meter,
     pub guard: Guard,
 }
 
@@ -103,6 +105,7 @@ impl Forest {
             next_poll: 0,
             is_crowded: false,
             crowded_at,
+            meter: guard.meter(),
             guard,
         }
     }
@@ -185,14 +188,14 @@ impl Forest {
     }
 
     /// The node with one edge.
-    pub fn single(&mut self, level: Level, symbol: Symbol, child: Set) -> Outcome {
+    pub fn single(&mut self, level: Level, symbol: Symbol, child: Set) -> Stoppable {
         let base = self.stack.len();
         self.push(symbol, child);
         self.make(level, base)
     }
 
     /// Pops the edges from `base` up, which may repeat a symbol and be in any order, into a node.
-    pub fn merge(&mut self, level: Level, base: usize) -> Outcome {
+    pub fn merge(&mut self, level: Level, base: usize) -> Stoppable {
         if !self.stack[base..].is_sorted_by(|a, b| a.symbol < b.symbol) {
             self.stack[base..].sort_unstable_by_key(|edge| (edge.symbol, edge.child));
             let mut last = base;
@@ -211,7 +214,7 @@ impl Forest {
     }
 
     /// Pops the edges from `base` up, which are in order of symbol, into a node.
-    pub fn make(&mut self, level: Level, base: usize) -> Outcome {
+    pub fn make(&mut self, level: Level, base: usize) -> Stoppable {
         self.spend(1 + (self.stack.len() - base) as u64 / 4)?;
         let edges = &self.stack[base..];
         if edges.is_empty() {
@@ -242,11 +245,12 @@ impl Forest {
 
     /// Counts effort, and now and then looks at the limits.
     #[inline]
-    pub fn spend(&mut self, work: u64) -> Outcome<()> {
+    pub fn spend(&mut self, work: u64) -> Stoppable<()> {
         self.work += work;
         if self.work >= self.next_poll {
             self.next_poll = self.work + Self::WORK_BETWEEN_POLLS;
-            self.guard.poll()?;
+            let tables = self.unique.allocation_size() + self.cache.bytes();
+            self.meter.poll(self.node_bytes() as usize + tables)?;
         }
         Ok(())
     }

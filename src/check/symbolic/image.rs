@@ -2,19 +2,19 @@
 
 use super::Engine;
 use super::cache::{Key, Tag};
-use super::forest::{Edge, Level, Outcome, Set};
+use super::forest::{Edge, Level, Set, Stoppable};
 use super::relation::{BranchId, Choice, Relation};
 use crate::system::local::LocalId;
 
 impl Engine<'_> {
     /// The rows one step of `relation` after those of `set`.
-    pub fn image(&mut self, set: Set, relation: Relation) -> Outcome {
+    pub fn image(&mut self, set: Set, relation: Relation) -> Stoppable {
         self.advance::<false>(set, relation)
     }
 
     /// The image, which with `SATURATE` is then saturated on every level.
     #[inline]
-    fn advance<const SATURATE: bool>(&mut self, set: Set, relation: Relation) -> Outcome {
+    fn advance<const SATURATE: bool>(&mut self, set: Set, relation: Relation) -> Stoppable {
         if relation == Relation::DONE || set == Set::EMPTY {
             return Ok(set);
         }
@@ -50,7 +50,7 @@ impl Engine<'_> {
         level: Level,
         edge: Edge,
         relation: Relation,
-    ) -> Outcome {
+    ) -> Stoppable {
         if relation == Relation::DONE {
             Ok(edge.child)
         } else if self.forest.stays(level, edge.symbol) {
@@ -60,7 +60,7 @@ impl Engine<'_> {
         }
     }
 
-    fn behind_queue<const SATURATE: bool>(&mut self, set: Set, relation: Relation) -> Outcome {
+    fn behind_queue<const SATURATE: bool>(&mut self, set: Set, relation: Relation) -> Stoppable {
         self.forward::<SATURATE>(
             [Tag::ImageBehind, Tag::AdvanceBehind],
             set,
@@ -83,7 +83,7 @@ impl Engine<'_> {
         level: Level,
         edge: Edge,
         choice: Choice,
-    ) -> Outcome<()> {
+    ) -> Stoppable<()> {
         match choice.again {
             None => self.rewrite::<SATURATE>(level, edge, choice.branch),
             Some(again) => self.rewrite_twice::<SATURATE>(level, edge, choice.branch, again),
@@ -96,7 +96,7 @@ impl Engine<'_> {
         edge: Edge,
         first: BranchId,
         again: Relation,
-    ) -> Outcome<()> {
+    ) -> Stoppable<()> {
         let halfway = self.rewritten(level, edge, first)?;
         for position in self.forest.span(halfway) {
             let edge = self.forest.edge(position);
@@ -110,7 +110,7 @@ impl Engine<'_> {
     }
 
     /// What a branch with nothing below it makes of `edge`.
-    pub fn rewritten(&mut self, level: Level, edge: Edge, branch: BranchId) -> Outcome {
+    pub fn rewritten(&mut self, level: Level, edge: Edge, branch: BranchId) -> Stoppable {
         let base = self.forest.stack.len();
         self.rewrite::<false>(level, edge, branch)?;
         self.forest.merge(level, base)
@@ -121,7 +121,7 @@ impl Engine<'_> {
         level: Level,
         edge: Edge,
         branch: BranchId,
-    ) -> Outcome<()> {
+    ) -> Stoppable<()> {
         let branch = self.relations.branch(branch);
         let Some(rewrite) = branch.op.read(edge.symbol, &mut self.rules.locals) else {
             return Ok(());
@@ -148,7 +148,7 @@ impl Engine<'_> {
     }
 
     /// Carries an operation on along the rest of a queue.
-    fn along<const SATURATE: bool>(&mut self, set: Set, branch: BranchId) -> Outcome {
+    fn along<const SATURATE: bool>(&mut self, set: Set, branch: BranchId) -> Stoppable {
         self.forward::<SATURATE>(
             [Tag::ImageAlong, Tag::AdvanceAlong],
             set,
@@ -170,8 +170,8 @@ impl Engine<'_> {
         tags: [Tag; 2],
         set: Set,
         operand: u32,
-        compute: impl FnOnce(&mut Self, usize, Level) -> Outcome,
-    ) -> Outcome {
+        compute: impl FnOnce(&mut Self, usize, Level) -> Stoppable,
+    ) -> Stoppable {
         let key = Key::new(tags[usize::from(SATURATE)], set, Set::EMPTY, operand);
         if let Some(known) = self.forest.cache.get(key) {
             return Ok(known);

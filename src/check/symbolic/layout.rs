@@ -1,9 +1,9 @@
 //! Which slot lies on which level. This order decides the size of every diagram.
 
-use super::forest::{Forest, Level, Outcome, Set};
+use super::forest::{Forest, Level, Set, Stoppable};
 use crate::system::row::Row;
 use crate::system::rules::Rules;
-use crate::system::slot::{Channel, Fault, NodeIx, Slot, Symbol};
+use crate::system::slot::{Channel, NodeIx, Slot, Symbol};
 use crate::system::step::Step;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
@@ -98,9 +98,8 @@ impl Layout {
             Slot::Node(node) => (places[usize::from(node)], Ordering::Equal, Reverse(0), false),
             Slot::Spent(_) => unreachable!("budgets are not sorted"),
         });
-        let budgets =
-            Fault::ALL.into_iter().filter(|&fault| rules.scenario.budgets()[fault as usize].2 > 0);
-        let slots: Vec<_> = budgets.map(Slot::Spent).chain(body).collect();
+        let budgets = rules.scenario.budgets().map(|(fault, _)| Slot::Spent(fault));
+        let slots: Vec<_> = budgets.chain(body).collect();
         let levels: FxHashMap<_, _> = slots.iter().copied().zip(0..).collect();
         let mut last_inbox = vec![0; order.len()];
         for (&slot, level) in slots.iter().zip(0..) {
@@ -135,7 +134,7 @@ impl Layout {
         levels.flat_map(|(level, &slot)| row.word(slot).map(move |symbol| (level as Level, symbol)))
     }
 
-    pub fn singleton(&self, forest: &mut Forest, row: &Row) -> Outcome {
+    pub fn singleton(&self, forest: &mut Forest, row: &Row) -> Stoppable {
         self.spell(row)
             .rev()
             .try_fold(Set::END, |child, (level, symbol)| forest.single(level, symbol, child))

@@ -1,12 +1,13 @@
 //! Liveness: end states, and cycles that are fair.
 
 use super::Engine;
-use super::forest::{Outcome, Set};
+use super::forest::{Set, Stoppable};
 use super::layout::Layout;
 use super::prune::cycle_steps;
 use super::relation::{Relation, Relations};
-use crate::check::findings::{Findings, Run};
+use crate::check::findings::Findings;
 use crate::check::lasso::close_fair_loop;
+use crate::run::{Ending, Run};
 use crate::system::goal::{Kind, Target};
 use crate::system::local::LocalId;
 use crate::system::slot::NodeIx;
@@ -27,7 +28,7 @@ struct Cycles {
 
 impl Engine<'_> {
     /// Decides every open liveness goal. `reachable` must be complete.
-    pub fn decide_liveness(&mut self, reachable: Set, findings: &mut Findings) -> Outcome<()> {
+    pub fn decide_liveness(&mut self, reachable: Set, findings: &mut Findings) -> Stoppable<()> {
         if findings.open(|kind| kind == Kind::Liveness).is_empty() {
             return Ok(());
         }
@@ -38,7 +39,7 @@ impl Engine<'_> {
             let bad = self.select(end_states, target)?;
             if bad != Set::EMPTY {
                 findings.reach(goal, None);
-                findings.reach(goal, Some(Run::to_end_state(self.path_into(&initial, bad)?.steps)));
+                findings.reach(goal, Some(self.path_into(&initial, bad)?.ending(Ending::EndState)));
             }
         }
 
@@ -56,7 +57,7 @@ impl Engine<'_> {
         reachable: Set,
         candidates: &[StepId],
         findings: &mut Findings,
-    ) -> Outcome<()> {
+    ) -> Stoppable<()> {
         let (known, mut all_duties) = (self.known.steps.clone(), None);
         let clusters = self.project(reachable)?;
         for down in self.outages(clusters)? {
@@ -123,7 +124,7 @@ impl Engine<'_> {
     }
 
     /// Each set of nodes that are down together in `clusters`.
-    fn outages(&mut self, clusters: Set) -> Outcome<BTreeSet<Vec<NodeIx>>> {
+    fn outages(&mut self, clusters: Set) -> Stoppable<BTreeSet<Vec<NodeIx>>> {
         let mut ways = BTreeSet::from([(Vec::new(), clusters)]);
         for _ in self.rules.nodes() {
             for (down, clusters) in std::mem::take(&mut ways) {
@@ -145,7 +146,7 @@ impl Engine<'_> {
         clusters: Set,
         down: &[NodeIx],
         steps: &[StepId],
-    ) -> Outcome {
+    ) -> Stoppable {
         const DIFFERS: u32 = 1;
         const CAN_MOVE: u32 = 2;
         let movers: IndexSet<_> =
@@ -161,13 +162,13 @@ impl Engine<'_> {
     /// Emerson and Lei's fixpoint. From every row of the result a path within it meets `target`,
     /// and for each duty one fulfils it or disables it. So each component that no path leaves is a
     /// fair cycle through `target`, and the result is empty only if there is no such cycle.
-    fn fair_rows(&mut self, mut rows: Set, target: Target, cycles: &Cycles) -> Outcome {
+    fn fair_rows(&mut self, mut rows: Set, target: Target, cycles: &Cycles) -> Stoppable {
         let watermark = self.forest.watermark();
         loop {
             let before = rows;
-            let bad = match target {
-                Target::Traffic => self.preimage(rows, rows, cycles.traffic)?,
-                _ => self.select(rows, target)?,
+            let bad = match target.is_about_states() {
+                true => self.select(rows, target)?,
+                false => self.preimage(rows, rows, cycles.traffic)?,
             };
             rows = self.reaching(rows, bad, cycles.steps)?;
             for &(all, on_cycles) in &cycles.duties {
@@ -189,9 +190,9 @@ impl Engine<'_> {
     }
 
     /// A run into a component of `fair` that no path leaves, and fairly round it.
-    fn lasso(&mut self, fair: Set, target: Target, cycles: &Cycles) -> Outcome<Run> {
+    fn lasso(&mut self, fair: Set, target: Target, cycles: &Cycles) -> Stoppable<Run> {
         let initial = self.rules.initial.clone();
-        let mut row = self.path_into(&initial, fair)?.end;
+        let mut row = self.path_into(&initial, fair)?.end().clone();
         let component = loop {
             let start = self.layout.singleton(self.forest, &row)?;
             let (mut ahead, mut frontier) = (start, start);
@@ -204,7 +205,7 @@ impl Engine<'_> {
             let returning = self.reaching(ahead, start, cycles.steps)?;
             match self.forest.minus(ahead, returning)? {
                 Set::EMPTY => break ahead,
-                further => row = self.path_into(&row, further)?.end,
+                further => row = self.path_into(&row, further)?.end().clone(),
             }
         };
         let prefix = self.path_into(&initial, component)?;

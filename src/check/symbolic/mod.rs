@@ -21,7 +21,7 @@ pub(super) use search::{Strategy, search};
 use crate::system::rules::Rules;
 use cache::{Key, Tag};
 use discover::Known;
-use forest::{Edge, Forest, Level, Outcome, Set, Watermark};
+use forest::{Edge, Forest, Level, Set, Stoppable, Watermark};
 use layout::Layout;
 use relation::Relations;
 
@@ -51,8 +51,8 @@ impl Engine<'_> {
         a: Set,
         b: Set,
         operand: u32,
-        compute: impl FnOnce(&mut Self) -> Outcome,
-    ) -> Outcome {
+        compute: impl FnOnce(&mut Self) -> Stoppable,
+    ) -> Stoppable {
         let key = Key::new(tag, a, b, operand);
         if let Some(known) = self.forest.cache.get(key) {
             return Ok(known);
@@ -67,8 +67,8 @@ impl Engine<'_> {
     fn map(
         &mut self,
         set: Set,
-        mut child: impl FnMut(&mut Self, Level, Edge) -> Outcome,
-    ) -> Outcome {
+        mut child: impl FnMut(&mut Self, Level, Edge) -> Stoppable,
+    ) -> Stoppable {
         let (base, level) = (self.forest.stack.len(), self.forest.level(set));
         for position in self.forest.span(set) {
             let edge = self.forest.edge(position);

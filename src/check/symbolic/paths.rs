@@ -1,8 +1,8 @@
 //! Runs found in diagrams.
 
 use super::Engine;
-use super::forest::{Outcome, Set};
-use crate::check::findings::Path;
+use super::forest::{Set, Stoppable};
+use crate::run::Run;
 use crate::system::row::Row;
 
 impl Engine<'_> {
@@ -14,8 +14,8 @@ impl Engine<'_> {
     pub fn shortest_path(
         &mut self,
         start: &Row,
-        mut pick: impl FnMut(&mut Self, Set) -> Outcome,
-    ) -> Outcome<Option<Path>> {
+        mut pick: impl FnMut(&mut Self, Set) -> Stoppable,
+    ) -> Stoppable<Option<Run>> {
         let mut frontier = self.layout.singleton(self.forest, start)?;
         let (mut layers, mut seen) = (Vec::new(), frontier);
         let mut ahead = loop {
@@ -40,9 +40,9 @@ impl Engine<'_> {
             let before = self.preimage(*layer, ahead, self.known.all)?;
             *layer = std::mem::replace(&mut ahead, before);
         }
-        let mut path = Path::at(start.clone());
+        let mut path = Run::at(start.clone());
         for layer in layers {
-            let mut successors = self.rules.successors(&path.end).into_iter();
+            let mut successors = self.rules.successors(path.end()).into_iter();
             let (step, next) = successors
                 .find(|(_, next)| self.layout.contains(self.forest, layer, next))
                 .expect("the diagrams and the explicit model apply the same steps");
@@ -52,7 +52,7 @@ impl Engine<'_> {
     }
 
     /// A shortest path from `start` into `target`, which can be reached from it.
-    pub fn path_into(&mut self, start: &Row, target: Set) -> Outcome<Path> {
+    pub fn path_into(&mut self, start: &Row, target: Set) -> Stoppable<Run> {
         let path =
             self.shortest_path(start, |engine, rows| engine.forest.intersect(rows, target))?;
         Ok(path.expect("the target can be reached"))

@@ -6,13 +6,13 @@
 
 use super::Engine;
 use super::cache::Tag;
-use super::forest::{Edge, Level, Outcome, Set};
+use super::forest::{Edge, Level, Set, Stoppable};
 use super::relation::{BranchId, Relation};
 
 impl Engine<'_> {
     /// The rows of `set` from which one step of `relation` leads into `target`. With [`Set::ANY`],
     /// those in which a step is enabled.
-    pub fn preimage(&mut self, set: Set, target: Set, relation: Relation) -> Outcome {
+    pub fn preimage(&mut self, set: Set, target: Set, relation: Relation) -> Stoppable {
         if relation == Relation::DONE || set == Set::EMPTY || target == Set::EMPTY {
             return self.forest.intersect(set, target);
         }
@@ -27,7 +27,7 @@ impl Engine<'_> {
     }
 
     /// The same, for the steps that start on the level of `set`.
-    fn preimage_here(&mut self, set: Set, target: Set, relation: Relation) -> Outcome {
+    fn preimage_here(&mut self, set: Set, target: Set, relation: Relation) -> Stoppable {
         let group = self.relations.group(relation, self.forest.level(set));
         if group.is_none() {
             return Ok(Set::EMPTY);
@@ -51,7 +51,7 @@ impl Engine<'_> {
     }
 
     /// The same, for the steps that leave the level of `set` as it is.
-    fn preimage_below(&mut self, set: Set, target: Set, relation: Relation) -> Outcome {
+    fn preimage_below(&mut self, set: Set, target: Set, relation: Relation) -> Stoppable {
         self.map(set, |engine, level, edge| {
             engine.preimage_behind(level, edge, engine.forest.follow(target, edge.symbol), relation)
         })
@@ -63,7 +63,7 @@ impl Engine<'_> {
         edge: Edge,
         target: Set,
         relation: Relation,
-    ) -> Outcome {
+    ) -> Stoppable {
         if relation == Relation::DONE
             || target == Set::EMPTY
             || !self.forest.stays(level, edge.symbol)
@@ -81,7 +81,7 @@ impl Engine<'_> {
         edge: Edge,
         target: Set,
         branch: BranchId,
-    ) -> Outcome {
+    ) -> Stoppable {
         let branch = self.relations.branch(branch);
         let Some(rewrite) = branch.op.read(edge.symbol, &mut self.rules.locals) else {
             return Ok(Set::EMPTY);
@@ -102,11 +102,11 @@ impl Engine<'_> {
 
     /// The rows of `set` in which no step of `relation` is enabled. Working upwards, each level
     /// looks only at the few rows in which everything below it is stuck.
-    pub fn stuck(&mut self, set: Set, relation: Relation) -> Outcome {
+    pub fn stuck(&mut self, set: Set, relation: Relation) -> Stoppable {
         self.stuck_within(set, relation, false)
     }
 
-    fn stuck_within(&mut self, set: Set, relation: Relation, is_mid_queue: bool) -> Outcome {
+    fn stuck_within(&mut self, set: Set, relation: Relation, is_mid_queue: bool) -> Stoppable {
         if set == Set::END || set == Set::EMPTY {
             return Ok(set);
         }
@@ -124,7 +124,7 @@ impl Engine<'_> {
 
     /// The rows of `set` from which steps of `relation` lead to `target` without leaving `set`.
     /// `target` must lie within `set`. As in saturation, lower levels are closed first.
-    pub fn reaching(&mut self, set: Set, target: Set, relation: Relation) -> Outcome {
+    pub fn reaching(&mut self, set: Set, target: Set, relation: Relation) -> Stoppable {
         if target == set || target == Set::EMPTY {
             return Ok(target);
         }
@@ -141,7 +141,7 @@ impl Engine<'_> {
         })
     }
 
-    fn reaching_below(&mut self, set: Set, target: Set, relation: Relation) -> Outcome {
+    fn reaching_below(&mut self, set: Set, target: Set, relation: Relation) -> Stoppable {
         self.map(target, |engine, level, edge| {
             let set = engine.forest.follow(set, edge.symbol);
             if !engine.forest.stays(level, edge.symbol) {

@@ -81,6 +81,19 @@ impl Choices {
     }
 }
 
+/// Where a step's next operation is.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+enum Then {
+    SameSlot,
+    Below,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Part {
+    Trie,
+    Tail,
+}
+
 pub(super) struct Relations {
     /// The groups of each relation, by level.
     groups: Vec<SmallVec<[Group; 1]>>,
@@ -91,8 +104,8 @@ pub(super) struct Relations {
     branches: Vec<Branch>,
     keyed: FxHashMap<(Relation, Level, Symbol), ChoiceId>,
     branch_ids: FxHashMap<(Op, Relation), BranchId>,
-    /// The trie below each operation, by whether the next operation is on the same level.
-    children: FxHashMap<(Relation, Level, Op, bool), Relation>,
+    /// The trie below each operation.
+    children: FxHashMap<(Relation, Level, Op, Then), Relation>,
     tails: FxHashMap<(Level, Op, Relation), Relation>,
 }
 
@@ -117,6 +130,11 @@ impl Relations {
         *self.names.push_mut(Relation(self.groups.len() as u32 - 1))
     }
 
+    /// About how much memory the relations take.
+    pub fn bytes(&self) -> usize {
+        self.groups.len() * 80 + self.choices.len() * 40 + self.branches.len() * 64
+    }
+
     /// Whether relations and branches can no longer be told apart in the cache.
     pub fn is_full(&self) -> bool {
         self.groups.len().max(self.branches.len()) > Tag::MAX_OPERAND as usize / 2
@@ -131,6 +149,11 @@ impl Relations {
         self.add_as(relation, step, layout, Op::guard);
     }
 
+    /// Take the step "node 1 goes from A to B on a Ping from 0, and answers Pong", with the levels
+    /// node 1, channel 0→1, channel 1→0. Its reads are `Move A→B` and `Take Ping`, so the trie gets
+    /// the path root, `Move A→B`, `Take Ping`, which ends in the shared tail `Push Pong`. The trie
+    /// node after the move is named for the rest of the step, `Take Ping, Push Pong`. If a state C
+    /// treats a Ping alike, its node gets the same name, and one cached image serves both.
     fn add_as(
         &mut self,
         mut relation: Relation,
@@ -159,15 +182,18 @@ impl Relations {
             rests[index] = self.tail(level, op, rests[index + 1]);
         }
         for (index, &(level, op)) in ops[..=last_read].iter().enumerate() {
-            let again = ops.get(index + 1).is_some_and(|next| next.0 == level);
+            let then = match ops.get(index + 1) {
+                Some(next) if next.0 == level => Then::SameSlot,
+                _ => Then::Below,
+            };
             if index == last_read {
-                return self.offer(relation, level, op, rests[index], again, true);
+                return self.offer(relation, level, op, rests[index], then, Part::Trie);
             }
-            let known = self.children.get(&(relation, level, op, again)).copied();
+            let known = self.children.get(&(relation, level, op, then)).copied();
             let child = known.unwrap_or_else(|| {
                 let child = self.empty();
-                self.children.insert((relation, level, op, again), child);
-                self.offer(relation, level, op, child, again, true);
+                self.children.insert((relation, level, op, then), child);
+                self.offer(relation, level, op, child, then, Part::Trie);
                 child
             });
             if index >= first_read {
@@ -200,7 +226,8 @@ impl Relations {
             return known;
         }
         let tail = self.empty();
-        self.offer(tail, level, op, next, self.group(next, level).is_some(), false);
+        let then = self.group(next, level).map_or(Then::Below, |_| Then::SameSlot);
+        self.offer(tail, level, op, next, then, Part::Tail);
         self.tails.insert((level, op, next), tail);
         tail
     }
@@ -211,9 +238,10 @@ impl Relations {
         level: Level,
         op: Op,
         next: Relation,
-        again: bool,
-        may_key: bool,
+        then: Then,
+        part: Part,
     ) {
+        let again = then == Then::SameSlot;
         let branch = self.branch_id(op, if again { Relation::DONE } else { next });
         let groups = &mut self.groups[relation.0 as usize];
         let place = groups.partition_point(|group| group.level < level);
@@ -229,7 +257,7 @@ impl Relations {
             .choices
             .get(group.unkeyed as usize)
             .is_some_and(|first| first.sibling != NO_CHOICE);
-        let first = match op.first_symbol().filter(|_| may_key && is_crowded) {
+        let first = match op.first_symbol().filter(|_| part == Part::Trie && is_crowded) {
             Some(symbol) => {
                 group.has_keyed = true;
                 self.keyed.entry((relation, level, symbol)).or_insert(NO_CHOICE)

@@ -9,7 +9,7 @@
 
 use super::Engine;
 use super::cache::{Key, Tag};
-use super::forest::{Closure, Edge, Level, Outcome, Set};
+use super::forest::{Closure, Edge, Level, Set, Stoppable};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -18,7 +18,7 @@ type Agenda = SmallVec<[(Edge, bool); 16]>;
 
 impl Engine<'_> {
     /// Everything that can be reached from `set`. After a pause, it is only part of that.
-    pub fn reach(&mut self, set: Set) -> Outcome {
+    pub fn reach(&mut self, set: Set) -> Stoppable {
         self.saturate_bottom_up(set, false, &mut FxHashMap::default())
     }
 
@@ -27,7 +27,7 @@ impl Engine<'_> {
         set: Set,
         is_mid_queue: bool,
         memo: &mut FxHashMap<(Set, bool), Set>,
-    ) -> Outcome {
+    ) -> Stoppable {
         if self.forest.is(set, Closure::Saturated) || self.is_paused() {
             return Ok(set);
         } else if let Some(&known) = memo.get(&(set, is_mid_queue)) {
@@ -42,7 +42,7 @@ impl Engine<'_> {
     }
 
     /// Closes a node, whose lower levels are closed already, under the steps that start on its level.
-    pub fn saturate(&mut self, set: Set) -> Outcome {
+    pub fn saturate(&mut self, set: Set) -> Stoppable {
         if self.forest.is(set, Closure::Saturated) {
             return Ok(set);
         }
@@ -61,7 +61,11 @@ impl Engine<'_> {
     }
 
     /// Closes the rest of a queue, which has `room` for that many messages, under appending.
-    fn saturate_rest(&mut self, set: Set, room: u32) -> Outcome {
+    ///
+    /// Say that the sender, on a lower level, can append C once, and the queues are AB and B. Both
+    /// end in the same node, the empty rest. Closing that node gives {empty, C}, and so ABC and BC
+    /// at once. Firing at the front would have had to walk down each queue in turn.
+    fn saturate_rest(&mut self, set: Set, room: u32) -> Stoppable {
         let has_appends = self
             .relations
             .group(self.known.all, self.forest.level(set))
@@ -100,7 +104,7 @@ impl Engine<'_> {
     }
 
     /// Fires steps on the edges of `set` until they bring nothing new.
-    fn close(&mut self, set: Set, room: u32, closure: Closure) -> Outcome {
+    fn close(&mut self, set: Set, room: u32, closure: Closure) -> Stoppable {
         let level = self.forest.level(set);
         let mut agenda = Agenda::new();
         for position in self.forest.span(set) {
@@ -132,7 +136,7 @@ impl Engine<'_> {
         room: u32,
         closure: Closure,
         agenda: &mut Agenda,
-    ) -> Outcome<()> {
+    ) -> Stoppable<()> {
         let (is_front, is_last) =
             (closure == Closure::Saturated, !self.forest.stays(level, edge.symbol));
         if is_front {
@@ -156,7 +160,7 @@ impl Engine<'_> {
 
     /// Closes the rest of the queue behind `edge`, if it has one.
     #[inline]
-    fn admit(&mut self, level: Level, Edge { symbol, child }: Edge, room: u32) -> Outcome<Edge> {
+    fn admit(&mut self, level: Level, Edge { symbol, child }: Edge, room: u32) -> Stoppable<Edge> {
         let child = match room.checked_sub(1) {
             _ if !self.forest.stays(level, symbol) => child,
             Some(room) => self.saturate_rest(child, room)?,
@@ -168,7 +172,7 @@ impl Engine<'_> {
         Ok(Edge { symbol, child })
     }
 
-    fn enter(&mut self, agenda: &mut Agenda, found: Edge) -> Outcome<()> {
+    fn enter(&mut self, agenda: &mut Agenda, found: Edge) -> Stoppable<()> {
         match agenda.binary_search_by_key(&found.symbol, |(edge, _)| edge.symbol) {
             _ if found.child == Set::EMPTY => {}
             Ok(place) => {
@@ -183,7 +187,7 @@ impl Engine<'_> {
 
     /// Drops the rows whose first queue has more than `room` messages.
     #[inline]
-    pub fn within(&mut self, set: Set, room: u32) -> Outcome {
+    pub fn within(&mut self, set: Set, room: u32) -> Stoppable {
         if self.forest.longest_queue(set) <= room {
             return Ok(set);
         }

@@ -9,10 +9,10 @@
 
 use super::Engine;
 use super::attempt::Attempt;
-use super::forest::{Outcome, Set};
+use super::forest::{Set, Stoppable};
 use super::layout::Wiring;
 use crate::check::explicit::GraphSearch;
-use crate::check::findings::{Findings, Run};
+use crate::check::findings::Findings;
 use crate::check::limits::Guard;
 use crate::system::goal::Kind;
 use crate::system::rules::Rules;
@@ -48,9 +48,9 @@ pub(in crate::check) fn search(
     guard: &Guard,
     findings: &mut Findings,
     strategy: Strategy,
-) -> Outcome<()> {
+) -> Stoppable<()> {
     let collect_at = strategy.collect_at.unwrap_or(guard.memory_limit() / 4);
-    let mut scout = strategy.scouts.then(|| GraphSearch::new(rules, findings));
+    let mut scout = strategy.scouts.then(|| GraphSearch::new(rules, guard, findings));
     if let Some(scout) = &mut scout {
         scout.peek(rules, guard, findings)?;
         if findings.is_done() {
@@ -104,7 +104,7 @@ pub(in crate::check) fn search(
 }
 
 /// Runs one round of each attempt, and keeps the promising ones, best first.
-fn race(attempts: &mut Vec<Attempt>, rules: &mut Rules, effort: u64) -> Outcome<()> {
+fn race(attempts: &mut Vec<Attempt>, rules: &mut Rules, effort: u64) -> Stoppable<()> {
     for index in 0..attempts.len() {
         if attempts[index].advance(rules, effort)? {
             // It has either finished, or found a channel that every layout lacks.
@@ -124,7 +124,7 @@ fn race(attempts: &mut Vec<Attempt>, rules: &mut Rules, effort: u64) -> Outcome<
 
 impl Engine<'_> {
     /// Looks for safety violations and witnesses among `rows`, which are all reachable.
-    fn inspect(&mut self, rows: Set, findings: &mut Findings) -> Outcome<()> {
+    fn inspect(&mut self, rows: Set, findings: &mut Findings) -> Stoppable<()> {
         for (goal, target) in findings.open(|kind| kind != Kind::Liveness) {
             if self.any_meets(rows, target)? {
                 findings.reach(goal, None);
@@ -134,25 +134,25 @@ impl Engine<'_> {
     }
 
     /// Decides all that is still open, now that `reachable` is complete.
-    fn conclude(&mut self, reachable: Set, findings: &mut Findings) -> Outcome<()> {
+    fn conclude(&mut self, reachable: Set, findings: &mut Findings) -> Stoppable<()> {
         findings.finish_counting(self.known.overflows > 0);
         findings.rule_out(|kind| kind != Kind::Liveness);
         self.find_missing_runs(findings)?;
         if findings.is_settled() { Ok(()) } else { self.decide_liveness(reachable, findings) }
     }
 
-    fn find_missing_runs(&mut self, findings: &mut Findings) -> Outcome<()> {
+    fn find_missing_runs(&mut self, findings: &mut Findings) -> Stoppable<()> {
         let initial = self.rules.initial.clone();
         for (goal, target) in findings.missing_runs() {
             let path = self.shortest_path(&initial, |engine, rows| engine.select(rows, target))?;
-            findings.reach(goal, path.map(|path| Run::to_state(path.steps)));
+            findings.reach(goal, path);
         }
         Ok(())
     }
 }
 
 /// Runs random paths, only so that their steps show which channels are used.
-fn survey(rules: &mut Rules, mut steps_left: u64, guard: &Guard) -> Outcome<()> {
+fn survey(rules: &mut Rules, mut steps_left: u64, guard: &Guard) -> Stoppable<()> {
     let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(steps_left);
     let (mut row, mut next, mut candidates) =
         (rules.initial.clone(), Default::default(), Vec::new());

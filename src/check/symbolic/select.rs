@@ -5,7 +5,7 @@
 
 use super::Engine;
 use super::cache::Tag;
-use super::forest::{Outcome, Set};
+use super::forest::{Set, Stoppable};
 use crate::system::goal::Target;
 use crate::system::local::{Local, LocalId, Status};
 use crate::system::slot::Slot;
@@ -13,17 +13,17 @@ use rustc_hash::FxHashMap;
 
 impl Engine<'_> {
     /// The rows of `set` that meet `target`.
-    pub fn select(&mut self, set: Set, target: Target) -> Outcome {
+    pub fn select(&mut self, set: Set, target: Target) -> Stoppable {
         let clusters = self.clusters_meeting(set, target, false)?;
         self.restrict(set, clusters)
     }
 
     /// Whether some row of `set` meets `target`.
-    pub fn any_meets(&mut self, set: Set, target: Target) -> Outcome<bool> {
+    pub fn any_meets(&mut self, set: Set, target: Target) -> Stoppable<bool> {
         Ok(self.clusters_meeting(set, target, true)? != Set::EMPTY)
     }
 
-    fn clusters_meeting(&mut self, set: Set, target: Target, one_is_enough: bool) -> Outcome {
+    fn clusters_meeting(&mut self, set: Set, target: Target, one_is_enough: bool) -> Stoppable {
         if target == Target::Panic && !self.rules.may_panic {
             return Ok(Set::EMPTY);
         }
@@ -53,7 +53,7 @@ impl Engine<'_> {
     }
 
     /// The combinations of node states in `set`, as a diagram over the levels of the nodes alone.
-    pub fn project(&mut self, set: Set) -> Outcome {
+    pub fn project(&mut self, set: Set) -> Stoppable {
         if set == Set::END || set == Set::EMPTY {
             return Ok(set);
         }
@@ -69,7 +69,7 @@ impl Engine<'_> {
     }
 
     /// The rows of `set` whose nodes are among `clusters`.
-    pub fn restrict(&mut self, set: Set, clusters: Set) -> Outcome {
+    pub fn restrict(&mut self, set: Set, clusters: Set) -> Stoppable {
         match clusters {
             Set::EMPTY => Ok(Set::EMPTY),
             Set::END => Ok(set),
@@ -93,7 +93,7 @@ impl Engine<'_> {
         clusters: Set,
         add: &mut dyn FnMut(&mut Self, u32, LocalId) -> u32,
         wanted: &dyn Fn(&Self, u32) -> bool,
-    ) -> Outcome {
+    ) -> Stoppable {
         Fold { add, wanted, memo: FxHashMap::default() }.below(self, clusters, 0)
     }
 
@@ -104,7 +104,7 @@ impl Engine<'_> {
         target: Target,
         locals: &mut [LocalId],
         one_is_enough: bool,
-    ) -> Outcome {
+    ) -> Stoppable {
         if clusters == Set::END {
             self.forest.spend(4)?;
             return Ok(if self.rules.meets(target, locals.iter().copied()) {
@@ -134,7 +134,7 @@ struct Fold<'f, 'e> {
 }
 
 impl<'e> Fold<'_, 'e> {
-    fn below(&mut self, engine: &mut Engine<'e>, clusters: Set, summary: u32) -> Outcome {
+    fn below(&mut self, engine: &mut Engine<'e>, clusters: Set, summary: u32) -> Stoppable {
         if let Some(&known) = self.memo.get(&(clusters, summary)) {
             return Ok(known);
         }

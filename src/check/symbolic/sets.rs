@@ -1,7 +1,7 @@
 //! Set algebra on diagrams.
 
 use super::cache::{Key, Tag};
-use super::forest::{Forest, Outcome, Set};
+use super::forest::{Forest, Set, Stoppable};
 use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
 use std::cmp::Ordering;
@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 impl Forest {
     /// Looks `key` up, or else works it out and remembers it.
     #[inline(always)]
-    fn cached(&mut self, key: Key, compute: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+    fn cached(&mut self, key: Key, compute: impl FnOnce(&mut Self) -> Stoppable) -> Stoppable {
         if let Some(known) = self.cache.get(key) {
             return Ok(known);
         }
@@ -19,12 +19,12 @@ impl Forest {
     }
 
     #[inline]
-    pub fn union(&mut self, a: Set, b: Set) -> Outcome {
+    pub fn union(&mut self, a: Set, b: Set) -> Stoppable {
         let (a, b) = (a.min(b), a.max(b));
         if a == b || a == Set::EMPTY { Ok(b) } else { self.union_of_nodes(a, b) }
     }
 
-    fn union_of_nodes(&mut self, a: Set, b: Set) -> Outcome {
+    fn union_of_nodes(&mut self, a: Set, b: Set) -> Stoppable {
         self.cached(Key::new(Tag::Union, a, b, 0), |forest| {
             let union = forest.combine(a, b, Self::union)?;
             forest.mark_like_both(union, a, b);
@@ -32,7 +32,7 @@ impl Forest {
         })
     }
 
-    pub fn intersect(&mut self, a: Set, b: Set) -> Outcome {
+    pub fn intersect(&mut self, a: Set, b: Set) -> Stoppable {
         if a == b || a == Set::EMPTY || b == Set::ANY {
             Ok(a)
         } else if b == Set::EMPTY {
@@ -43,7 +43,7 @@ impl Forest {
         }
     }
 
-    pub fn minus(&mut self, a: Set, b: Set) -> Outcome {
+    pub fn minus(&mut self, a: Set, b: Set) -> Stoppable {
         if a == b || a == Set::EMPTY {
             Ok(Set::EMPTY)
         } else if b == Set::EMPTY {
@@ -55,7 +55,12 @@ impl Forest {
 
     /// Applies `op` symbol by symbol to two nodes on one level.
     #[inline(always)]
-    fn combine(&mut self, a: Set, b: Set, op: impl Fn(&mut Self, Set, Set) -> Outcome) -> Outcome {
+    fn combine(
+        &mut self,
+        a: Set,
+        b: Set,
+        op: impl Fn(&mut Self, Set, Set) -> Stoppable,
+    ) -> Stoppable {
         let (base, level) = (self.stack.len(), self.level(a));
         let (mut left, mut right) = (self.span(a), self.span(b));
         // Often the result is an operand, which saves looking it up.
@@ -87,7 +92,7 @@ impl Forest {
     }
 
     /// The rows of `set` whose first channel holds at most `limit` messages.
-    pub fn truncate(&mut self, set: Set, limit: u32) -> Outcome {
+    pub fn truncate(&mut self, set: Set, limit: u32) -> Stoppable {
         if self.longest_queue(set) <= limit {
             return Ok(set);
         }

@@ -3,7 +3,7 @@
 mod dice;
 
 use super::symbolic::{self, Strategy};
-use crate::system::goal::{Kind, Target};
+use crate::system::goal::Kind;
 use crate::{
     Ending, Engine, Limit, Network, Options, Report, Row, Scenario, System, Timers, Until, Verdict,
 };
@@ -66,10 +66,10 @@ fn needs_fairness(
         .flatten()
         .collect();
     let rules = system.rules();
-    let mut liveness = rules
+    let mut liveness = system
         .goals
         .iter()
-        .filter(|goal| goal.kind == Kind::Liveness && goal.target != Target::Traffic);
+        .filter(|goal| goal.kind == Kind::Liveness && goal.target.is_about_states());
     liveness.any(|goal| {
         report.property(&goal.name).is_some_and(|property| property.verdict == Verdict::Holds)
             && on_cycles.iter().any(|&row| rules.meets(goal.target, rows[row].locals()))

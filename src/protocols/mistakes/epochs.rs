@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 /// Unchanged bully. The numbers only let a property see an old announcement displace a newer one.
-pub(super) fn numbered() -> Protocol<Epochs> {
+pub fn numbered() -> Protocol<Epochs> {
     let is_current =
         Condition::<Epochs>::each(|node| node.state.is_none_or(|state| !state.was_misled));
     Protocol::new("bully/numbered", |_, nodes| Epochs {
@@ -20,7 +20,7 @@ pub(super) fn numbered() -> Protocol<Epochs> {
 }
 
 /// Stale announcements are dropped, but the epoch is kept in memory only.
-pub(super) fn volatile() -> Protocol<Epochs> {
+pub fn volatile() -> Protocol<Epochs> {
     Protocol::new("bully/volatile-epochs", |_, nodes| Epochs {
         bully: Bully { nodes },
         drops_stale: true,
@@ -28,14 +28,14 @@ pub(super) fn volatile() -> Protocol<Epochs> {
     .elector()
 }
 
-pub(super) struct Epochs {
+pub struct Epochs {
     bully: Bully,
     drops_stale: bool,
 }
 
 /// Only an announcement has an epoch.
 #[derive(Clone, Eq, Hash, PartialEq)]
-pub(super) struct Stamped(bully::Msg, Option<u32>);
+pub struct Stamped(bully::Msg, Option<u32>);
 
 impl fmt::Debug for Stamped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -45,7 +45,7 @@ impl fmt::Debug for Stamped {
 }
 
 #[derive(Clone, Debug, Hash, PartialEq)]
-pub(super) struct State {
+pub struct State {
     bully: bully::State,
     /// The highest that it knows of.
     epoch: u32,

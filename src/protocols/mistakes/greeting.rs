@@ -8,14 +8,14 @@ use crate::{Elector, Protocol, Timed, Timeout};
 use stateright::actor::{Actor, Id, Out};
 use std::borrow::Cow;
 
-pub(super) fn protocol() -> Protocol<Greeting> {
+pub fn protocol() -> Protocol<Greeting> {
     Protocol::new("bully/both-yield", |_, nodes| Greeting(Bully { nodes })).elector()
 }
 
-pub(super) struct Greeting(Bully);
+pub struct Greeting(Bully);
 
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
-pub(super) enum Timer {
+pub enum Timer {
     Bully(bully::Timer),
     Announce,
 }

@@ -2,30 +2,19 @@
 //!
 //! They show the kind of mistake, and not any product's protocol. The scenarios are in `models/bugs`.
 
-mod epochs;
-mod greeting;
-mod varied;
+pub mod epochs;
+pub mod greeting;
+pub mod varied;
 
 use super::bully::{self, Bully};
 use super::bully_halt::{self, BullyHalt};
 use super::highest;
-use crate::{Catalog, Protocol, Timed, Timeout};
+use crate::{Protocol, Timed, Timeout};
 use stateright::actor::{Actor, Command, Out};
 use varied::Varied;
 
-pub(super) fn add_to(catalog: Catalog) -> Catalog {
-    catalog
-        .with(epochs::numbered())
-        .with(epochs::volatile())
-        .with(conflict_restarts())
-        .with(never_stands())
-        .with(greeting::protocol())
-        .with(no_timer())
-        .with(no_incarnations())
-}
-
 /// A node that hears two different victories holds an election to settle it.
-fn conflict_restarts() -> Protocol<Varied<Bully>> {
+pub fn conflict_restarts() -> Protocol<Varied<Bully>> {
     use bully::{Msg, State};
     let varied = |_, nodes| Varied::<Bully> {
         on_msg: |bully, id, state, src, msg, o| match (msg, **state) {
@@ -42,7 +31,7 @@ fn conflict_restarts() -> Protocol<Varied<Bully>> {
 
 /// The highest node answers every challenge, but never stands. Those that defer to it try again
 /// when no announcement follows its answer.
-fn never_stands() -> Protocol<Varied<Bully>> {
+pub fn never_stands() -> Protocol<Varied<Bully>> {
     use bully::{State, Timer};
     let varied = |_, nodes| Varied::<Bully> {
         on_start: |bully, id, storage, o| {
@@ -70,7 +59,7 @@ fn never_stands() -> Protocol<Varied<Bully>> {
 }
 
 /// A candidate waits for each acknowledgement with no timer at all.
-fn no_timer() -> Protocol<Varied<BullyHalt>> {
+pub fn no_timer() -> Protocol<Varied<BullyHalt>> {
     let varied = |_, nodes| Varied::<BullyHalt> {
         censor: |o| {
             let is_kept =
@@ -84,7 +73,7 @@ fn no_timer() -> Protocol<Varied<BullyHalt>> {
 
 /// A candidate gives up on an acknowledgement only if a failure detector suspects the node. That
 /// detector cannot tell a node's new life from its old one.
-fn no_incarnations() -> Protocol<BullyHalt> {
+pub fn no_incarnations() -> Protocol<BullyHalt> {
     let protocol =
         Protocol::new("bully-halt/no-incarnations", |_, nodes| BullyHalt { nodes }).elector();
     protocol.timeouts(|actor, id, timer| match *timer {

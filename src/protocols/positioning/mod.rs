@@ -8,57 +8,53 @@
 
 mod field;
 mod measures;
-pub(super) mod mistakes;
+pub(crate) mod mistakes;
 mod properties;
 
 pub use measures::Measures;
 
 use super::TIMEOUT;
-use super::sites::on_map;
+use super::sites::{map_from_round_trips, on_map};
+use super::wrapping::unwrapped;
 use crate::position::Fix;
-use crate::{Protocol, Sketch, Timed, Timeout};
+use crate::{Checkable, Protocol, Sketch, Timed, Timeout};
 use field::Field;
 use ordered_float::OrderedFloat;
 use serde::{Deserialize, Serialize};
 use stateright::actor::{Actor, Id, Out};
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::sync::Arc;
 
 /// `positioning`, with its properties.
 pub fn protocol() -> Protocol<Positioning> {
-    variation("positioning", Rules::SOUND)
+    assemble("positioning", |actor| actor)
 }
 
-fn variation(name: &str, rules: Rules) -> Protocol<Positioning> {
+/// A [`Positioning`], or an actor that wraps one.
+trait Seeker: Checkable<State = State, Timer = Timer, Storage = ()> + Borrow<Positioning> {
+    fn inner(&self) -> &Positioning {
+        self.borrow()
+    }
+}
+
+impl<A: Checkable<State = State, Timer = Timer, Storage = ()> + Borrow<Positioning>> Seeker for A {}
+
+fn assemble<S: Seeker>(name: &str, wrap: fn(Positioning) -> S) -> Protocol<S> {
     let protocol = Protocol::configured(name, move |scenario| {
-        let field = Arc::new(Field::new(scenario)?);
-        Ok(vec![Positioning { field, rules }; scenario.nodes])
+        let actor = Positioning { field: Arc::new(Field::new(scenario)?) };
+        Ok(std::iter::repeat_n(actor, scenario.nodes).map(wrap).collect())
     });
     properties::add(protocol)
-        .timeouts(Positioning::timeout)
-        .sketched(Positioning::sketch)
-        .mapped()
-        .measured(|nodes| Measures::of(nodes).named())
-}
-
-/// The decisions that the protocol's [`mistakes`] get wrong.
-#[derive(Clone, Copy, Debug)]
-struct Rules {
-    /// The position that a node takes from a fix, if it takes one.
-    believes: fn(&Fix) -> Option<&[f64]>,
-    /// The id from which a node looks for the next to probe, when this one is silent.
-    turn_from: fn(Id) -> usize,
-}
-
-impl Rules {
-    const SOUND: Self = Self { believes: Fix::position, turn_from: after };
+        .timeouts(|actor, id, timer| actor.inner().timeout(id, timer))
+        .sketched(|actor, id, state| actor.inner().sketch(id, state))
+        .mapped(map_from_round_trips)
+        .measured(|nodes| Measures::of(&unwrapped(nodes, S::inner)).named())
 }
 
 /// One node, landmark or not.
 #[derive(Clone, Debug)]
 pub struct Positioning {
     field: Arc<Field>,
-    rules: Rules,
 }
 
 /// A coordinate or a distance.
@@ -158,19 +154,21 @@ impl Positioning {
     fn measure(&self, id: Id, state: &mut State, error: Length, o: &mut Out<Self>) {
         let State::Measuring(readings, anchor, beacon) = state else { return };
         let (mut readings, anchor) = (std::mem::take(readings), *anchor);
-        let range = error + self.field.sites.between(id, anchor);
-        readings.push(Reading { anchor, beacon: beacon.clone(), range });
-
-        let fix = self.field.solve(&readings);
-        *state = match fix.as_ref().and_then(self.rules.believes) {
-            Some(position) => {
-                let hops = readings.iter().map(|reading| reading.beacon.hops).max().unwrap_or(0);
-                let beacon =
-                    Beacon { at: self.field.round(position), hops: hops.saturating_add(1) };
-                State::Positioned(beacon, readings.iter().map(|reading| reading.anchor).collect())
-            }
+        readings.push(self.reading(id, anchor, beacon.clone(), error));
+        *state = match self.field.solve(&readings).as_ref().and_then(Fix::position) {
+            Some(position) => self.positioned(position, &readings),
             None => self.probe_from(id, after(anchor), readings, o),
         };
+    }
+
+    fn reading(&self, id: Id, anchor: Id, beacon: Beacon, error: Length) -> Reading {
+        Reading { anchor, beacon, range: error + self.field.sites.between(id, anchor) }
+    }
+
+    fn positioned(&self, position: &[f64], readings: &[Reading]) -> State {
+        let hops = readings.iter().map(|reading| reading.beacon.hops).max().unwrap_or(0);
+        let beacon = Beacon { at: self.field.round(position), hops: hops.saturating_add(1) };
+        State::Positioned(beacon, readings.iter().map(|reading| reading.anchor).collect())
     }
 
     /// What a node answers to a probe. Errors add up with each hop, so the chain has an end.
@@ -251,7 +249,7 @@ impl Actor for Positioning {
 
     fn on_timeout(&self, id: Id, state: &mut Cow<State>, _: &Timer, o: &mut Out<Self>) {
         let (first, readings) = match &**state {
-            State::Probing(readings, peer) => ((self.rules.turn_from)(*peer), readings.clone()),
+            State::Probing(readings, peer) => (after(*peer), readings.clone()),
             State::Resting => (0, Vec::new()),
             State::Measuring(..) | State::Positioned(..) => return,
         };

@@ -1,12 +1,12 @@
 //! What positioning promises, judged from where the nodes really are.
 
 use super::field::{Field, has_tolerance};
-use super::{Positioning, State};
+use super::{Seeker, State};
 use crate::protocols::ids;
 use crate::{Condition, Node, Protocol, Scenario};
 use stateright::actor::Id;
 
-pub(super) fn add(protocol: Protocol<Positioning>) -> Protocol<Positioning> {
+pub(super) fn add<S: Seeker>(protocol: Protocol<S>) -> Protocol<S> {
     protocol
         .always("independent", Condition::each(has_independent_anchors))
         .always("accurate", Condition::each(is_accurate))
@@ -23,22 +23,22 @@ fn is_landmark(field: &Field, id: Id) -> bool {
     usize::from(id) < field.survey.len()
 }
 
-fn is_seeking(node: &Node<Positioning>) -> bool {
+fn is_seeking<S: Seeker>(node: &Node<S>) -> bool {
     node.state.is_some_and(|state| !matches!(state, State::Positioned(..)))
 }
 
 /// The nodes from which a node that is no landmark has its position.
-fn anchors<'a>(node: &Node<'a, Positioning>) -> Option<&'a [Id]> {
+fn anchors<'a, S: Seeker>(node: &Node<'a, S>) -> Option<&'a [Id]> {
     let State::Positioned(_, anchors) = node.state? else { return None };
-    (!is_landmark(&node.actor.field, node.id)).then_some(anchors)
+    (!is_landmark(&node.actor.inner().field, node.id)).then_some(anchors)
 }
 
-fn has_independent_anchors(node: &Node<Positioning>) -> bool {
-    anchors(node).is_none_or(|anchors| node.actor.field.are_independent(anchors))
+fn has_independent_anchors<S: Seeker>(node: &Node<S>) -> bool {
+    anchors(node).is_none_or(|anchors| node.actor.inner().field.are_independent(anchors))
 }
 
-fn is_accurate(node: &Node<Positioning>) -> bool {
-    let field = &node.actor.field;
+fn is_accurate<S: Seeker>(node: &Node<S>) -> bool {
+    let field = &node.actor.inner().field;
     let position = node.state.and_then(State::position).filter(|_| !is_landmark(field, node.id));
     position.is_none_or(|position| field.error(node.id, &position) <= field.tolerance)
 }
@@ -51,10 +51,10 @@ struct Survey {
 }
 
 /// No live node lacks a position while enough independent, live nodes in its reach could serve it.
-fn none_stranded() -> Condition<Positioning> {
+fn none_stranded<S: Seeker>() -> Condition<S> {
     // The summary is `None` once a stranded node has been found.
-    let add = |survey: &Option<Survey>, node: &Node<Positioning>| {
-        let (mut survey, field) = (survey.clone()?, &node.actor.field);
+    let add = |survey: &Option<Survey>, node: &Node<S>| {
+        let (mut survey, field) = (survey.clone()?, &node.actor.inner().field);
         // Where all hear all, one seeker stands for the rest, and enough sources need no more.
         let all_hear_all = field.reach.is_none();
         let is_source = |state: &State| matches!(state, State::Positioned(beacon, _) if beacon.hops < field.max_hops);
@@ -89,13 +89,13 @@ fn can_find_fix(scenario: &Scenario) -> bool {
 }
 
 /// It has a position without the first node that it probed.
-fn has_replaced_a_landmark(node: &Node<Positioning>) -> bool {
-    let first = node.actor.field.in_reach(node.id, 0).next();
+fn has_replaced_a_landmark<S: Seeker>(node: &Node<S>) -> bool {
+    let first = node.actor.inner().field.in_reach(node.id, 0).next();
     anchors(node).is_some_and(|anchors| anchors.first() != first.as_ref())
 }
 
-fn relies_on_a_fix(node: &Node<Positioning>) -> bool {
-    let is_fixed = |&anchor: &Id| !is_landmark(&node.actor.field, anchor);
+fn relies_on_a_fix<S: Seeker>(node: &Node<S>) -> bool {
+    let is_fixed = |&anchor: &Id| !is_landmark(&node.actor.inner().field, anchor);
     anchors(node).is_some_and(|anchors| anchors.iter().any(is_fixed))
 }
 
@@ -118,7 +118,7 @@ mod tests {
             let (reach, squared) = if case % 2 == 0 { ("reach = 2.1", 4) } else { ("", i32::MAX) };
             let params = format!("positions = {at:?}\n{reach}").parse().unwrap();
             let scenario = Scenario { nodes: 7, params, ..Scenario::default() };
-            let (actors, _) = protocol().cast(&scenario).unwrap();
+            let (actors, _) = protocol().instantiate(&scenario).unwrap();
             let kind = [(); 7].map(|()| *[0, 0, 1, 2, 3, 4].choose(&mut rng).unwrap());
 
             let minus = |a: usize, b: usize| [at[a][0] - at[b][0], at[a][1] - at[b][1]];

@@ -62,7 +62,7 @@ pub struct State<S> {
     /// The last coordinator that the election named. It stays while another election runs.
     coordinator: Option<Id>,
     /// Kept by the coordinator alone.
-    roster: Option<Roster>,
+    pub(super) roster: Option<Roster>,
     /// The super-peer that the node has been told to use.
     pub(super) assigned: Option<Id>,
     pub(super) link: Link,
@@ -99,6 +99,81 @@ impl<E: Elector> SuperPeer<E> {
         E::coordinator(id, &state.election)
     }
 
+    pub(super) fn boot(
+        &self,
+        id: Id,
+        stored: &Option<Option<E::Storage>>,
+        o: &mut Out<Self>,
+    ) -> State<E::State> {
+        if stored.is_some() {
+            // It may be back before anyone has noticed that it was gone.
+            let others = self.overlay.ids().filter(|&other| other != id);
+            others.for_each(|other| o.send(other, Msg::Restarted));
+        } else {
+            o.save(None);
+        }
+        let mut commands = Out::new();
+        let election = self.elector.on_start(id, &stored.clone().flatten(), &mut commands);
+        let mut state = State::unassigned(election);
+        self.heed_election(id, &mut state, o);
+        pass_on(commands, o);
+        state
+    }
+
+    pub(super) fn receive(
+        &self,
+        id: Id,
+        state: &mut State<E::State>,
+        src: Id,
+        msg: Msg<E::Msg>,
+        o: &mut Out<Self>,
+    ) {
+        match msg {
+            Msg::Vote(msg) => self.elect(id, state, o, |election, o| {
+                self.elector.on_msg(id, election, src, msg, o);
+            }),
+            Msg::RollCall if state.coordinator == Some(src) => {
+                o.send(src, Msg::Report(state.assigned));
+            }
+            Msg::Assign(host) if state.coordinator == Some(src) => state.assigned = Some(host),
+            Msg::RollCall | Msg::Assign(_) => {}
+            Msg::Report(assigned) => {
+                if let Some(roster) = &mut state.roster {
+                    roster.enrol(src, assigned, o);
+                }
+            }
+            Msg::Join => state.seats.queue(src, o),
+            Msg::Leave => state.seats.leave(src, o),
+            Msg::Welcome => state.link.welcomed_by(src, o),
+            Msg::Unseated => state.link.drop_from(src, o),
+            Msg::Restarted => {
+                state.seats.remove(src, o);
+                state.link.drop_from(src, o);
+            }
+        }
+    }
+
+    pub(super) fn expire(
+        &self,
+        id: Id,
+        state: &mut State<E::State>,
+        timer: &Timer<E::Timer>,
+        o: &mut Out<Self>,
+    ) {
+        match *timer {
+            Timer::Vote(ref timer) => self.elect(id, state, o, |election, o| {
+                self.elector.on_timeout(id, election, timer, o);
+            }),
+            Timer::NodeSilent(node) => {
+                if let Some(roster) = &mut state.roster {
+                    roster.strike_off(node, o);
+                }
+            }
+            Timer::GuestSilent(guest) => state.seats.evict(guest, o),
+            Timer::HostSilent(host) => state.link.drop_from(host, o),
+        }
+    }
+
     /// Lets the election take a step, acts on its outcome, and passes its commands on.
     fn elect(
         &self,
@@ -129,13 +204,13 @@ impl<E: Elector> SuperPeer<E> {
     }
 
     /// Ends every step: does whatever the node's new knowledge calls for.
-    fn proceed(&self, id: Id, state: &mut State<E::State>, o: &mut Out<Self>) {
+    pub(super) fn proceed(&self, id: Id, state: &mut State<E::State>, o: &mut Out<Self>) {
         if let Some(roster) = &mut state.roster {
-            state.assigned = roster.update_plan(&self.overlay, id, o);
+            state.assigned = roster.update_plan(|census| self.overlay.plan(census), id, o);
         }
         state.link.pursue(state.assigned.filter(|&assigned| assigned != id), o);
         if state.assigned == Some(id) {
-            state.seats.fill(&self.overlay, o);
+            state.seats.fill(self.overlay.capacity, o);
         }
     }
 
@@ -195,18 +270,7 @@ impl<E: Elector> Actor for SuperPeer<E> {
     type Storage = Option<E::Storage>;
 
     fn on_start(&self, id: Id, stored: &Option<Self::Storage>, o: &mut Out<Self>) -> Self::State {
-        if stored.is_some() {
-            // It may be back before anyone has noticed that it was gone.
-            let others = self.overlay.ids().filter(|&other| other != id);
-            others.for_each(|other| o.send(other, Msg::Restarted));
-        } else {
-            o.save(None);
-        }
-        let mut commands = Out::new();
-        let election = self.elector.on_start(id, &stored.clone().flatten(), &mut commands);
-        let mut state = State::unassigned(election);
-        self.heed_election(id, &mut state, o);
-        pass_on(commands, o);
+        let mut state = self.boot(id, stored, o);
         self.proceed(id, &mut state, o);
         state
     }
@@ -220,31 +284,7 @@ impl<E: Elector> Actor for SuperPeer<E> {
         o: &mut Out<Self>,
     ) {
         let state = state.to_mut();
-        match msg {
-            Msg::Vote(msg) => self.elect(id, state, o, |election, o| {
-                self.elector.on_msg(id, election, src, msg, o);
-            }),
-            Msg::RollCall if state.coordinator == Some(src) => {
-                o.send(src, Msg::Report(state.assigned));
-            }
-            Msg::Assign(host) if (self.overlay.rules.obeys)(state.coordinator, src) => {
-                state.assigned = Some(host);
-            }
-            Msg::RollCall | Msg::Assign(_) => {}
-            Msg::Report(assigned) => {
-                if let Some(roster) = &mut state.roster {
-                    roster.enrol(src, assigned, o);
-                }
-            }
-            Msg::Join => state.seats.queue(src, o),
-            Msg::Leave => state.seats.leave(src, o),
-            Msg::Welcome => state.link.welcomed_by(src, o),
-            Msg::Unseated => state.link.drop_from(src, o),
-            Msg::Restarted => {
-                state.seats.remove(src, o);
-                state.link.drop_from(src, o);
-            }
-        }
+        self.receive(id, state, src, msg, o);
         self.proceed(id, state, o);
     }
 
@@ -256,18 +296,7 @@ impl<E: Elector> Actor for SuperPeer<E> {
         o: &mut Out<Self>,
     ) {
         let state = state.to_mut();
-        match *timer {
-            Timer::Vote(ref timer) => self.elect(id, state, o, |election, o| {
-                self.elector.on_timeout(id, election, timer, o);
-            }),
-            Timer::NodeSilent(node) => {
-                if let Some(roster) = &mut state.roster {
-                    roster.strike_off(node, o);
-                }
-            }
-            Timer::GuestSilent(guest) => state.seats.evict(guest, o),
-            Timer::HostSilent(host) => state.link.drop_from(host, o),
-        }
+        self.expire(id, state, timer, o);
         self.proceed(id, state, o);
     }
 

@@ -10,7 +10,7 @@
 
 mod actor;
 mod measures;
-pub(super) mod mistakes;
+pub(crate) mod mistakes;
 mod overlay;
 mod properties;
 mod roster;
@@ -20,14 +20,16 @@ pub use actor::{Msg, State, SuperPeer, Timer};
 pub use measures::Measures;
 
 use super::bully_halt::BullyHalt;
+use super::sites::map_from_round_trips;
+use super::wrapping::{delegate, unwrapped};
 use crate::{Checkable, Elector, Protocol, Timed};
 use overlay::Overlay;
-use stateright::actor::Id;
+use stateright::actor::{Actor, Id};
 use std::sync::Arc;
 
 /// `super-peer`, whose coordinator is elected by [`bully-halt`](super::bully_halt).
 pub fn protocol() -> Protocol<SuperPeer<BullyHalt>> {
-    variation("super-peer", Rules::SOUND)
+    over("super-peer", |_, nodes| BullyHalt { nodes })
 }
 
 /// The same protocol over another election, of which `elector(id, nodes)` makes each node.
@@ -43,51 +45,46 @@ pub fn over<E: Checkable + Elector>(
     name: &str,
     elector: impl Fn(Id, usize) -> E + Send + Sync + 'static,
 ) -> Protocol<SuperPeer<E>> {
-    assemble(name, Rules::SOUND, elector)
-}
-
-/// The decisions that the protocol's [`mistakes`] get wrong.
-#[derive(Clone, Copy, Debug)]
-struct Rules {
-    /// Gives each live node a super-peer.
-    plan: fn(&Overlay, &Census) -> Vec<Id>,
-    /// Whether a super-peer that serves this many nodes can take another.
-    has_room: fn(&Overlay, usize) -> bool,
-    /// Whether a node with this coordinator takes an assignment from that sender.
-    obeys: fn(Option<Id>, Id) -> bool,
-}
-
-impl Rules {
-    const SOUND: Self = Self {
-        plan: Overlay::plan,
-        has_room: |overlay, load| load < overlay.capacity,
-        obeys: |coordinator, sender| coordinator == Some(sender),
-    };
+    promise(Protocol::configured(name, move |scenario| {
+        let overlay = Arc::new(Overlay::new(scenario)?);
+        let node =
+            |id| SuperPeer { elector: elector(id, scenario.nodes), overlay: Arc::clone(&overlay) };
+        Ok(overlay.ids().map(node).collect())
+    }))
 }
 
 /// The live nodes in ascending order, each with the super-peer that it is assigned to so far.
 type Census = [(Id, Option<Id>)];
 
-fn variation(name: &str, rules: Rules) -> Protocol<SuperPeer<BullyHalt>> {
-    assemble(name, rules, |_, nodes| BullyHalt { nodes })
+/// A [`SuperPeer`], or an actor that wraps one.
+trait Peer:
+    Checkable<
+        Msg = Msg<<Self::Elector as Actor>::Msg>,
+        State = State<<Self::Elector as Actor>::State>,
+        Timer = Timer<<Self::Elector as Actor>::Timer>,
+        Random = <Self::Elector as Actor>::Random,
+        Storage = Option<<Self::Elector as Actor>::Storage>,
+    >
+{
+    type Elector: Checkable + Elector;
+
+    fn peer(&self) -> &SuperPeer<Self::Elector>;
 }
 
-fn assemble<E: Checkable + Elector>(
-    name: &str,
-    rules: Rules,
-    elector: impl Fn(Id, usize) -> E + Send + Sync + 'static,
-) -> Protocol<SuperPeer<E>> {
-    let mut protocol = Protocol::configured(name, move |scenario| {
-        let overlay = Arc::new(Overlay::new(scenario, rules)?);
-        let node =
-            |id| SuperPeer { elector: elector(id, scenario.nodes), overlay: Arc::clone(&overlay) };
-        Ok(super::ids(0..scenario.nodes).map(node).collect())
-    });
-    protocol.coordinator = Some(Arc::new(SuperPeer::<E>::coordinator));
+impl<E: Checkable + Elector> Peer for SuperPeer<E> {
+    type Elector = E;
+
+    fn peer(&self) -> &Self {
+        self
+    }
+}
+
+fn promise<P: Peer>(protocol: Protocol<P>) -> Protocol<P> {
     properties::add(protocol)
-        .timeouts(SuperPeer::timeout)
-        .settled(SuperPeer::settled)
-        .sketched(SuperPeer::sketch)
-        .mapped()
-        .measured(|nodes| Measures::of(nodes).named())
+        .coordinated(SuperPeer::<P::Elector>::coordinator)
+        .timeouts(|actor, id, timer| actor.peer().timeout(id, timer))
+        .settled(|actor, id, o| delegate(o, |o| actor.peer().settled(id, o)))
+        .sketched(|actor, id, state| actor.peer().sketch(id, state))
+        .mapped(map_from_round_trips)
+        .measured(|nodes| Measures::of(&unwrapped(nodes, P::peer)).named())
 }

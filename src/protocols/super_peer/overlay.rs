@@ -1,6 +1,6 @@
 //! What is asked of the overlay, and the plans that meet it.
 
-use super::{Census, Rules};
+use super::Census;
 use crate::placement::{Latencies, PlanError, Planner, Quota};
 use crate::protocols::ids;
 use crate::protocols::sites::{Rows, Sites, bad_param, length};
@@ -29,8 +29,7 @@ pub(super) struct Overlay {
     /// Infinite if there is no bound, as is `max_spread`.
     pub max_latency: f64,
     pub max_spread: f64,
-    pub rules: Rules,
-    first_plan: OnceLock<Vec<Id>>,
+    pub first_plan: OnceLock<Vec<Id>>,
 }
 
 /// Whether `scenario` has the bound `key`. Only the default map comes with bounds of its own.
@@ -45,7 +44,7 @@ fn zigzag(node: usize) -> Vec<f64> {
 }
 
 impl Overlay {
-    pub fn new(scenario: &Scenario, rules: Rules) -> Result<Self, Error> {
+    pub fn new(scenario: &Scenario) -> Result<Self, Error> {
         let Params { positions, rtt, fraction, capacity, max_latency, max_spread } =
             scenario.params()?;
         let nodes = scenario.nodes;
@@ -82,7 +81,7 @@ impl Overlay {
         let max_latency = bound("latency", "max-latency", max_latency)?;
         let max_spread = bound("spread", "max-spread", max_spread)?;
         let first_plan = OnceLock::new();
-        Ok(Self { sites, fraction, capacity, max_latency, max_spread, rules, first_plan })
+        Ok(Self { sites, fraction, capacity, max_latency, max_spread, first_plan })
     }
 
     pub fn ids(&self) -> impl Iterator<Item = Id> + use<> {
@@ -91,9 +90,11 @@ impl Overlay {
 
     /// The super-peer of each node while all are up and none has moved.
     pub fn first_plan(&self) -> &[Id] {
-        self.first_plan.get_or_init(|| {
-            (self.rules.plan)(self, &self.ids().map(|id| (id, None)).collect::<Vec<_>>())
-        })
+        self.first_plan.get_or_init(|| self.plan(&self.unassigned()))
+    }
+
+    pub fn unassigned(&self) -> Vec<(Id, Option<Id>)> {
+        self.ids().map(|id| (id, None)).collect()
     }
 
     pub fn plan(&self, census: &Census) -> Vec<Id> {

@@ -1,17 +1,14 @@
 //! The four requirements, judged from the true distances and from who is really up.
 
+use super::Peer;
 use super::overlay::{Overlay, has_bound};
-use super::{Rules, SuperPeer};
-use crate::spec::{Lookup, Monitor};
-use crate::{Checkable, Condition, Elector, Node, Protocol, Scenario};
+use crate::{Condition, Lookup, Node, Protocol, Scenario, Tracker};
 use rustc_hash::{FxHashMap, FxHashSet};
 use stateright::actor::Id;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-pub(super) fn add<E: Checkable + Elector>(
-    protocol: Protocol<SuperPeer<E>>,
-) -> Protocol<SuperPeer<E>> {
+pub(super) fn add<P: Peer>(protocol: Protocol<P>) -> Protocol<P> {
     protocol
         .always("capacity", within_capacity())
         .eventually("served", served())
@@ -26,16 +23,16 @@ pub(super) fn add<E: Checkable + Elector>(
 }
 
 /// The super-peer that a live node counts on, which may be itself.
-fn super_peer<E: Elector>(node: &Node<SuperPeer<E>>) -> Option<Id> {
+fn super_peer<P: Peer>(node: &Node<P>) -> Option<Id> {
     node.state?.super_peer(node.id)
 }
 
 /// The other node that a live node counts on.
-fn host<E: Elector>(node: &Node<SuperPeer<E>>) -> Option<Id> {
+fn host<P: Peer>(node: &Node<P>) -> Option<Id> {
     super_peer(node).filter(|&host| host != node.id)
 }
 
-fn is_super_peer<E: Elector>(node: &Node<SuperPeer<E>>) -> bool {
+fn is_super_peer<P: Peer>(node: &Node<P>) -> bool {
     super_peer(node) == Some(node.id)
 }
 
@@ -43,11 +40,11 @@ fn is_super_peer<E: Elector>(node: &Node<SuperPeer<E>>) -> bool {
 ///
 /// A crash wipes out seats, of which the nodes that held them learn only later. So the second half
 /// is about nodes that have never crashed.
-fn within_capacity<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
+fn within_capacity<P: Peer>() -> Condition<P> {
     /// The seats that are left at each node, or `None` where the count no longer matters.
     type Room = BTreeMap<Id, Option<isize>>;
-    let add = |room: &Option<Room>, node: &Node<SuperPeer<E>>| {
-        let capacity = node.actor.overlay.capacity;
+    let add = |room: &Option<Room>, node: &Node<P>| {
+        let capacity = node.actor.peer().overlay.capacity;
         let gives = node.state.map_or(0, |state| state.serves().len());
         let mut room = room.clone().filter(|_| gives <= capacity)?;
         if node.has_crashed {
@@ -62,7 +59,7 @@ fn within_capacity<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
     Condition::fold(Some(Room::new()), add, |room| {
         room.as_ref().is_some_and(|room| room.values().flatten().all(|&left| left >= 0))
     })
-    .monitored(|| Box::new(Loads::default()))
+    .tracked(|| Box::new(Loads::default()))
 }
 
 /// [`within_capacity`], kept up to date at a cost that does not grow with the cluster.
@@ -75,8 +72,8 @@ struct Loads {
     overfull: FxHashSet<Id>,
 }
 
-impl<E: Elector> Monitor<SuperPeer<E>> for Loads {
-    fn holds(&mut self, changed: Range<usize>, node: Lookup<SuperPeer<E>>) -> bool {
+impl<P: Peer> Tracker<P> for Loads {
+    fn holds(&mut self, changed: Range<usize>, node: Lookup<P>) -> bool {
         for guest in changed.map(node) {
             let after = host(&guest).filter(|_| !guest.has_crashed);
             let before = self.hosts.remove(&guest.id);
@@ -87,7 +84,7 @@ impl<E: Elector> Monitor<SuperPeer<E>> for Loads {
                 let host = node(id.into());
                 let gives = host.state.map_or(0, |state| state.serves().len());
                 let guests = self.guests.get(&id).copied().filter(|_| !host.has_crashed);
-                match gives.max(guests.unwrap_or(0)) > host.actor.overlay.capacity {
+                match gives.max(guests.unwrap_or(0)) > host.actor.peer().overlay.capacity {
                     true => self.overfull.insert(id),
                     false => self.overfull.remove(&id),
                 };
@@ -99,10 +96,10 @@ impl<E: Elector> Monitor<SuperPeer<E>> for Loads {
 
 /// Every live node is a super-peer or has one, and the seats that live super-peers have given are
 /// exactly those that live nodes count on.
-fn served<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
+fn served<P: Peer>() -> Condition<P> {
     /// Each node and its super-peer, while only one of the two has claimed the seat.
     type Unmatched = BTreeSet<(Id, Id)>;
-    let add = |unmatched: &Option<Unmatched>, node: &Node<SuperPeer<E>>| {
+    let add = |unmatched: &Option<Unmatched>, node: &Node<P>| {
         let Some(state) = node.state else { return unmatched.clone() };
         let claims = match super_peer(node)? {
             host if host == node.id => state.serves().map(|guest| (guest, host)).collect(),
@@ -117,33 +114,33 @@ fn served<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
 }
 
 /// The number of super-peers is the fraction of the live nodes, rounded up.
-fn in_proportion<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
-    let add = |&(live, super_peers, _): &(u32, u32, bool), node: &Node<SuperPeer<E>>| {
+fn in_proportion<P: Peer>() -> Condition<P> {
+    let add = |&(live, super_peers, _): &(u32, u32, bool), node: &Node<P>| {
         let live = live + u32::from(node.state.is_some());
         let super_peers = super_peers + u32::from(is_super_peer(node));
         // In binary, 0.07 times 100 is a little over 7.
-        let share = node.actor.overlay.fraction * f64::from(live) * (1.0 - 1e-12);
+        let share = node.actor.peer().overlay.fraction * f64::from(live) * (1.0 - 1e-12);
         (live, super_peers, f64::from(super_peers) == share.ceil())
     };
     Condition::fold((0, 0, true), add, |&(.., is_right)| is_right)
 }
 
 /// Every live node has a super-peer within the latency bound.
-fn within_latency<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
-    Condition::each(|node: &Node<SuperPeer<E>>| {
-        let overlay = &node.actor.overlay;
+fn within_latency<P: Peer>() -> Condition<P> {
+    Condition::each(|node: &Node<P>| {
+        let overlay = &node.actor.peer().overlay;
         let is_near = |host| overlay.sites.between(node.id, host) <= overlay.max_latency;
         node.state.is_none() || super_peer(node).is_some_and(is_near)
     })
 }
 
 /// Every live node is within the spread bound of some live super-peer, its own or not.
-fn within_spread<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
+fn within_spread<P: Peer>() -> Condition<P> {
     /// The super-peers, and the live nodes that are far from all of them.
     type Cover = (BTreeSet<Id>, BTreeSet<Id>);
-    let add = |cover: &Cover, node: &Node<SuperPeer<E>>| {
+    let add = |cover: &Cover, node: &Node<P>| {
         let (mut super_peers, mut remote) = cover.clone();
-        let overlay = &node.actor.overlay;
+        let overlay = &node.actor.peer().overlay;
         let is_far = |&other: &Id| overlay.sites.between(node.id, other) > overlay.max_spread;
         if is_super_peer(node) {
             remote.retain(is_far);
@@ -163,28 +160,28 @@ fn can_lose_a_node(scenario: &Scenario) -> bool {
 /// With a larger fraction, there may be no ordinary node to move.
 fn can_lose_a_host(scenario: &Scenario) -> bool {
     let has_guests = |overlay: Overlay| (1.0 - overlay.fraction) * scenario.nodes as f64 >= 1.0;
-    can_lose_a_node(scenario) && Overlay::new(scenario, Rules::SOUND).is_ok_and(has_guests)
+    can_lose_a_node(scenario) && Overlay::new(scenario).is_ok_and(has_guests)
 }
 
 /// A node has another super-peer than the first plan gave it.
-fn rehomed<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
-    Condition::any(|node: &Node<SuperPeer<E>>| {
-        let first = node.actor.overlay.first_plan()[usize::from(node.id)];
+fn rehomed<P: Peer>() -> Condition<P> {
+    Condition::any(|node: &Node<P>| {
+        let first = node.actor.peer().overlay.first_plan()[usize::from(node.id)];
         super_peer(node).is_some_and(|now| now != first)
     })
 }
 
 /// A node other than the highest has taken office and made a plan.
-fn coordinator_replaced<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
-    Condition::any(|node: &Node<SuperPeer<E>>| {
-        let is_highest = usize::from(node.id) + 1 == node.actor.overlay.sites.nodes();
+fn coordinator_replaced<P: Peer>() -> Condition<P> {
+    Condition::any(|node: &Node<P>| {
+        let is_highest = usize::from(node.id) + 1 == node.actor.peer().overlay.sites.nodes();
         !is_highest && node.state.is_some_and(|state| state.has_planned())
     })
 }
 
 /// A full super-peer keeps a node waiting, so the capacity is really put to the test.
-fn waits_for_a_seat<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
-    Condition::any(|node| {
+fn waits_for_a_seat<P: Peer>() -> Condition<P> {
+    Condition::any(|node: &Node<P>| {
         is_super_peer(node) && node.state.is_some_and(|state| state.seats.has_queue())
     })
 }
@@ -192,7 +189,7 @@ fn waits_for_a_seat<E: Checkable + Elector>() -> Condition<SuperPeer<E>> {
 #[cfg(test)]
 mod tests {
     use super::super::seating::Link;
-    use super::super::{Measures, protocol};
+    use super::super::{Measures, SuperPeer, protocol};
     use super::*;
     use rand::seq::SliceRandom;
     use rand::{RngExt, SeedableRng};
@@ -201,12 +198,13 @@ mod tests {
     /// Damages settled overlays at random, and feeds each fold the nodes in a random order.
     #[test]
     fn the_folds_agree_with_plain_definitions_in_any_order() {
-        let (actors, _) = protocol().cast(&Scenario { nodes: 5, ..Scenario::default() }).unwrap();
+        let (actors, _) =
+            protocol().instantiate(&Scenario { nodes: 5, ..Scenario::default() }).unwrap();
         let overlay = &actors[0].overlay;
         let folds = [within_capacity(), served(), in_proportion(), within_spread()];
         let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(1);
         let mut seen = BTreeSet::new();
-        let mut loads = folds[0].monitor();
+        let mut loads = folds[0].tracker();
         for _ in 0..5000 {
             let settled = overlay.ids().map(|id| actors[0].settled(id, &mut Out::new()));
             let mut states: Vec<_> = settled.map(Some).collect();
@@ -231,7 +229,9 @@ mod tests {
             let mut nodes: Vec<_> = overlay.ids().zip(&states).map(node).collect();
 
             let measures = Measures::of(&nodes);
-            let seats = |node: &Node<SuperPeer<_>>| node.state.map_or(0, |it| it.serves().len());
+            let seats = |node: &Node<SuperPeer<crate::protocols::bully_halt::BullyHalt>>| {
+                node.state.map_or(0, |it| it.serves().len())
+            };
             let counted_on = |id| nodes.iter().filter(|node| host(node) == Some(id)).count();
             let is_overfull = |node| seats(node).max(counted_on(node.id)) > overlay.capacity;
             let expected = [

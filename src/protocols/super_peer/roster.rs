@@ -1,7 +1,7 @@
 //! The coordinator's record of who is up, and what each was told.
 
 use super::overlay::Overlay;
-use super::{Msg, SuperPeer, Timer};
+use super::{Census, Msg, SuperPeer, Timer};
 use crate::Elector;
 use crate::protocols::{TIMEOUT, ids};
 use stateright::actor::{Id, Out};
@@ -73,15 +73,14 @@ impl Roster {
     /// Plans if that is due, tells the nodes that must move, and returns `id`'s own assignment.
     pub fn update_plan<E: Elector>(
         &mut self,
-        overlay: &Overlay,
+        plan: impl FnOnce(&Census) -> Vec<Id>,
         id: Id,
         o: &mut Out<SuperPeer<E>>,
     ) -> Option<Id> {
         if self.needs_plan && self.awaited.is_empty() {
             self.needs_plan = false;
             let census: Vec<_> = self.present.iter().map(|(&node, &host)| (node, host)).collect();
-            let plan = (overlay.rules.plan)(overlay, &census);
-            for ((&node, assigned), host) in self.present.iter_mut().zip(plan) {
+            for ((&node, assigned), host) in self.present.iter_mut().zip(plan(&census)) {
                 if assigned.replace(host) != Some(host) && node != id {
                     o.send(node, Msg::Assign(host));
                 }

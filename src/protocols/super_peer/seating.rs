@@ -3,7 +3,6 @@
 //! Each `Join` gets one answer, `Welcome` or `Unseated`, and a node waits for it before it asks
 //! again anywhere. So a late `Welcome` never makes it count on a seat that it has given up.
 
-use super::overlay::Overlay;
 use super::{Msg, SuperPeer, Timer};
 use crate::Elector;
 use crate::protocols::TIMEOUT;
@@ -89,8 +88,8 @@ impl Seats {
     }
 
     /// Seats waiting nodes while there is room.
-    pub fn fill<E: Elector>(&mut self, overlay: &Overlay, o: &mut Out<SuperPeer<E>>) {
-        while (overlay.rules.has_room)(overlay, self.seated.len())
+    pub fn fill<E: Elector>(&mut self, capacity: usize, o: &mut Out<SuperPeer<E>>) {
+        while self.seated.len() < capacity
             && let Some(guest) = self.waiting.pop_first()
         {
             self.seated.insert(guest);

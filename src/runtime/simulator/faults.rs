@@ -3,16 +3,16 @@
 use super::script::{self, Cut, Fault};
 use super::world::{Due, Status, World};
 use super::{Channel, Micros, NodeIx, Settings, Step, micros};
-use crate::protocols::TIMEOUT;
-use crate::system::slot::Fault as Kind;
+use crate::TIMEOUT;
+use crate::spec::Fault as Kind;
 use crate::{Checkable, Cuts, Event, Scenario};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
 
 /// The faults that are still to come.
-pub(super) struct Mischief {
+pub(super) struct PendingFaults {
     /// What is left of each budget for random faults.
-    left: [u32; 6],
+    left: [u32; Kind::ALL.len()],
     /// The next random fault comes with its entry in the agenda, or after this step if that is sooner.
     pub serial: u64,
     pub step: Step,
@@ -21,10 +21,10 @@ pub(super) struct Mischief {
     pub duplications: u32,
 }
 
-impl Mischief {
+impl PendingFaults {
     pub fn new(scenario: &Scenario, settings: &Settings) -> Self {
-        let (budgets, scripted) = (scenario.budgets(), script::spending(&settings.script));
-        let left = std::array::from_fn(|kind| budgets[kind].2 - scripted[kind]);
+        let left =
+            Kind::ALL.map(|kind| scenario.budget(kind) - script::spending(&settings.script, kind));
         Self { left, serial: 0, step: Step::MAX, losses: 0, duplications: 0 }
     }
 }
@@ -47,8 +47,8 @@ impl<A: Checkable> World<'_, A> {
                 cuts.iter().for_each(|&channel| self.agenda.push(self.now, Due::Heal(channel)));
                 return !cuts.is_empty();
             }
-            Fault::Lose => self.mischief.losses += 1,
-            Fault::Duplicate => self.mischief.duplications += 1,
+            Fault::Lose => self.pending.losses += 1,
+            Fault::Duplicate => self.pending.duplications += 1,
             Fault::TimeOut(node) => {
                 let timer = self.hosts[node as usize].timers.keys().choose(&mut self.rng).cloned();
                 return timer.map(|timer| self.fire(node, timer)).is_some();
@@ -131,33 +131,32 @@ impl<A: Checkable> World<'_, A> {
     /// An election is over in a small part of a timeout, so faults at random times would seldom
     /// meet one. Unless their gap is set, half of them come after a few steps instead.
     pub fn plan_random_fault(&mut self) {
-        (self.mischief.serial, self.mischief.step) = (self.serial(), Step::MAX);
-        if self.mischief.left == [0; 6] {
+        (self.pending.serial, self.pending.step) = (self.serial(), Step::MAX);
+        if self.pending.left.iter().all(|&left| left == 0) {
             return;
         }
         let gap = self.fault_gap();
         let mut wait = self.rng.random_range(0..=2 * gap);
         if self.cast.settings.fault_gap.is_none() && self.rng.random() {
-            self.mischief.step =
-                self.step + self.rng.random_range(1..=4 * self.hosts.len() as Step);
+            self.pending.step = self.step + self.rng.random_range(1..=4 * self.hosts.len() as Step);
             wait += 2 * gap;
         }
-        self.agenda.push(self.now + wait, Due::RandomFault { serial: self.mischief.serial });
+        self.agenda.push(self.now + wait, Due::RandomFault { serial: self.pending.serial });
     }
 
     pub fn inflict_random_fault(&mut self) {
         let (down, up): (Vec<_>, Vec<_>) = self.nodes().partition(|&it| self.network.is_down(it));
-        let left = self.mischief.left;
+        let left = self.pending.left;
         let weight = |&kind: &Kind| match kind {
             Kind::Crash if up.is_empty() => 0,
             Kind::Recovery if down.is_empty() => 0,
             kind => left[kind as usize],
         };
         let Ok(&kind) = Kind::ALL.choose_weighted(&mut self.rng, weight) else {
-            self.mischief.step = Step::MAX;
+            self.pending.step = Step::MAX;
             return;
         };
-        self.mischief.left[kind as usize] -= 1;
+        self.pending.left[kind as usize] -= 1;
         let fault = match kind {
             Kind::Crash => {
                 let is_aimed = self.cast.settings.fault_gap.is_none() && self.rng.random();

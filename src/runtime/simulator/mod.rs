@@ -4,8 +4,8 @@
 //! timer fires when its time is up, whatever it waits for.
 
 mod agenda;
-mod census;
 mod delays;
+mod elections;
 mod endless;
 mod faults;
 mod network;
@@ -24,8 +24,9 @@ pub use script::ScriptedFault;
 pub use settings::{Latency, Settings};
 pub use summary::{Failure, Spread, Summary, Tally};
 
+use crate::election::Ballots;
 use crate::spec::{Claim, Expectation};
-use crate::system::handlers::plain;
+use crate::text::plain;
 use crate::{
     Checkable, Condition, Cuts, Ending, Envelope, Error, Moment, Protocol, Scenario, Trace,
 };
@@ -68,6 +69,7 @@ struct Cast<A: Checkable> {
     scenario: Scenario,
     settings: Settings,
     delays: Delays,
+    ballots: Option<Ballots<A>>,
 }
 
 impl<A: Checkable> Protocol<A> {
@@ -79,16 +81,15 @@ impl<A: Checkable> Protocol<A> {
         let delays = Delays::new(settings, asked.nodes)?;
         let mut scenario = asked.clone();
         if let Latency::Measured(matrix) = &settings.latency
-            && self.is_mapped
-            && !asked.params.contains_key("positions")
+            && let Some(map) = &self.map
         {
             let row = |from| (0..asked.nodes).filter_map(|to| matrix.between(from, to)).collect();
-            let rows = || (0..asked.nodes).map(row).collect::<Vec<Vec<_>>>().into();
-            scenario.params.entry("rtt").or_insert_with(rows);
+            map(&mut scenario, &|| (0..asked.nodes).map(row).collect());
         }
-        let (actors, scenario) = self.cast(&scenario)?;
+        let (actors, scenario) = self.instantiate(&scenario)?;
+        let ballots = self.attached::<Ballots<A>>().map(|ballots| Ballots(ballots.0.clone()));
         for scripted in &settings.script {
-            scripted.validate(&scenario, self.coordinator.is_some())?;
+            scripted.validate(&scenario, ballots.is_some())?;
         }
         let Scenario { nodes, partitions, cuts, .. } = scenario;
         if partitions > 0 && matches!(cuts, Cuts::Any | Cuts::Groups) && nodes > MAX_NODES_IN_GROUPS
@@ -105,7 +106,7 @@ impl<A: Checkable> Protocol<A> {
             protocol: self.name.clone(),
             scenario: Scenario { start: scenario.start, ..asked },
             longest_delay: delays.longest(),
-            cast: Box::new(Cast { protocol, actors, claims, scenario, settings, delays }),
+            cast: Box::new(Cast { protocol, actors, claims, scenario, settings, delays, ballots }),
         })
     }
 }

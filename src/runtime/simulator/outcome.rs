@@ -2,9 +2,10 @@
 
 use super::world::{Due, End, World};
 use super::{NodeIx, Step, duration, id};
-use crate::render::grouped;
+use crate::election::Ballots;
 use crate::spec::{Claim, Expectation};
-use crate::system::handlers::plain;
+use crate::text::grouped;
+use crate::text::plain;
 use crate::{Checkable, Ending};
 use indexmap::IndexMap;
 use std::fmt::Debug;
@@ -65,6 +66,7 @@ pub enum Outcome {
 
 /// Why a run was given up.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Cutoff {
     /// It had this many events.
     #[error("the limit of {} events was reached", grouped(&(*.0).into()))]
@@ -129,8 +131,8 @@ impl<A: Checkable> World<'_, A> {
         let (cast, hosts) = (self.cast, &self.hosts);
         if !changed.is_empty() {
             let changed = changed.start as usize..changed.end as usize;
-            self.monitors.retain_mut(|(claim, monitor)| {
-                let holds = monitor.holds(changed.clone(), &|it| hosts[it].node(it, &cast.actors));
+            self.trackers.retain_mut(|(claim, tracker)| {
+                let holds = tracker.holds(changed.clone(), &|it| hosts[it].node(it, &cast.actors));
                 if !holds {
                     self.run.properties[*claim] =
                         Outcome::Violated { step: self.step, ending: Ending::State };
@@ -138,7 +140,7 @@ impl<A: Checkable> World<'_, A> {
                 holds
             });
         }
-        if let Some(coordinator) = &cast.protocol.coordinator {
+        if let Some(Ballots(coordinator)) = &cast.ballots {
             let vote = |node: NodeIx| {
                 let named = hosts[node as usize].state().map(|state| coordinator(id(node), state));
                 (node, named.map(|named| super::index(named?, hosts.len())))
@@ -149,7 +151,7 @@ impl<A: Checkable> World<'_, A> {
     }
 
     pub fn has_panicked(&self) -> bool {
-        self.run.properties.len() > self.cast.claims.len()
+        self.panicked_at.is_some()
     }
 
     pub fn conclude(mut self, end: End) -> Run {

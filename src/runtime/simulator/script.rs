@@ -1,5 +1,6 @@
 //! Faults at set times, as people write them.
 
+use crate::spec::Fault as Kind;
 use crate::{Cuts, Error, Scenario};
 use std::str::FromStr;
 use std::time::Duration;
@@ -112,42 +113,32 @@ impl ScriptedFault {
     }
 }
 
-/// How many faults of each kind `script` has, in the order of [`Scenario::budgets`].
-pub(super) fn spending(script: &[ScriptedFault]) -> [u32; 6] {
-    let mut spent = [0; 6];
-    for scripted in script {
-        use crate::system::slot::Fault as Kind;
-        let kind = match scripted.fault {
-            Fault::CrashCoordinator | Fault::Crash(_) => Kind::Crash,
-            Fault::Recover(_) => Kind::Recovery,
-            Fault::Cut(_) => Kind::Partition,
-            Fault::Lose => Kind::Loss,
-            Fault::Duplicate => Kind::Duplication,
-            Fault::TimeOut(_) => Kind::EarlyTimeout,
-            Fault::Heal => continue,
-        };
-        spent[kind as usize] += 1;
-    }
-    spent
+/// How many faults of one `kind` the `script` has.
+pub(super) fn spending(script: &[ScriptedFault], kind: Kind) -> u32 {
+    let spends = |scripted: &&ScriptedFault| match scripted.fault {
+        Fault::CrashCoordinator | Fault::Crash(_) => kind == Kind::Crash,
+        Fault::Recover(_) => kind == Kind::Recovery,
+        Fault::Cut(_) => kind == Kind::Partition,
+        Fault::Lose => kind == Kind::Loss,
+        Fault::Duplicate => kind == Kind::Duplication,
+        Fault::TimeOut(_) => kind == Kind::EarlyTimeout,
+        Fault::Heal => false,
+    };
+    script.iter().filter(spends).count() as u32
 }
 
 /// `scenario`, widened as far as `script` needs.
 pub(super) fn allowing(script: &[ScriptedFault], scenario: &Scenario) -> Scenario {
-    let [crashes, recoveries, partitions, losses, duplications, early_timeouts] = spending(script);
     let is_another_cut = |scripted: &ScriptedFault| match scripted.fault {
         Fault::Cut(Cut::Pair(_)) => scenario.cuts != Cuts::Pair,
         Fault::Cut(Cut::OneWay(_)) => scenario.cuts != Cuts::OneWay,
         Fault::Cut(Cut::Group(_)) => scenario.cuts != Cuts::Groups,
         _ => false,
     };
-    Scenario {
-        crashes: scenario.crashes.max(crashes),
-        recoveries: scenario.recoveries.max(recoveries),
-        partitions: scenario.partitions.max(partitions),
-        losses: scenario.losses.max(losses),
-        duplications: scenario.duplications.max(duplications),
-        early_timeouts: scenario.early_timeouts.max(early_timeouts),
-        cuts: if script.iter().any(is_another_cut) { Cuts::Any } else { scenario.cuts },
-        ..scenario.clone()
+    let cuts = if script.iter().any(is_another_cut) { Cuts::Any } else { scenario.cuts };
+    let mut wide = Scenario { cuts, ..scenario.clone() };
+    for kind in Kind::ALL {
+        *wide.budget_mut(kind) = scenario.budget(kind).max(spending(script, kind));
     }
+    wide
 }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 /// The least time that a message takes.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Latency {
     /// The same between any two nodes.
     Uniform(Duration),

@@ -1,8 +1,8 @@
 //! The simulator and the checker are written apart, and here each is held against the other.
 
-use super::endless::follow;
 use super::{Outcome, Settings};
 use crate::protocols::catalog;
+use crate::run::Run;
 use crate::system::goal::Kind;
 use crate::{Ending, Event, Firing, Network, Scenario, Start, Trace};
 use rand::{RngExt, SeedableRng};
@@ -53,7 +53,8 @@ fn replay(protocol: &str, scenario: &Scenario, timeout: Duration, seed: u64) -> 
     let system = catalog().system(protocol, &trace.scenario).unwrap();
     let rules = &mut *system.rules();
 
-    let (steps, rows) = follow(rules, &trace.moments);
+    let Run { steps, rows, .. } =
+        Run::following(rules, trace.moments.iter().map(|it| &it.event)).unwrap();
     assert!(steps.len() == trace.steps(), "the model excludes step {}: {}", rows.len(), context());
     let causes = [None].into_iter().chain(steps.iter().copied().map(Some));
     for ((cause, row), moment) in causes.zip(&rows).zip(&trace.moments) {
@@ -65,7 +66,7 @@ fn replay(protocol: &str, scenario: &Scenario, timeout: Duration, seed: u64) -> 
     let is_whole = run.cutoff.is_none() && (steps.len() as u64) < STEPS;
     assert!(!is_whole || rules.duties(&rows[steps.len()]).is_empty(), "stops early: {}", context());
     for goal in
-        rules.goals.iter().filter(|goal| is_whole && run.properties.contains_key(&goal.name))
+        system.goals.iter().filter(|goal| is_whole && run.properties.contains_key(&goal.name))
     {
         let meets = |step: &usize| rules.meets(goal.target, rows[*step].locals());
         let violation = match goal.kind {

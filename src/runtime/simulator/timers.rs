@@ -2,8 +2,8 @@
 
 use super::world::{Due, World};
 use super::{Channel, Micros, NodeIx, Step, micros};
-use crate::protocols::TIMEOUT;
-use crate::system::handlers::plain;
+use crate::TIMEOUT;
+use crate::text::plain;
 use crate::{Checkable, Event, Firing, Timeout, Timers};
 use rand::RngExt;
 use std::ops::Range;

@@ -1,16 +1,16 @@
 //! One run: the nodes, the clock, and the loop that takes the next thing due.
 
 use super::agenda::Agenda;
-use super::census::Census;
-use super::faults::Mischief;
+use super::elections::Census;
+use super::faults::PendingFaults;
 use super::network::Network;
 use super::outcome::Kinds;
 use super::record::Recorder;
 use super::timers::Armed;
 use super::{Cast, Channel, Cutoff, Micros, NodeIx, Run, Step, id, micros};
-use crate::spec::Monitor;
-use crate::system::handlers::plain;
+use crate::spec::Tracker;
 use crate::system::panics;
+use crate::text::plain;
 use crate::{Checkable, Event, Node, Start};
 use indexmap::IndexMap;
 use rand::seq::IndexedRandom;
@@ -37,13 +37,14 @@ pub(super) struct World<'a, A: Checkable> {
     pub agenda: Agenda<Due<A>>,
     pub hosts: Vec<Host<A>>,
     pub network: Network<'a>,
-    pub mischief: Mischief,
+    pub pending: PendingFaults,
     /// The invariants that have held so far, each with its index among the claims.
-    pub monitors: Vec<(usize, Box<dyn Monitor<A> + 'a>)>,
+    pub trackers: Vec<(usize, Box<dyn Tracker<A> + 'a>)>,
     pub census: Census,
     pub kinds: Kinds<A::Msg>,
     /// How many timers have fired early, whether by the clock or as a fault.
     pub untimely: u32,
+    pub panicked_at: Option<Step>,
     pub run: Run,
     pub recorder: Option<Recorder>,
 }
@@ -119,11 +120,12 @@ impl<'a, A: Checkable> World<'a, A> {
             agenda: Agenda::new(),
             hosts: std::iter::repeat_with(off).take(nodes).collect(),
             network: Network::new(&cast.delays, nodes, seed, settled),
-            mischief: Mischief::new(&cast.scenario, &cast.settings),
-            monitors: cast.invariants().map(|(claim, it)| (claim, it.monitor())).collect(),
+            pending: PendingFaults::new(&cast.scenario, &cast.settings),
+            trackers: cast.invariants().map(|(claim, it)| (claim, it.tracker())).collect(),
             census: Census::new(nodes),
             kinds: Kinds::default(),
             untimely: 0,
+            panicked_at: None,
             run: Run::new(seed, &cast.claims),
             recorder,
         };
@@ -149,7 +151,7 @@ impl<'a, A: Checkable> World<'a, A> {
                 return End::Cutoff(Cutoff::InFlight(MAX_IN_FLIGHT));
             } else if self.has_panicked() || self.recorder.as_ref().is_some_and(|it| it.is_done()) {
                 return End::Abandoned;
-            } else if self.step >= self.mischief.step {
+            } else if self.step >= self.pending.step {
                 self.inflict_random_fault();
                 continue;
             }
@@ -206,7 +208,7 @@ impl<'a, A: Checkable> World<'a, A> {
                 host(*node).choices.get(&choice.0) != Some(serial)
             }
             Due::Heal(channel) => !self.network.is_severed(*channel),
-            Due::RandomFault { serial } => *serial != self.mischief.serial,
+            Due::RandomFault { serial } => *serial != self.pending.serial,
         }
     }
 
@@ -233,14 +235,14 @@ impl<'a, A: Checkable> World<'a, A> {
     }
 
     fn arrive(&mut self, channel: Channel, sent: Micros, message: A::Msg) {
-        if self.mischief.losses > 0 {
-            self.mischief.losses -= 1;
+        if self.pending.losses > 0 {
+            self.pending.losses -= 1;
             self.begin_fault(|| Event::Lose(channel.envelope(&message)));
             self.network.leave(channel);
             self.network.trouble_mut(channel).loss = self.step;
             self.end_step(0..0);
-        } else if self.mischief.duplications > 0 {
-            self.mischief.duplications -= 1;
+        } else if self.pending.duplications > 0 {
+            self.pending.duplications -= 1;
             self.begin_fault(|| Event::Duplicate(channel.envelope(&message)));
             self.network.enter(channel, self.now);
             let copy = Due::Message { channel, sent, message: message.clone() };
@@ -294,6 +296,7 @@ impl<'a, A: Checkable> World<'a, A> {
             Ok(state) => self.hosts[node as usize].status = Status::Up(state),
             Err(panic) => {
                 self.hosts[node as usize].status = Status::Panicked(panic);
+                self.panicked_at = Some(self.step);
                 return self.run.panic(self.step);
             }
         }

@@ -1,7 +1,7 @@
 //! The cluster file: which election runs, and where each node listens.
 
-use crate::Error;
-use crate::protocols::TIMEOUT;
+use crate::TIMEOUT;
+use crate::{Error, text_file};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -34,7 +34,7 @@ struct File {
 impl Cluster {
     /// Reads a cluster file.
     pub fn read(bytes: impl Read) -> Result<Self, Error> {
-        let text = crate::suite::read_text(bytes)?;
+        let text = text_file::read(bytes, text_file::SETTINGS)?;
         let File { protocol, timeout, nodes } =
             toml::from_str(&text).map_err(|error| Error::new(error.to_string().trim_end()))?;
         let timeout = timeout.map_or(Ok(TIMEOUT.start), |text| humantime::parse_duration(&text));
@@ -68,7 +68,7 @@ impl Cluster {
     /// The place of node `id` among the members.
     pub(super) fn place(&self, id: u64) -> Result<usize, Error> {
         self.members.iter().position(|&(member, _)| member == id).ok_or_else(|| {
-            let ids = crate::system::story::list(self.members.iter().map(|(id, _)| id));
+            let ids = crate::text::list(self.members.iter().map(|(id, _)| id));
             Error::new(format!("the cluster has no node {id}, only {ids}"))
         })
     }

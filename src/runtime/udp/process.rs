@@ -38,6 +38,7 @@ pub struct Process<'a> {
 
 /// Something that has happened at a node. Ids are those of the cluster file.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Notice {
     /// It has its address and its state.
     Listening(SocketAddr),
@@ -80,7 +81,7 @@ impl Process<'_> {
         let (cluster, place) = (self.cluster, self.cluster.place(self.id)?);
         let (nodes, address) = (cluster.members.len(), cluster.members[place].1);
         let elector =
-            protocol.cast(&Scenario { nodes, ..Scenario::default() })?.0.swap_remove(place);
+            protocol.instantiate(&Scenario { nodes, ..Scenario::default() })?.0.swap_remove(place);
         // The address comes first: it keeps a second copy of the node away from the state.
         let socket = UdpSocket::bind(address)
             .map_err(|error| Error::new(format!("cannot listen on {address}: {error}")))?;

@@ -3,7 +3,7 @@
 use crate::render::canvas::{Font, Point, Vector};
 use crate::render::flights::{Fate, Flight};
 use crate::render::picture::Role;
-use crate::system::story::list;
+use crate::text::list;
 use crate::{Ending, Event, Standing, Trace};
 
 pub(super) const MARGIN: f64 = 10.0;

@@ -6,7 +6,7 @@ mod messages;
 use super::Role;
 use crate::render::canvas::{Anchor, Canvas, Font, Pen, Point, Vector, palette};
 use crate::render::flights::flights;
-use crate::system::story::list;
+use crate::text::list;
 use crate::{Ending, Envelope, Event, Firing, Trace};
 use layout::{CAPTION_LEFT, DOT, LABEL, Layout, MARGIN, Plaque};
 use std::collections::BTreeSet;

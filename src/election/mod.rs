@@ -1,7 +1,6 @@
 //! What an election promises.
 
-use super::protocol::Coordinator;
-use super::{Checkable, Condition, Expectation, Node, Protocol, Scenario, Sketch, Start, Timed};
+use crate::{Checkable, Condition, Node, Protocol, Scenario, Sketch, Start, Timed};
 use stateright::actor::{Actor, Id, Out};
 use std::sync::Arc;
 
@@ -61,20 +60,30 @@ impl<A: Checkable> Protocol<A> {
     ///
     /// All but `agreement` are checked by default; see [`Protocol::promising`].
     pub fn election(
-        mut self,
+        self,
         coordinator: impl Fn(Id, &A::State) -> Option<Id> + Send + Sync + 'static,
     ) -> Self {
-        let coordinator = Arc::new(coordinator);
-        self.coordinator = Some(coordinator.clone());
-        let ballots = Ballots(coordinator);
-        self.always("one-coordinator", ballots.one_coordinator())
+        let ballots = Ballots::<A>(Arc::new(coordinator));
+        let coordinator = Arc::clone(&ballots.0);
+        self.coordinated(move |id, state| coordinator(id, state))
+            .always("one-coordinator", ballots.one_coordinator())
             .always("highest-wins", ballots.highest_wins())
             .always("agreement", ballots.agreement())
             .promised_if(|_| false)
             .eventually("converges", ballots.converged())
-            .claim("terminates", Expectation::Silence, None)
+            .terminates()
             .sometimes_if("election-happens", needs_election, ballots.election_happens())
             .sometimes_if("coordinator-replaced", can_lose_coordinator, ballots.replaced())
+    }
+
+    /// Says whom a node takes for coordinator, for pictures and simulations, and promises nothing.
+    pub fn coordinated(
+        self,
+        coordinator: impl Fn(Id, &A::State) -> Option<Id> + Send + Sync + 'static,
+    ) -> Self {
+        let coordinator = Arc::new(coordinator);
+        self.attach(Ballots::<A>(coordinator.clone()))
+            .annotated(move |id, state, sketch| sketch.coordinator = coordinator(id, state))
     }
 }
 
@@ -115,7 +124,10 @@ impl Named {
     }
 }
 
-struct Ballots<A: Actor>(Arc<Coordinator<A>>);
+type Coordinator<A> = dyn Fn(Id, &<A as Actor>::State) -> Option<Id> + Send + Sync;
+
+/// Whom each node names. It is attached to a protocol that has a coordinator.
+pub(crate) struct Ballots<A: Actor>(pub Arc<Coordinator<A>>);
 
 impl<A: Checkable> Ballots<A> {
     fn tally<S: Copy + Eq + std::hash::Hash + Send + Sync + 'static>(

@@ -1,6 +1,6 @@
 //! A report as JSON. Outside scripts rely on `verdict`, `states` and `properties`.
 
-use crate::{Report, Trace};
+use crate::Report;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ impl Serialize for Report {
         let properties = self.properties.iter().map(|property| {
             let mut object = json!({ "name": property.name, "verdict": property.verdict });
             if let Some(trace) = &property.trace {
-                object["trace"] = story(trace);
+                object["trace"] = trace.story();
             }
             object
         });
@@ -33,9 +33,4 @@ impl Serialize for Report {
         })
         .serialize(serializer)
     }
-}
-
-pub(super) fn story(trace: &Trace) -> Value {
-    let steps: Vec<_> = (1..=trace.steps()).map(|index| trace.sentence(index)).collect();
-    json!({ "start": trace.sentence(0), "steps": steps, "ending": trace.ending, "conclusion": trace.conclusion() })
 }

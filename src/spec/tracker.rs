@@ -6,9 +6,10 @@ use stateright::actor::Actor;
 use std::ops::Range;
 
 /// The node with each id, as it is now.
-pub(crate) type Lookup<'f, 'a, A> = &'f dyn Fn(usize) -> Node<'a, A>;
+pub type Lookup<'f, 'a, A> = &'f dyn Fn(usize) -> Node<'a, A>;
 
-pub(crate) trait Monitor<A: Actor> {
+/// Follows a condition through a simulated run; see [`Condition::tracked`](super::Condition::tracked).
+pub trait Tracker<A: Actor> {
     /// Whether the condition holds, given that only the `changed` nodes differ from the last call.
     /// The first call names every node.
     fn holds(&mut self, changed: Range<usize>, node: Lookup<A>) -> bool;
@@ -21,7 +22,7 @@ pub(super) struct Prefixes<'c, A: Actor, S> {
     pub summaries: Vec<S>,
 }
 
-impl<A: Actor, S: Eq> Monitor<A> for Prefixes<'_, A, S> {
+impl<A: Actor, S: Eq> Tracker<A> for Prefixes<'_, A, S> {
     fn holds(&mut self, changed: Range<usize>, node: Lookup<A>) -> bool {
         for id in changed.start..self.summaries.len().max(changed.end) {
             let below = self.summaries[..id].last().unwrap_or(&self.fold.empty);
@@ -43,7 +44,7 @@ pub(super) struct Viewed<'c, A: Actor, V> {
     pub holds: Option<bool>,
 }
 
-impl<A: Actor, V: Eq> Monitor<A> for Viewed<'_, A, V> {
+impl<A: Actor, V: Eq> Tracker<A> for Viewed<'_, A, V> {
     fn holds(&mut self, changed: Range<usize>, node: Lookup<A>) -> bool {
         for id in changed {
             let view = (self.statement.view)(&node(id));
@@ -64,7 +65,7 @@ pub(super) struct Afresh<'c, F> {
     pub nodes: usize,
 }
 
-impl<A: Actor, F: Fn(&[Node<A>]) -> bool> Monitor<A> for Afresh<'_, F> {
+impl<A: Actor, F: Fn(&[Node<A>]) -> bool> Tracker<A> for Afresh<'_, F> {
     fn holds(&mut self, changed: Range<usize>, node: Lookup<A>) -> bool {
         self.nodes = self.nodes.max(changed.end);
         self.statement.0(&(0..self.nodes).map(node).collect::<Vec<_>>())

@@ -4,7 +4,7 @@ use crate::system::handlers::Value;
 use crate::system::row::Row;
 use crate::system::rules::Rules;
 use crate::system::slot::Slot;
-use crate::system::story::list;
+use crate::text::list;
 
 /// One line for each node, message in flight and cut link, with a node's own values indented under
 /// it, and a line for the faults so far.
@@ -32,11 +32,9 @@ pub(crate) fn details(rules: &Rules, row: &Row) -> Vec<String> {
     lines.extend(moment.in_flight.iter().map(|envelope| format!("In flight: {envelope}")));
     lines.extend(moment.cuts.iter().map(|[from, to]| format!("Cut: the link from {from} to {to}")));
 
-    let budgets = rules.scenario.budgets();
     let spent = row.0.iter().filter_map(|token| match token.slot {
         Slot::Spent(fault) => {
-            let (key, _, budget) = budgets[fault as usize];
-            Some(format!("{key} {} of {budget}", token.symbol))
+            Some(format!("{} {} of {}", fault.key(), token.symbol, rules.scenario.budget(fault)))
         }
         _ => None,
     });

@@ -1,8 +1,8 @@
 //! The part of a state graph that has been looked at.
 
-use crate::system::row::Row;
-use crate::system::rules::Rules;
-use crate::system::step::StepId;
+use super::row::Row;
+use super::rules::Rules;
+use super::step::StepId;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 

@@ -1,0 +1,144 @@
+//! A run of a system, told moment by moment.
+
+use crate::text::list;
+use crate::{Envelope, Event, Moment, Scenario};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::fmt::{self, Display, Formatter};
+
+/// A counterexample, or the way to a witness. It has been replayed on the explicit model.
+///
+/// A saved one has only the [`Event`] of each moment: a replay works out the rest from today's code.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trace<M = Moment> {
+    /// The protocol's name.
+    pub protocol: String,
+    /// The scenario of the run.
+    pub scenario: Scenario,
+    /// The property that it violates, or the witness that it reaches.
+    pub property: String,
+    /// The start, and then one moment for each step.
+    pub moments: Vec<M>,
+    /// What the last moment shows.
+    pub ending: Ending,
+}
+
+/// How a [`Trace`] ends.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Ending {
+    /// The last state breaks an invariant, or is a witness.
+    State,
+    /// Nothing more has to happen in the last state, and the liveness condition is false in it.
+    EndState,
+    /// The last state is the one after step `from`, and the steps between can repeat for ever.
+    Loop {
+        /// How many steps come before the loop.
+        from: usize,
+    },
+}
+
+impl<M> Trace<M> {
+    /// How many steps the run takes.
+    pub fn steps(&self) -> usize {
+        self.moments.len() - 1
+    }
+}
+
+impl Trace {
+    /// The run as it stands in JSON reports.
+    pub(crate) fn story(&self) -> Value {
+        let steps: Vec<_> = (1..=self.steps()).map(|index| self.sentence(index)).collect();
+        json!({ "start": self.sentence(0), "steps": steps, "ending": self.ending, "conclusion": self.conclusion() })
+    }
+
+    /// What happens at moment `index`, in one sentence: the event, what is sent, and what changes.
+    pub fn sentence(&self, index: usize) -> String {
+        self.moments[index].sentence(index.checked_sub(1).map(|before| &self.moments[before]))
+    }
+
+    /// What the end of the run shows, in one sentence.
+    pub fn conclusion(&self) -> String {
+        let cluster = self.moments[self.steps()].cluster();
+        match self.ending {
+            Ending::State => format!("Now {cluster}."),
+            Ending::EndState => format!("Nothing more has to happen, and {cluster}."),
+            Ending::Loop { from } if from + 1 == self.steps() => {
+                format!(
+                    "Step {} changes nothing and can repeat for ever, while {cluster}.",
+                    from + 1
+                )
+            }
+            Ending::Loop { from } => {
+                format!(
+                    "Steps {} to {} can repeat for ever, each time leading back here: {cluster}.",
+                    from + 1,
+                    self.steps()
+                )
+            }
+        }
+    }
+}
+
+impl Moment {
+    /// The event, what is sent, and what has changed since `before`.
+    pub(crate) fn sentence(&self, before: Option<&Self>) -> String {
+        let (Some(before), Some(node)) = (before, self.event.node()) else {
+            return if self.event == Event::Start { self.start() } else { self.event.to_string() };
+        };
+        let mut clauses = vec![self.event.to_string()];
+        clauses.extend(self.sends(node));
+        if self.nodes[node] != before.nodes[node] && !matches!(self.event, Event::Crash { .. }) {
+            clauses.push(format!("is now {}", self.nodes[node]));
+        }
+        clauses.join("; ")
+    }
+
+    fn start(&self) -> String {
+        let sends = (0..self.nodes.len())
+            .filter_map(|node| Some(format!("; node {node} {}", self.sends(node)?)));
+        format!("at the start {}{}", self.cluster(), sends.collect::<String>())
+    }
+
+    /// Such as "sends Answer to 0, and Election to 2 (unreachable) and 3".
+    fn sends(&self, node: usize) -> Option<String> {
+        let sent = self.sent.iter().map(|envelope| (envelope, ""));
+        let all =
+            sent.chain(self.undeliverable.iter().map(|envelope| (envelope, " (unreachable)")));
+        let mut by_message = indexmap::IndexMap::<_, Vec<_>>::new();
+        for (Envelope { to, message, .. }, note) in
+            all.filter(|(envelope, _)| envelope.from == node)
+        {
+            by_message.entry(message).or_default().push(format!("{to}{note}"));
+        }
+        let sends: Vec<_> =
+            by_message.iter().map(|(message, to)| format!("{message} to {}", list(to))).collect();
+        (!sends.is_empty()).then(|| format!("sends {}", sends.join(", and ")))
+    }
+
+    /// Such as "nodes 0 and 1 are following 2, node 2 is coordinator".
+    pub(crate) fn cluster(&self) -> String {
+        let mut by_standing = indexmap::IndexMap::<_, Vec<_>>::new();
+        for (node, standing) in self.nodes.iter().enumerate() {
+            by_standing.entry(standing.to_string()).or_default().push(node);
+        }
+        let clauses = by_standing.iter().map(|(standing, nodes)| match nodes[..] {
+            [node] => format!("node {node} is {standing}"),
+            _ => format!("nodes {} are {standing}", list(nodes)),
+        });
+        clauses.collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Display for Trace {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for index in 0..self.moments.len() {
+            writeln!(f, "{index:>4}. {}", self.sentence(index))?;
+            if self.ending == (Ending::Loop { from: index }) {
+                writeln!(f, "      -- the loop starts here --")?;
+            }
+        }
+        writeln!(f, "      {}", self.conclusion())
+    }
+}

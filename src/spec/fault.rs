@@ -1,0 +1,56 @@
+//! The one table of faults. Each line gives a [`Scenario`] field, a key, a flag and its help.
+
+use super::Scenario;
+
+/// Calls the macro `$with` on the table.
+macro_rules! faults {
+    ($with:ident) => {
+        $with! {
+            Crash, crashes, "crash", "How many times a node may stop, and lose its volatile state";
+            Recovery, recoveries, "recovery", "How many times a crashed node may start again from its storage";
+            Partition, partitions, "partition", "How many times links may be cut, and lose what they carry";
+            Loss, losses, "loss", "How many messages may vanish";
+            Duplication, duplications, "duplication", "How many messages may arrive twice";
+            EarlyTimeout, early_timeouts, "early timeout", "How many timers may fire too soon";
+        }
+    };
+}
+pub(super) use faults;
+
+macro_rules! define {
+    ($($fault:ident, $budget:ident, $one:literal, $help:literal;)+) => {
+        /// Something that goes wrong, as often as its budget allows.
+        #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+        pub(crate) enum Fault { $($fault),+ }
+
+        impl Fault {
+            pub const ALL: [Self; [$($one),+].len()] = [$(Self::$fault),+];
+
+            /// Its key in a scenario file, which is also its flag.
+            pub fn key(self) -> String {
+                [$(stringify!($budget)),+][self as usize].replace('_', "-")
+            }
+
+            pub fn help(self) -> &'static str {
+                [$($help),+][self as usize]
+            }
+
+            /// Such as "1 crash" or "2 early timeouts".
+            pub fn counted(self, count: u32) -> String {
+                let many = self.key().replace('-', " ");
+                format!("{count} {}", if count == 1 { [$($one),+][self as usize] } else { &many })
+            }
+        }
+
+        impl Scenario {
+            pub(crate) fn budget(&self, fault: Fault) -> u32 {
+                match fault { $(Fault::$fault => self.$budget),+ }
+            }
+
+            pub(crate) fn budget_mut(&mut self, fault: Fault) -> &mut u32 {
+                match fault { $(Fault::$fault => &mut self.$budget),+ }
+            }
+        }
+    };
+}
+faults!(define);

@@ -1,0 +1,152 @@
+//! Protocols by name.
+
+use crate::protocols::{
+    bully, bully_halt, chang_roberts, fixed, mistakes, positioning, ring, ring_textbook, super_peer,
+};
+use crate::runtime::{Settings, Simulator};
+use crate::system::goal::{Goal, Kind, Target};
+use crate::{Checkable, Error, Event, Protocol, Scenario, System, Trace};
+
+/// The protocols that a command line offers. A name such as `bully/never-stands`, with a slash, is
+/// that of a broken variation.
+#[derive(Default)]
+pub struct Catalog(Vec<Box<dyn Entry>>);
+
+/// A [`Protocol`] with its actor type erased.
+pub(crate) trait Entry: Send + Sync {
+    fn name(&self) -> &str;
+    fn system(&self, scenario: &Scenario) -> Result<System, Error>;
+    fn simulator(&self, scenario: &Scenario, settings: &Settings) -> Result<Simulator, Error>;
+}
+
+impl<A: Checkable> Entry for Protocol<A> {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn system(&self, scenario: &Scenario) -> Result<System, Error> {
+        Protocol::system(self, scenario)
+    }
+
+    fn simulator(&self, scenario: &Scenario, settings: &Settings) -> Result<Simulator, Error> {
+        Protocol::simulator(self, scenario, settings)
+    }
+}
+
+impl Catalog {
+    /// Adds a protocol, in place of any other of its name.
+    pub fn with<A: Checkable>(mut self, protocol: Protocol<A>) -> Self {
+        self.0.retain(|entry| entry.name() != protocol.name);
+        self.0.push(Box::new(protocol));
+        self
+    }
+
+    /// The protocol called `name`, under `scenario`.
+    pub fn system(&self, name: &str, scenario: &Scenario) -> Result<System, Error> {
+        self.entry(name)?.system(scenario)
+    }
+
+    /// Timed runs of the protocol called `name`, under `scenario`.
+    pub fn simulator(
+        &self,
+        name: &str,
+        scenario: &Scenario,
+        settings: &Settings,
+    ) -> Result<Simulator, Error> {
+        self.entry(name)?.simulator(scenario, settings)
+    }
+
+    /// The saved protocol under `scenario`, with the saved property among its goals.
+    pub(crate) fn system_for(
+        &self,
+        saved: &Trace<Event>,
+        scenario: &Scenario,
+    ) -> Result<System, Error> {
+        let system = self.system(&saved.protocol, scenario)?;
+        if system.goals.iter().any(|goal| goal.name == saved.property) {
+            return Ok(system);
+        }
+        let is_claimed = |goal: &&Goal| {
+            goal.target != Target::Panic && !matches!(goal.kind, Kind::Witness { .. })
+        };
+        let names = system.goals.iter().filter(is_claimed).map(|goal| goal.name.clone());
+        let properties = names.chain([saved.property.clone()]).collect();
+        self.system(&saved.protocol, &Scenario { properties, ..scenario.clone() })
+    }
+
+    /// The protocols, and then apart from them their broken variations.
+    pub(crate) fn listing(&self) -> String {
+        let (broken, real): (Vec<_>, Vec<_>) =
+            self.names().into_iter().partition(|it| it.contains('/'));
+        let broken =
+            (!broken.is_empty()).then(|| format!("\nBroken on purpose: {}", broken.join(", ")));
+        real.join(", ") + &broken.unwrap_or_default()
+    }
+
+    pub(crate) fn entry(&self, name: &str) -> Result<&dyn Entry, Error> {
+        let found = self.0.iter().find(|entry| entry.name().eq_ignore_ascii_case(name));
+        found
+            .map(|entry| &**entry)
+            .ok_or_else(|| Error::unknown_among("protocol", name, &self.names(), &self.listing()))
+    }
+
+    /// The name of every protocol.
+    pub fn names(&self) -> Vec<&str> {
+        self.0.iter().map(|entry| entry.name()).collect()
+    }
+}
+
+/// Every built-in protocol.
+pub fn catalog() -> Catalog {
+    let catalog = Catalog::default()
+        .with(bully::protocol())
+        .with(bully_halt::protocol())
+        .with(ring::protocol())
+        .with(ring_textbook::protocol())
+        .with(chang_roberts::protocol())
+        .with(fixed::protocol())
+        .with(super_peer::protocol())
+        .with(positioning::protocol())
+        .with(mistakes::epochs::numbered())
+        .with(mistakes::epochs::volatile())
+        .with(mistakes::conflict_restarts())
+        .with(mistakes::never_stands())
+        .with(mistakes::greeting::protocol())
+        .with(mistakes::no_timer())
+        .with(mistakes::no_incarnations());
+    let catalog = super_peer::mistakes::all().into_iter().fold(catalog, Catalog::with);
+    positioning::mistakes::all().into_iter().fold(catalog, Catalog::with)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rand::{RngExt, SeedableRng};
+    use rand_pcg::Pcg64;
+
+    #[test]
+    fn a_damaged_trace_is_refused_or_replayed_but_never_panics() {
+        let intact = include_bytes!("../../tests/explore/format-1.json");
+        let (catalog, mut rng) = (catalog(), Pcg64::seed_from_u64(1));
+        let (mut refused, mut replayed) = (0, 0);
+        for _ in 0..2000 {
+            let mut bytes = intact.to_vec();
+            let at = rng.random_range(0..bytes.len());
+            match rng.random_range(0..4) {
+                0 => bytes.truncate(at),
+                1 => bytes[at] = rng.random(),
+                2 => drop(bytes.drain(at..intact.len().min(at + rng.random_range(1..200)))),
+                _ => {
+                    let digit = bytes[at..].iter_mut().find(|byte| byte.is_ascii_digit());
+                    digit.into_iter().for_each(|digit| *digit = rng.random_range(b'0'..=b'9'));
+                }
+            }
+            let replay = Trace::from_json(&String::from_utf8_lossy(&bytes)).and_then(|saved| {
+                let system = catalog.system_for(&saved, &saved.scenario)?;
+                saved.replay(&mut system.rules(), &system)
+            });
+            *(if replay.is_ok() { &mut replayed } else { &mut refused }) += 1;
+        }
+        assert!(refused > 500 && replayed > 100, "{refused} refused, {replayed} replayed");
+    }
+}
