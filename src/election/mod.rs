@@ -133,8 +133,8 @@ impl<A: Checkable> Ballots<A> {
     fn tally<S: Copy + Eq + std::hash::Hash + Send + Sync + 'static>(
         &self,
         empty: S,
-        add: fn(S, Ballot) -> S,
-        test: fn(S) -> bool,
+        add: impl Fn(S, Ballot) -> S + Send + Sync + 'static,
+        test: impl Fn(S) -> bool + Send + Sync + 'static,
     ) -> Condition<A> {
         let coordinator = Arc::clone(&self.0);
         let ballot = move |node: &Node<A>| Ballot {
@@ -146,27 +146,27 @@ impl<A: Checkable> Ballots<A> {
         Condition::fold(empty, move |&sum, node| add(sum, ballot(node)), move |&sum| test(sum))
     }
 
+    /// Compares the lowest node that leads with the highest of those that `is_rival` accepts.
+    fn contest(
+        &self,
+        is_rival: fn(Ballot) -> bool,
+        test: fn(Option<Id>, Option<Id>) -> bool,
+    ) -> Condition<A> {
+        let add = move |(leader, rival): (Option<Id>, Option<Id>), node: Ballot| {
+            let leaders = leader.into_iter().chain(node.leads().then_some(node.id));
+            (leaders.min(), rival.max(is_rival(node).then_some(node.id)))
+        };
+        self.tally((None, None), add, move |(leader, rival)| test(leader, rival))
+    }
+
     fn one_coordinator(&self) -> Condition<A> {
-        self.tally(
-            0,
-            |leaders, node| (leaders + u8::from(node.leads())).min(2),
-            |leaders| leaders < 2,
-        )
+        self.tally(0, |count, node| (count + u8::from(node.leads())).min(2), |count| count < 2)
     }
 
     /// "Up all along" can only stop being true, so a node that holds office under a higher one
     /// that never crashed also took office under it.
     fn highest_wins(&self) -> Condition<A> {
-        self.tally(
-            (None, None),
-            |(lowest_leader, highest_survivor): (Option<Id>, Option<Id>), node| {
-                let leaders = lowest_leader.into_iter().chain(node.leads().then_some(node.id));
-                (leaders.min(), highest_survivor.max((!node.has_crashed).then_some(node.id)))
-            },
-            |(lowest_leader, highest_survivor)| {
-                lowest_leader.is_none() || lowest_leader >= highest_survivor
-            },
-        )
+        self.contest(|node| !node.has_crashed, |leader, rival| leader.is_none() || leader >= rival)
     }
 
     fn agreement(&self) -> Condition<A> {
@@ -180,14 +180,10 @@ impl<A: Checkable> Ballots<A> {
     fn converged(&self) -> Condition<A> {
         self.tally(
             (Named::Nobody, None),
-            |(named, highest_live), node| {
-                if !node.live {
-                    return (named, highest_live);
-                }
-                (
-                    node.names.map_or(Named::Discord, |id| named.and(id)),
-                    highest_live.max(Some(node.id)),
-                )
+            |(named, highest_live), node| match node.names {
+                _ if !node.live => (named, highest_live),
+                Some(id) => (named.and(id), highest_live.max(Some(node.id))),
+                None => (Named::Discord, highest_live.max(Some(node.id))),
             },
             |(named, highest_live)| highest_live.is_none_or(|id| named == Named::Only(id)),
         )
@@ -208,15 +204,6 @@ impl<A: Checkable> Ballots<A> {
 
     /// A node leads after a higher one has crashed.
     fn replaced(&self) -> Condition<A> {
-        self.tally(
-            (None, None),
-            |(lowest_leader, highest_crashed): (Option<Id>, Option<Id>), node| {
-                let leaders = lowest_leader.into_iter().chain(node.leads().then_some(node.id));
-                (leaders.min(), highest_crashed.max(node.has_crashed.then_some(node.id)))
-            },
-            |(lowest_leader, highest_crashed)| {
-                lowest_leader.is_some() && lowest_leader < highest_crashed
-            },
-        )
+        self.contest(|node| node.has_crashed, |leader, rival| leader.is_some() && leader < rival)
     }
 }

@@ -1,6 +1,6 @@
 //! Statements about the nodes of a cluster at one moment.
 
-use super::tracker::{Afresh, Prefixes, Tracker, Viewed};
+use super::tracker::{self, Tracker};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use stateright::actor::{Actor, Id};
@@ -26,11 +26,19 @@ pub struct Node<'a, A: Actor> {
 /// [`each`](Self::each) and [`any`](Self::any) cost next to nothing at any size.
 /// [`views`](Self::views) is called once per combination of views, and [`cluster`](Self::cluster)
 /// once per combination of whole node states.
-pub struct Condition<A: Actor>(Arc<dyn Statement<A>>);
+pub struct Condition<A: Actor> {
+    holds: Arc<ClusterTest<A>>,
+    summaries: Option<Arc<Make<dyn Summaries<A>>>>,
+    tracker: Arc<Make<dyn Tracker<A>>>,
+}
+
+pub(super) type ClusterTest<A> = dyn Fn(&[Node<A>]) -> bool + Send + Sync;
+type Make<T> = dyn Fn() -> Box<T> + Send + Sync;
 
 impl<A: Actor> Clone for Condition<A> {
     fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
+        let Self { holds, summaries, tracker } = self;
+        Self { holds: holds.clone(), summaries: summaries.clone(), tracker: tracker.clone() }
     }
 }
 
@@ -50,12 +58,27 @@ impl<A: Actor + 'static> Condition<A> {
         view: impl Fn(&Node<A>) -> V + Send + Sync + 'static,
         test: impl Fn(&[V]) -> bool + Send + Sync + 'static,
     ) -> Self {
-        Self(Arc::new(Views { view: Box::new(view), test: Box::new(test) }))
+        let (view, test) = (Arc::new(view), Arc::new(test));
+        let (see, judge) = (Arc::clone(&view), Arc::clone(&test));
+        let insert = move |(ids, views): &(Vec<Id>, Vec<V>), node: &Node<A>| {
+            let (mut ids, mut views) = (ids.clone(), views.clone());
+            let place = ids.partition_point(|&id| id < node.id);
+            ids.insert(place, node.id);
+            views.insert(place, see(node));
+            (ids, views)
+        };
+        let summaries = Self::fold(Default::default(), insert, move |(_, it)| judge(it)).summaries;
+        let (see, judge) = (Arc::clone(&view), Arc::clone(&test));
+        let tracker = Arc::new(move || tracker::viewed(see.clone(), judge.clone()));
+        let whole = Self::cluster(move |nodes| test(&Vec::from_iter(nodes.iter().map(&*view))));
+        Self { summaries, tracker, ..whole }
     }
 
     /// True when `test` holds for all the nodes at once, given in id order.
     pub fn cluster(test: impl Fn(&[Node<A>]) -> bool + Send + Sync + 'static) -> Self {
-        Self(Arc::new(Cluster(test)))
+        let holds = Arc::new(test);
+        let test = Arc::clone(&holds);
+        Self { holds, summaries: None, tracker: Arc::new(move || tracker::afresh(test.clone())) }
     }
 
     /// Folds the nodes into a small summary, and tests that. The symbolic engine adds the nodes in
@@ -65,28 +88,39 @@ impl<A: Actor + 'static> Condition<A> {
         add: impl Fn(&S, &Node<A>) -> S + Send + Sync + 'static,
         test: impl Fn(&S) -> bool + Send + Sync + 'static,
     ) -> Self {
-        Self(Arc::new(Fold { empty, add: Box::new(add), test: Box::new(test) }))
+        let fold = Arc::new(Fold { empty, add: Box::new(add), test: Box::new(test) });
+        let (numbered, tracked) = (Arc::clone(&fold), Arc::clone(&fold));
+        Self {
+            holds: Arc::new(move |nodes| {
+                (fold.test)(&nodes.iter().fold(fold.empty.clone(), |sum, it| (fold.add)(&sum, it)))
+            }),
+            summaries: Some(Arc::new(move || {
+                let seen = IndexSet::from_iter([numbered.empty.clone()]);
+                Box::new(Numbered { fold: numbered.clone(), seen })
+            })),
+            tracker: Arc::new(move || tracker::prefixes(tracked.clone())),
+        }
     }
 
     /// The same statement, which a simulation follows with `tracker`. That is for a fold whose
     /// summaries grow with the cluster.
     pub fn tracked(self, tracker: fn() -> Box<dyn Tracker<A>>) -> Self {
-        Self(Arc::new(Tracked(self, tracker)))
+        Self { tracker: Arc::new(tracker), ..self }
     }
 
     /// Whether the statement is true of `nodes`, which are in id order.
     pub(crate) fn holds(&self, nodes: &[Node<A>]) -> bool {
-        self.0.holds(nodes)
+        (self.holds)(nodes)
     }
 
     /// `None` if the statement needs all the nodes at once.
     pub(crate) fn summaries(&self) -> Option<Box<dyn Summaries<A>>> {
-        Arc::clone(&self.0).summaries()
+        self.summaries.as_ref().map(|summaries| summaries())
     }
 
     /// For a run in which one node changes at a time.
-    pub(crate) fn tracker(&self) -> Box<dyn Tracker<A> + '_> {
-        self.0.tracker()
+    pub(crate) fn tracker(&self) -> Box<dyn Tracker<A>> {
+        (self.tracker)()
     }
 }
 
@@ -96,98 +130,12 @@ pub(crate) trait Summaries<A: Actor>: Send {
     fn holds(&self, summary: u32) -> bool;
 }
 
-trait Statement<A: Actor>: Send + Sync {
-    fn holds(&self, nodes: &[Node<A>]) -> bool;
-    fn summaries(self: Arc<Self>) -> Option<Box<dyn Summaries<A>>>;
-    fn tracker(&self) -> Box<dyn Tracker<A> + '_>;
-}
-
-pub(super) struct Cluster<F>(pub F);
-
-impl<A: Actor, F: Fn(&[Node<A>]) -> bool + Send + Sync> Statement<A> for Cluster<F> {
-    fn holds(&self, nodes: &[Node<A>]) -> bool {
-        self.0(nodes)
-    }
-
-    fn summaries(self: Arc<Self>) -> Option<Box<dyn Summaries<A>>> {
-        None
-    }
-
-    fn tracker(&self) -> Box<dyn Tracker<A> + '_> {
-        Box::new(Afresh { statement: self, nodes: 0 })
-    }
-}
-
-struct Tracked<A: Actor>(Condition<A>, fn() -> Box<dyn Tracker<A>>);
-
-impl<A: Actor + 'static> Statement<A> for Tracked<A> {
-    fn holds(&self, nodes: &[Node<A>]) -> bool {
-        self.0.holds(nodes)
-    }
-
-    fn summaries(self: Arc<Self>) -> Option<Box<dyn Summaries<A>>> {
-        self.0.summaries()
-    }
-
-    fn tracker(&self) -> Box<dyn Tracker<A> + '_> {
-        self.1()
-    }
-}
-
-type View<A, V> = dyn Fn(&Node<A>) -> V + Send + Sync;
-type Test<T> = dyn Fn(&T) -> bool + Send + Sync;
-
-pub(super) struct Views<A: Actor, V> {
-    pub view: Box<View<A, V>>,
-    pub test: Box<Test<[V]>>,
-}
-
-impl<A: Actor + 'static, V: Clone + Eq + Hash + Send + Sync + 'static> Statement<A>
-    for Views<A, V>
-{
-    fn holds(&self, nodes: &[Node<A>]) -> bool {
-        (self.test)(&nodes.iter().map(&self.view).collect::<Vec<_>>())
-    }
-
-    fn summaries(self: Arc<Self>) -> Option<Box<dyn Summaries<A>>> {
-        let this = Arc::clone(&self);
-        let add = move |(ids, views): &(Vec<Id>, Vec<V>), node: &Node<A>| {
-            let (mut ids, mut views) = (ids.clone(), views.clone());
-            let place = ids.partition_point(|&id| id < node.id);
-            ids.insert(place, node.id);
-            views.insert(place, (this.view)(node));
-            (ids, views)
-        };
-        Condition::fold((Vec::new(), Vec::new()), add, move |(_, views)| (self.test)(views))
-            .summaries()
-    }
-
-    fn tracker(&self) -> Box<dyn Tracker<A> + '_> {
-        Box::new(Viewed { statement: self, views: Vec::new(), holds: None })
-    }
-}
-
 type Add<A, S> = dyn Fn(&S, &Node<A>) -> S + Send + Sync;
 
 pub(super) struct Fold<A: Actor, S> {
     pub empty: S,
     pub add: Box<Add<A, S>>,
-    pub test: Box<Test<S>>,
-}
-
-impl<A: Actor + 'static, S: Clone + Eq + Hash + Send + Sync + 'static> Statement<A> for Fold<A, S> {
-    fn holds(&self, nodes: &[Node<A>]) -> bool {
-        (self.test)(&nodes.iter().fold(self.empty.clone(), |sum, node| (self.add)(&sum, node)))
-    }
-
-    fn summaries(self: Arc<Self>) -> Option<Box<dyn Summaries<A>>> {
-        let seen = IndexSet::from_iter([self.empty.clone()]);
-        Some(Box::new(Numbered { fold: self, seen }))
-    }
-
-    fn tracker(&self) -> Box<dyn Tracker<A> + '_> {
-        Box::new(Prefixes { fold: self, summaries: Vec::new() })
-    }
+    pub test: Box<dyn Fn(&S) -> bool + Send + Sync>,
 }
 
 struct Numbered<A: Actor, S> {

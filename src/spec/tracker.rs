@@ -1,9 +1,10 @@
 //! Keeping a [`Condition`](super::Condition) up to date while one node changes at a time.
 
 use super::Node;
-use super::condition::{Cluster, Fold, Views};
+use super::condition::{ClusterTest, Fold};
 use stateright::actor::Actor;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// The node with each id, as it is now.
 pub type Lookup<'f, 'a, A> = &'f dyn Fn(usize) -> Node<'a, A>;
@@ -15,59 +16,57 @@ pub trait Tracker<A: Actor> {
     fn holds(&mut self, changed: Range<usize>, node: Lookup<A>) -> bool;
 }
 
-/// Keeps the summary of the nodes up to each id. A change is carried upwards only until a summary
-/// comes out as it was, which for most changes is at once.
-pub(super) struct Prefixes<'c, A: Actor, S> {
-    pub fold: &'c Fold<A, S>,
-    pub summaries: Vec<S>,
+/// A closure keeps what it needs between calls.
+impl<A: Actor, F: FnMut(Range<usize>, Lookup<A>) -> bool> Tracker<A> for F {
+    fn holds(&mut self, changed: Range<usize>, node: Lookup<A>) -> bool {
+        self(changed, node)
+    }
 }
 
-impl<A: Actor, S: Eq> Tracker<A> for Prefixes<'_, A, S> {
-    fn holds(&mut self, changed: Range<usize>, node: Lookup<A>) -> bool {
-        for id in changed.start..self.summaries.len().max(changed.end) {
-            let below = self.summaries[..id].last().unwrap_or(&self.fold.empty);
-            let summary = (self.fold.add)(below, &node(id));
-            match self.summaries.get_mut(id) {
+/// Keeps the summary of the nodes up to each id. A change is carried upwards only until a summary
+/// comes out as it was, which for most changes is at once.
+pub(super) fn prefixes<A: Actor + 'static, S: Eq + 'static>(
+    fold: Arc<Fold<A, S>>,
+) -> Box<dyn Tracker<A>> {
+    let mut summaries = Vec::new();
+    Box::new(move |changed: Range<usize>, node: Lookup<A>| {
+        for id in changed.start..summaries.len().max(changed.end) {
+            let summary = (fold.add)(summaries[..id].last().unwrap_or(&fold.empty), &node(id));
+            match summaries.get_mut(id) {
                 Some(old) if *old == summary && id + 1 >= changed.end => break,
                 Some(old) => *old = summary,
-                None => self.summaries.push(summary),
+                None => summaries.push(summary),
             }
         }
-        (self.fold.test)(self.summaries.last().unwrap_or(&self.fold.empty))
-    }
+        (fold.test)(summaries.last().unwrap_or(&fold.empty))
+    })
 }
 
 /// Keeps each node's view, and tests them only when one has changed.
-pub(super) struct Viewed<'c, A: Actor, V> {
-    pub statement: &'c Views<A, V>,
-    pub views: Vec<V>,
-    pub holds: Option<bool>,
-}
-
-impl<A: Actor, V: Eq> Tracker<A> for Viewed<'_, A, V> {
-    fn holds(&mut self, changed: Range<usize>, node: Lookup<A>) -> bool {
+pub(super) fn viewed<A: Actor, V: Eq + 'static>(
+    view: Arc<impl Fn(&Node<A>) -> V + 'static>,
+    test: Arc<impl Fn(&[V]) -> bool + 'static>,
+) -> Box<dyn Tracker<A>> {
+    let (mut views, mut holds) = (Vec::new(), None);
+    Box::new(move |changed: Range<usize>, node: Lookup<A>| {
         for id in changed {
-            let view = (self.statement.view)(&node(id));
-            match self.views.get_mut(id) {
+            let view = view(&node(id));
+            match views.get_mut(id) {
                 Some(old) if *old == view => continue,
                 Some(old) => *old = view,
-                None => self.views.push(view),
+                None => views.push(view),
             }
-            self.holds = None;
+            holds = None;
         }
-        *self.holds.get_or_insert_with(|| (self.statement.test)(&self.views))
-    }
+        *holds.get_or_insert_with(|| test(&views))
+    })
 }
 
 /// Looks at every node every time.
-pub(super) struct Afresh<'c, F> {
-    pub statement: &'c Cluster<F>,
-    pub nodes: usize,
-}
-
-impl<A: Actor, F: Fn(&[Node<A>]) -> bool> Tracker<A> for Afresh<'_, F> {
-    fn holds(&mut self, changed: Range<usize>, node: Lookup<A>) -> bool {
-        self.nodes = self.nodes.max(changed.end);
-        self.statement.0(&(0..self.nodes).map(node).collect::<Vec<_>>())
-    }
+pub(super) fn afresh<A: Actor + 'static>(test: Arc<ClusterTest<A>>) -> Box<dyn Tracker<A>> {
+    let mut nodes = 0;
+    Box::new(move |changed: Range<usize>, node: Lookup<A>| {
+        nodes = changed.end.max(nodes);
+        test(&Vec::from_iter((0..nodes).map(node)))
+    })
 }

@@ -4,8 +4,7 @@ use super::world::{Due, End, World};
 use super::{NodeIx, Step, duration, id};
 use crate::election::Ballots;
 use crate::spec::{Claim, Expectation};
-use crate::text::grouped;
-use crate::text::plain;
+use crate::text::{grouped, plain};
 use crate::{Checkable, Ending};
 use indexmap::IndexMap;
 use std::fmt::Debug;
@@ -99,13 +98,7 @@ impl Run {
 }
 
 /// Counts messages by variant.
-pub(super) struct Kinds<M>(Vec<(Discriminant<M>, String, u64)>);
-
-impl<M> Default for Kinds<M> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
+pub(super) struct Kinds<M>(pub Vec<(Discriminant<M>, String, u64)>);
 
 impl<M: Debug> Kinds<M> {
     pub fn count(&mut self, message: &M) {
@@ -115,11 +108,8 @@ impl<M: Debug> Kinds<M> {
                 let mut name = plain(message);
                 name.truncate(name.find([' ', '(']).unwrap_or(name.len()));
                 let is_a_name = name.starts_with(char::is_uppercase);
-                self.0.push((
-                    discriminant(message),
-                    if is_a_name { name } else { "Message".into() },
-                    1,
-                ));
+                let name = if is_a_name { name } else { "Message".into() };
+                self.0.push((discriminant(message), name, 1));
             }
         }
     }
@@ -148,10 +138,6 @@ impl<A: Checkable> World<'_, A> {
             self.census.update(changed.map(vote), self.now);
         }
         self.record_moment();
-    }
-
-    pub fn has_panicked(&self) -> bool {
-        self.panicked_at.is_some()
     }
 
     pub fn conclude(mut self, end: End) -> Run {

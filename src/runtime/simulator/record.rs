@@ -20,8 +20,7 @@ pub(super) struct Recorder {
     next: Moment,
     /// How many more entries may be listed. `None` leaves out messages in flight and cut links.
     room: Option<usize>,
-    is_full: bool,
-    is_at_end: bool,
+    pub is_done: bool,
 }
 
 impl Recorder {
@@ -38,13 +37,8 @@ impl Recorder {
             earlier_faults: Vec::new(),
             next: blank(),
             room: None,
-            is_full: false,
-            is_at_end: false,
+            is_done: false,
         }
-    }
-
-    pub fn is_done(&self) -> bool {
-        self.is_full || self.is_at_end
     }
 
     pub fn note_event(&mut self, step: Step, event: impl FnOnce() -> Event) {
@@ -88,17 +82,18 @@ impl<A: Checkable> World<'_, A> {
         moment.sent.sort_by_key(|envelope| (envelope.from, envelope.to));
         moment.undeliverable.sort_by_key(|envelope| (envelope.from, envelope.to));
         moment.nodes = (0..self.hosts.len()).map(|node| self.standing(node)).collect();
+        let mut fits = true;
         if let Some(room) = &mut recorder.room {
             moment.cuts = self.network.cuts().into_iter().map(|channel| channel.ends()).collect();
-            match room.checked_sub(moment.nodes.len() + moment.cuts.len() + self.network.in_flight)
-            {
+            let entries = moment.nodes.len() + moment.cuts.len() + self.network.in_flight;
+            match room.checked_sub(entries) {
                 Some(left) => (*room, moment.in_flight) = (left, self.in_flight()),
-                None => recorder.is_full = true,
+                None => fits = false,
             }
         }
-        recorder.moments.extend((!recorder.is_full).then_some(moment));
+        recorder.moments.extend(fits.then_some(moment));
         recorder.time = self.now;
-        recorder.is_at_end = step == *recorder.steps.end();
+        recorder.is_done = !fits || step == *recorder.steps.end();
         self.recorder = Some(recorder);
     }
 

@@ -39,12 +39,12 @@ pub(super) struct World<'a, A: Checkable> {
     pub network: Network<'a>,
     pub pending: PendingFaults,
     /// The invariants that have held so far, each with its index among the claims.
-    pub trackers: Vec<(usize, Box<dyn Tracker<A> + 'a>)>,
+    pub trackers: Vec<(usize, Box<dyn Tracker<A>>)>,
     pub census: Census,
     pub kinds: Kinds<A::Msg>,
     /// How many timers have fired early, whether by the clock or as a fault.
     pub untimely: u32,
-    pub panicked_at: Option<Step>,
+    has_panicked: bool,
     pub run: Run,
     pub recorder: Option<Recorder>,
 }
@@ -123,9 +123,9 @@ impl<'a, A: Checkable> World<'a, A> {
             pending: PendingFaults::new(&cast.scenario, &cast.settings),
             trackers: cast.invariants().map(|(claim, it)| (claim, it.tracker())).collect(),
             census: Census::new(nodes),
-            kinds: Kinds::default(),
+            kinds: Kinds(Vec::new()),
             untimely: 0,
-            panicked_at: None,
+            has_panicked: false,
             run: Run::new(seed, &cast.claims),
             recorder,
         };
@@ -149,7 +149,7 @@ impl<'a, A: Checkable> World<'a, A> {
         loop {
             if self.network.in_flight > MAX_IN_FLIGHT {
                 return End::Cutoff(Cutoff::InFlight(MAX_IN_FLIGHT));
-            } else if self.has_panicked() || self.recorder.as_ref().is_some_and(|it| it.is_done()) {
+            } else if self.has_panicked || self.recorder.as_ref().is_some_and(|it| it.is_done) {
                 return End::Abandoned;
             } else if self.step >= self.pending.step {
                 self.inflict_random_fault();
@@ -296,7 +296,7 @@ impl<'a, A: Checkable> World<'a, A> {
             Ok(state) => self.hosts[node as usize].status = Status::Up(state),
             Err(panic) => {
                 self.hosts[node as usize].status = Status::Panicked(panic);
-                self.panicked_at = Some(self.step);
+                self.has_panicked = true;
                 return self.run.panic(self.step);
             }
         }
