@@ -2,12 +2,12 @@
 
 use super::flags::Budgets;
 use super::output;
-use crate::suite::ScenarioFile;
+use crate::suite;
 use crate::text::grouped;
 use crate::{
     Catalog, Cuts, Engine, Network, Options, Progress, Report, Scenario, Start, System, Timers,
 };
-use anyhow::{Context, bail};
+use anyhow::{Context, ensure};
 use bytesize::ByteSize;
 use std::fs::File;
 use std::num::NonZeroUsize;
@@ -66,13 +66,18 @@ impl ModelArgs {
         if catalog.entry(&self.model).is_ok() || !(path.is_file() || path.extension().is_some()) {
             return Ok((self.model.clone(), self.applied_to(Scenario::default())));
         }
-        let read = || anyhow::Ok(ScenarioFile::read(File::open(path)?)?);
-        let file = read().with_context(|| self.model.clone())?;
-        Ok((file.protocol, self.applied_to(file.scenario)))
+        let read = || anyhow::Ok(suite::plans(File::open(path)?)?);
+        let plans = read().with_context(|| self.model.clone())?.into_iter();
+        let largest = plans.max_by_key(|plan| plan.scenario.nodes).expect("a file has a plan");
+        Ok((largest.protocol, self.applied_to(largest.scenario)))
     }
 
     pub fn applied_to(&self, mut base: Scenario) -> Scenario {
         self.budgets.0.iter().for_each(|&(fault, budget)| *base.budget_mut(fault) = budget);
+        base.params.extend(self.param.iter().flat_map(Clone::clone));
+        if !self.property.is_empty() {
+            base.properties.clone_from(&self.property);
+        }
         Scenario {
             nodes: self.nodes.unwrap_or(base.nodes),
             network: self.network.unwrap_or(base.network),
@@ -81,16 +86,6 @@ impl ModelArgs {
             heals: self.heals.unwrap_or(base.heals),
             timers: self.timers.unwrap_or(base.timers),
             queue_limit: self.queue_limit.or(base.queue_limit),
-            properties: if self.property.is_empty() {
-                base.properties
-            } else {
-                self.property.clone()
-            },
-            params: base
-                .params
-                .into_iter()
-                .chain(self.param.iter().flatten().map(|(k, v)| (k.clone(), v.clone())))
-                .collect(),
             ..base
         }
     }
@@ -133,17 +128,13 @@ pub(super) fn duration(text: &str) -> anyhow::Result<Duration> {
         Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
         Err(_) => humantime::parse_duration(text)?,
     };
-    if duration.is_zero() {
-        bail!("it must be more than zero");
-    }
+    ensure!(!duration.is_zero(), "it must be more than zero");
     Ok(duration)
 }
 
 fn memory(text: &str) -> anyhow::Result<u64> {
     let size: ByteSize = text.parse().map_err(anyhow::Error::msg)?;
-    if size < ByteSize::mib(1) {
-        bail!("that is only {size}; give a unit, as in 4GiB");
-    }
+    ensure!(size >= ByteSize::mib(1), "that is only {size}; give a unit, as in 4GiB");
     Ok(size.as_u64())
 }
 
@@ -169,12 +160,9 @@ pub(super) fn check_with_progress(system: &System, options: Options) -> Report {
     let spinner = output::progress("checking", None);
     let shown = spinner.clone();
     let show = move |Progress { states, violated }: &Progress| {
-        let violated = if violated.is_empty() {
-            String::new()
-        } else {
-            format!(", violated: {}", violated.join(", "))
-        };
-        shown.set_message(format!("checking: {} states{violated}", grouped(states)));
+        let lead = if violated.is_empty() { "" } else { ", violated: " };
+        let (states, violated) = (grouped(states), violated.join(", "));
+        shown.set_message(format!("checking: {states} states{lead}{violated}"));
     };
     let report = system.check(&Options { progress: Some(Arc::new(show)), ..options });
     spinner.finish_and_clear();

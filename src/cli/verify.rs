@@ -5,13 +5,12 @@ use super::{Exit, output};
 use crate::render::TraceFormat;
 use crate::suite::{self, Case, Checked, Status, Tally};
 use crate::{Catalog, Options};
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use rayon::prelude::*;
 use std::collections::HashSet;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -34,7 +33,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "DIR", default_value = "hustings-traces")]
     traces: PathBuf,
     /// Run only the I-th of N parts of the suite, counting from 1
-    #[arg(long, value_name = "I/N", default_value = "1/1")]
+    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
     shard: Shard,
     #[command(flatten)]
     search: SearchArgs,
@@ -46,19 +45,11 @@ struct Shard {
     count: usize,
 }
 
-impl FromStr for Shard {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> anyhow::Result<Self> {
-        match text
-            .split_once('/')
-            .map(|(index, count)| (index.trim().parse(), count.trim().parse()))
-        {
-            Some((Ok(index), Ok(count))) if (1..=count).contains(&index) => {
-                Ok(Self { index, count })
-            }
-            _ => bail!("it must be I/N with I from 1 to N, such as 2/4"),
-        }
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers: Vec<_> = text.split('/').map(|number| number.trim().parse()).collect();
+    match numbers[..] {
+        [Ok(index), Ok(count)] if (1..=count).contains(&index) => Ok(Shard { index, count }),
+        _ => Err("it must be I/N with I from 1 to N, such as 2/4"),
     }
 }
 
@@ -99,17 +90,12 @@ pub(super) fn run(
 }
 
 fn run_all(cases: &[&Case], catalog: &Catalog, options: Options) -> anyhow::Result<Vec<Checked>> {
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(options.threads.map_or(0, usize::from))
-        .build()?;
+    let threads = options.threads.map_or(0, usize::from);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
     let options = Options { threads: NonZeroUsize::new(1), ..options };
     let bar = output::progress("verifying", Some(cases.len() as u64));
-    let outcomes = cases
-        .par_iter()
-        .with_max_len(1)
-        .map(|case| case.run(catalog, &options))
-        .inspect(|_| bar.inc(1));
-    Ok(pool.install(|| outcomes.collect()))
+    let outcomes = cases.par_iter().with_max_len(1).map(|case| case.run(catalog, &options));
+    Ok(pool.install(|| outcomes.inspect(|_| bar.inc(1)).collect()))
 }
 
 fn save_surprises(outcomes: &[Checked], folder: &Path) -> anyhow::Result<()> {
@@ -117,10 +103,8 @@ fn save_surprises(outcomes: &[Checked], folder: &Path) -> anyhow::Result<()> {
     for outcome in outcomes {
         for trace in &outcome.surprises {
             let words = format!("{} {}", outcome.name.replace(".toml", ""), trace.property);
-            let words: Vec<_> = words
-                .split(|c: char| !c.is_alphanumeric())
-                .filter(|word| !word.is_empty())
-                .collect();
+            let words = words.split(|c: char| !c.is_alphanumeric());
+            let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
             // The end of a long path says the most, and file names have a length limit.
             let mut stem = words[words.len().saturating_sub(12)..].join("-");
             while !taken.insert(stem.clone()) {

@@ -6,44 +6,36 @@ use crate::protocols::{
 use crate::runtime::{Settings, Simulator};
 use crate::system::goal::{Goal, Kind, Target};
 use crate::{Checkable, Error, Event, Protocol, Scenario, System, Trace};
+use indexmap::IndexMap;
 
 /// The protocols that a command line offers. A name such as `bully/never-stands`, with a slash, is
 /// that of a broken variation.
 #[derive(Default)]
-pub struct Catalog(Vec<Box<dyn Entry>>);
+pub struct Catalog(IndexMap<String, Entry>);
 
 /// A [`Protocol`] with its actor type erased.
-pub(crate) trait Entry: Send + Sync {
-    fn name(&self) -> &str;
-    fn system(&self, scenario: &Scenario) -> Result<System, Error>;
-    fn simulator(&self, scenario: &Scenario, settings: &Settings) -> Result<Simulator, Error>;
+pub(crate) struct Entry {
+    system: Box<MakeSystem>,
+    simulator: Box<MakeSimulator>,
 }
 
-impl<A: Checkable> Entry for Protocol<A> {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn system(&self, scenario: &Scenario) -> Result<System, Error> {
-        Protocol::system(self, scenario)
-    }
-
-    fn simulator(&self, scenario: &Scenario, settings: &Settings) -> Result<Simulator, Error> {
-        Protocol::simulator(self, scenario, settings)
-    }
-}
+type MakeSystem = dyn Fn(&Scenario) -> Result<System, Error> + Send + Sync;
+type MakeSimulator = dyn Fn(&Scenario, &Settings) -> Result<Simulator, Error> + Send + Sync;
 
 impl Catalog {
     /// Adds a protocol, in place of any other of its name.
     pub fn with<A: Checkable>(mut self, protocol: Protocol<A>) -> Self {
-        self.0.retain(|entry| entry.name() != protocol.name);
-        self.0.push(Box::new(protocol));
+        let (name, checked) = (protocol.name.clone(), protocol.clone());
+        let system = Box::new(move |scenario: &_| checked.system(scenario));
+        let simulator = Box::new(move |it: &_, settings: &_| protocol.simulator(it, settings));
+        self.0.shift_remove(&name);
+        self.0.insert(name, Entry { system, simulator });
         self
     }
 
     /// The protocol called `name`, under `scenario`.
     pub fn system(&self, name: &str, scenario: &Scenario) -> Result<System, Error> {
-        self.entry(name)?.system(scenario)
+        (self.entry(name)?.system)(scenario)
     }
 
     /// Timed runs of the protocol called `name`, under `scenario`.
@@ -53,7 +45,7 @@ impl Catalog {
         scenario: &Scenario,
         settings: &Settings,
     ) -> Result<Simulator, Error> {
-        self.entry(name)?.simulator(scenario, settings)
+        (self.entry(name)?.simulator)(scenario, settings)
     }
 
     /// The saved protocol under `scenario`, with the saved property among its goals.
@@ -83,16 +75,15 @@ impl Catalog {
         real.join(", ") + &broken.unwrap_or_default()
     }
 
-    pub(crate) fn entry(&self, name: &str) -> Result<&dyn Entry, Error> {
-        let found = self.0.iter().find(|entry| entry.name().eq_ignore_ascii_case(name));
-        found
-            .map(|entry| &**entry)
-            .ok_or_else(|| Error::unknown_among("protocol", name, &self.names(), &self.listing()))
+    pub(crate) fn entry(&self, name: &str) -> Result<&Entry, Error> {
+        let found =
+            self.0.iter().find_map(|(key, it)| key.eq_ignore_ascii_case(name).then_some(it));
+        found.ok_or_else(|| Error::unknown_among("protocol", name, &self.names(), &self.listing()))
     }
 
     /// The name of every protocol.
     pub fn names(&self) -> Vec<&str> {
-        self.0.iter().map(|entry| entry.name()).collect()
+        self.0.keys().map(String::as_str).collect()
     }
 }
 

@@ -16,74 +16,66 @@ const MAX_SIZES: usize = 1000;
 /// Besides those of the faults.
 const KEYS: &str = "format protocol nodes network start cuts heals timers queue-limit property params states expect";
 
-/// A protocol, its faults, and what a check of it should find.
-#[derive(Debug)]
-pub(crate) struct ScenarioFile {
+/// A protocol, its faults, and what a check of it should find at one size.
+#[derive(Clone)]
+pub(crate) struct Plan {
     pub protocol: String,
-    /// With the largest of `sizes` for its nodes, and every property that `expect` names.
+    /// With every property that `expect` names.
     pub scenario: Scenario,
-    /// Each number of nodes, with its pinned state count.
-    pub sizes: Vec<(usize, Option<BigUint>)>,
+    /// The pinned state count.
+    pub states: Option<BigUint>,
     /// A property that is checked and not listed here must hold.
     pub expect: IndexMap<String, Verdict>,
 }
 
-impl ScenarioFile {
-    pub fn read(bytes: impl Read) -> Result<Self, Error> {
-        let mut keys =
-            Keys::new(text_file::read(bytes, text_file::SETTINGS)?.parse().map_err(error)?)?;
-
-        let protocol =
-            keys.take("protocol")?.ok_or_else(|| Error::new("the key `protocol` is missing"))?;
-        let sizes = sizes(keys.0.remove("nodes"), keys.0.remove("states"))?;
-        let expect = expectations(keys.take("expect")?.unwrap_or_default())?;
-        let mut scenario: Scenario = keys.0.try_into().map_err(error)?;
-        scenario.nodes = sizes.iter().map(|&(nodes, _)| nodes).max().unwrap_or_default();
-        scenario.properties.extend(expect.keys().cloned());
-        Ok(Self { protocol, scenario, sizes, expect })
-    }
+/// The plan for each size that a scenario file names. There is at least one.
+pub(crate) fn plans(bytes: impl Read) -> Result<Vec<Plan>, Error> {
+    let mut keys = keys(text_file::read(bytes, text_file::SETTINGS)?.parse().map_err(error)?)?;
+    let protocol = take(&mut keys, "protocol")?;
+    let protocol = protocol.ok_or_else(|| Error::new("the key `protocol` is missing"))?;
+    let sizes = sizes(keys.remove("nodes"), keys.remove("states"))?;
+    let expect: Table = take(&mut keys, "expect")?.unwrap_or_default();
+    let expect = expect.into_iter().map(expectation).collect::<Result<IndexMap<_, _>, _>>()?;
+    let mut scenario: Scenario = keys.try_into().map_err(error)?;
+    scenario.properties.extend(expect.keys().cloned());
+    let plan = Plan { protocol, scenario, states: None, expect };
+    let sized = |nodes| Scenario { nodes, ..plan.scenario.clone() };
+    let plan = |(nodes, states)| Plan { scenario: sized(nodes), states, ..plan.clone() };
+    Ok(sizes.into_iter().map(plan).collect())
 }
 
 /// The top-level keys, however they were typed.
-struct Keys(Table);
-
-impl Keys {
-    fn new(table: Table) -> Result<Self, Error> {
-        let mut keys = Self(Table::new());
-        for (key, value) in table {
-            let key = match key.to_lowercase().replace('_', "-") {
-                key if key == "properties" => "property".into(),
-                key => key,
-            };
-            let value = match value {
-                Value::String(_) if key == "property" => Value::Array(vec![value]),
-                Value::String(word) => Value::String(word.trim().to_lowercase()),
-                value => value,
-            };
-            if keys.0.insert(key.clone(), value).is_some() {
-                return Err(Error::new(format!("the key `{key}` is given twice")));
-            }
-        }
-        // A newer format may well have keys that this one lacks.
-        if let Some(format) =
-            keys.take::<i64>("format")?.filter(|format| !(1..=FORMAT).contains(format))
-        {
-            return Err(Error::new(format!(
-                "the file has format {format}, but this hustings reads up to {FORMAT}"
-            )));
-        }
-        let faults = Fault::ALL.map(Fault::key);
-        let known: Vec<_> = KEYS.split(' ').chain(faults.iter().map(String::as_str)).collect();
-        match keys.0.keys().find(|key| !known.contains(&key.as_str())) {
-            Some(key) => Err(Error::unknown("key", key, &known)),
-            None => Ok(keys),
+fn keys(table: Table) -> Result<Table, Error> {
+    let mut keys = Table::new();
+    for (key, value) in table {
+        let key = key.to_lowercase().replace('_', "-");
+        let key = if key == "properties" { "property".into() } else { key };
+        let value = match value {
+            Value::String(_) if key == "property" => Value::Array(vec![value]),
+            Value::String(word) => Value::String(word.trim().to_lowercase()),
+            value => value,
+        };
+        if keys.insert(key.clone(), value).is_some() {
+            return Err(Error::new(format!("the key `{key}` is given twice")));
         }
     }
-
-    fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, Error> {
-        let value = self.0.remove(key).map(Value::try_into).transpose();
-        value.map_err(|cause| Error::new(format!("in `{key}`: {}", error(cause))))
+    // A newer format may well have keys that this one lacks.
+    if let Some(format) = take(&mut keys, "format")?.filter(|it| !(1..=FORMAT).contains(it)) {
+        return Err(Error::new(format!(
+            "the file has format {format}, but this hustings reads up to {FORMAT}"
+        )));
     }
+    let faults = Fault::ALL.map(Fault::key);
+    let known: Vec<_> = KEYS.split(' ').chain(faults.iter().map(String::as_str)).collect();
+    match keys.keys().find(|key| !known.contains(&key.as_str())) {
+        Some(key) => Err(Error::unknown("key", key, &known)),
+        None => Ok(keys),
+    }
+}
+
+fn take<T: DeserializeOwned>(keys: &mut Table, key: &str) -> Result<Option<T>, Error> {
+    let value = keys.remove(key).map(Value::try_into).transpose();
+    value.map_err(|cause| Error::new(format!("in `{key}`: {}", error(cause))))
 }
 
 fn error(cause: impl ToString) -> Error {
@@ -105,19 +97,14 @@ fn sizes(
         return Ok(nodes.into_iter().map(|nodes| (nodes, None)).collect());
     };
     let counts = states.as_array().map_or(std::slice::from_ref(&states), Vec::as_slice);
-    if counts.len() != nodes.len() {
-        return Err(Error::new(format!(
-            "states has {} counts, but nodes has {} sizes",
-            counts.len(),
-            nodes.len()
-        )));
+    let (given, sizes) = (counts.len(), nodes.len());
+    if given != sizes {
+        return Err(Error::new(format!("states has {given} counts, but nodes has {sizes} sizes")));
     }
     let pin = |(nodes, count): (usize, &Value)| {
         let digits = count.as_str().map_or_else(|| count.to_string(), str::to_owned);
-        let count = digits
-            .parse()
-            .map_err(|_| Error::new(format!("states has {count}, which is not a count")))?;
-        Ok((nodes, Some(count)))
+        let refusal = |_| Error::new(format!("states has {count}, which is not a count"));
+        Ok((nodes, Some(digits.parse().map_err(refusal)?)))
     };
     nodes.into_iter().zip(counts).map(pin).collect()
 }
@@ -137,15 +124,12 @@ fn node_counts(nodes: &Value) -> Option<Vec<usize>> {
     }
 }
 
-fn expectations(table: Table) -> Result<IndexMap<String, Verdict>, Error> {
-    let expectation =
-        |(name, verdict): (String, Value)| match verdict.as_str().map(str::to_lowercase).as_deref()
-        {
-            Some("holds") => Ok((name, Verdict::Holds)),
-            Some("violated") => Ok((name, Verdict::Violated)),
-            _ => Err(Error::new(format!(
-                "under [expect], `{name}` is {verdict}, but must be \"holds\" or \"violated\""
-            ))),
-        };
-    table.into_iter().map(expectation).collect()
+fn expectation((name, verdict): (String, Value)) -> Result<(String, Verdict), Error> {
+    match verdict.as_str().map(str::to_lowercase).as_deref() {
+        Some("holds") => Ok((name, Verdict::Holds)),
+        Some("violated") => Ok((name, Verdict::Violated)),
+        _ => Err(Error::new(format!(
+            "under [expect], `{name}` is {verdict}, but must be \"holds\" or \"violated\""
+        ))),
+    }
 }

@@ -6,6 +6,6 @@ mod outcome;
 mod sources;
 
 pub use catalog::{Catalog, catalog};
-pub(crate) use file::ScenarioFile;
+pub(crate) use file::plans;
 pub(crate) use outcome::{Checked, Status, Tally};
 pub(crate) use sources::{Case, built_in, found_under};

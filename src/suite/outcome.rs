@@ -1,18 +1,20 @@
 //! Comparing what a check finds with what its file expects.
 
-use super::sources::{Case, Plan};
+use super::file::Plan;
+use super::sources::Case;
 use crate::system::panics;
 use crate::text::grouped;
-use crate::{Catalog, Options, Report, Trace, Until, Verdict};
+use crate::{Catalog, Error, Options, Report, Trace, Until, Verdict};
 use serde::Serialize;
 use std::fmt;
 use std::time::Duration;
 
 /// How a case ended. Later variants outweigh earlier ones.
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Status {
     /// Everything is as the file expects.
+    #[default]
     Passed,
     /// A limit was reached first.
     Inconclusive,
@@ -22,6 +24,7 @@ pub(crate) enum Status {
     Invalid,
 }
 
+#[derive(Default)]
 pub(crate) struct Checked {
     pub name: String,
     pub status: Status,
@@ -34,29 +37,20 @@ pub(crate) struct Checked {
 
 impl Case {
     pub fn run(&self, catalog: &Catalog, options: &Options) -> Checked {
-        let mut outcome = Checked {
-            name: self.name.clone(),
-            status: Status::Passed,
-            problems: Vec::new(),
-            surprises: Vec::new(),
-            report: None,
-        };
+        let mut outcome = Checked { name: self.name.clone(), ..Checked::default() };
         let check = || {
-            let plan = self.plan.as_ref().map_err(ToString::to_string)?;
-            let system = catalog
-                .system(&plan.protocol, &plan.scenario)
-                .map_err(|error| error.to_string())?;
+            let plan = self.plan.as_ref().map_err(Error::clone)?;
+            let system = catalog.system(&plan.protocol, &plan.scenario)?;
             let until = if plan.states.is_some() { Until::Counted } else { Until::Decided };
             Ok((plan, system.check(&Options { until, ..options.clone() })))
         };
-        match panics::catch(check)
-            .unwrap_or_else(|panic| Err(format!("the check panicked: {panic}")))
-        {
+        let panicked = |panic| Err(Error::new(format!("the check panicked: {panic}")));
+        match panics::catch(check).unwrap_or_else(panicked) {
             Ok((plan, report)) => {
                 outcome.compare(plan, &report);
                 outcome.report = Some(report);
             }
-            Err(error) => outcome.note(Status::Invalid, error),
+            Err(error) => outcome.note(Status::Invalid, error.to_string()),
         }
         outcome
     }
@@ -68,6 +62,10 @@ impl Checked {
         self.problems.push(problem);
     }
 
+    fn fail(&mut self, problem: String) {
+        self.note(Status::Failed, problem);
+    }
+
     fn compare(&mut self, plan: &Plan, report: &Report) {
         let mut is_undecided = report.verdict() == Verdict::Inconclusive;
         for property in &report.properties {
@@ -75,39 +73,30 @@ impl Checked {
             match (property.verdict, plan.expect.get(name).copied().unwrap_or(Verdict::Holds)) {
                 (Verdict::Inconclusive, _) => is_undecided = true,
                 (Verdict::Violated, Verdict::Holds) => {
-                    self.note(Status::Failed, format!("{name} should hold, but is violated"));
+                    self.fail(format!("{name} should hold, but is violated"));
                     self.surprises.extend(property.trace.clone());
                 }
                 (Verdict::Holds, Verdict::Violated) => {
-                    self.note(Status::Failed, format!("{name} should be violated, but holds"))
+                    self.fail(format!("{name} should be violated, but holds"))
                 }
                 _ => {}
             }
         }
-        for witness in
-            report.witnesses.iter().filter(|witness| witness.verdict() == Verdict::Violated)
-        {
-            self.note(
-                Status::Failed,
-                format!("the witness {} should be reachable, but is not", witness.name),
-            );
+        for witness in report.witnesses.iter().filter(|it| it.verdict() == Verdict::Violated) {
+            self.fail(format!("the witness {} should be reachable, but is not", witness.name));
         }
-        match &plan.states {
-            Some(_) if !report.is_exhaustive => is_undecided = true,
-            Some(pinned) if *pinned != report.states => {
-                self.note(
-                    Status::Failed,
-                    format!("there should be {pinned} states, but there are {}", report.states),
-                );
+        if let Some(pinned) = &plan.states {
+            is_undecided |= !report.is_exhaustive;
+            if report.is_exhaustive && *pinned != report.states {
+                self.fail(format!(
+                    "there should be {pinned} states, but there are {}",
+                    report.states
+                ));
             }
-            _ => {}
         }
         if is_undecided {
-            let limit = report
-                .limit
-                .as_ref()
-                .map_or_else(|| "the search did not finish".into(), ToString::to_string);
-            self.note(Status::Inconclusive, limit);
+            let limit = report.limit.as_ref().map(ToString::to_string);
+            self.note(Status::Inconclusive, limit.unwrap_or("the search did not finish".into()));
         }
     }
 
@@ -128,39 +117,22 @@ impl Checked {
         let Some(report) = self.report.as_ref().filter(|_| self.status == Status::Passed) else {
             return self.problems.join("; ");
         };
-        let violated =
-            report.properties.iter().filter(|property| property.verdict == Verdict::Violated);
-        match violated.map(|property| property.name.as_str()).collect::<Vec<_>>() {
-            violated if !violated.is_empty() => {
-                format!("violated as expected: {}", violated.join(", "))
-            }
-            _ => {
-                let bounded = if report.is_bounded { " (bounded)" } else { "" };
-                match &report.scenario.properties[..] {
-                    [] => format!("holds{bounded}"),
-                    _ => format!(
-                        "holds{bounded}: {}",
-                        report
-                            .properties
-                            .iter()
-                            .map(|it| it.name.as_str())
-                            .collect::<Vec<_>>()
-                            .join(", ")
-                    ),
-                }
-            }
+        let named = |verdict| {
+            let properties = report.properties.iter().filter(|it| it.verdict == verdict);
+            Vec::from_iter(properties.map(|it| it.name.as_str())).join(", ")
+        };
+        let bounded = if report.is_bounded { " (bounded)" } else { "" };
+        match named(Verdict::Violated) {
+            violated if !violated.is_empty() => format!("violated as expected: {violated}"),
+            _ if report.scenario.properties.is_empty() => format!("holds{bounded}"),
+            _ => format!("holds{bounded}: {}", named(Verdict::Holds)),
         }
     }
 }
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Passed => "passed",
-            Self::Inconclusive => "inconclusive",
-            Self::Failed => "failed",
-            Self::Invalid => "invalid",
-        })
+        self.serialize(f)
     }
 }
 

@@ -1,10 +1,8 @@
 //! Finding the scenarios of a suite.
 
-use super::ScenarioFile;
-use crate::{Error, Scenario, Verdict};
+use super::file::{Plan, plans};
+use crate::Error;
 use include_dir::{Dir, DirEntry, include_dir};
-use indexmap::IndexMap;
-use num_bigint::BigUint;
 use std::fs::File;
 use std::path::Path;
 use walkdir::WalkDir;
@@ -14,13 +12,6 @@ pub(crate) struct Case {
     /// The file's path, and the number of nodes if the file sweeps several.
     pub name: String,
     pub plan: Result<Plan, Error>,
-}
-
-pub(crate) struct Plan {
-    pub protocol: String,
-    pub scenario: Scenario,
-    pub states: Option<BigUint>,
-    pub expect: IndexMap<String, Verdict>,
 }
 
 /// The suite in `models/`, as it was when this binary was built.
@@ -33,7 +24,7 @@ fn cases_in(folder: &Dir) -> Vec<Case> {
     let cases = folder.entries().iter().flat_map(|entry| match entry {
         DirEntry::Dir(folder) => cases_in(folder),
         DirEntry::File(file) if is_scenario(file.path()) => {
-            cases(file.path(), ScenarioFile::read(file.contents()))
+            cases(file.path(), plans(file.contents()))
         }
         DirEntry::File(_) => Vec::new(),
     });
@@ -48,53 +39,40 @@ pub(crate) fn found_under(path: &Path) -> Vec<Case> {
             || entry.file_type().is_dir()
             || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
-    let entries = WalkDir::new(path)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_shown);
-    let found = entries.flat_map(|entry| match entry {
-        Ok(entry)
-            if entry.file_type().is_dir() || !(entry.depth() == 0 || is_scenario(entry.path())) =>
-        {
-            Vec::new()
+    let entries = WalkDir::new(path).follow_links(true).sort_by_file_name();
+    let mut found = Vec::new();
+    for entry in entries.into_iter().filter_entry(is_shown) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) if entry.depth() > 0 && !is_scenario(entry.path()) => {}
+            Ok(entry) => {
+                let file = File::open(entry.path()).map_err(|error| Error::new(error.to_string()));
+                found.extend(cases(entry.path(), file.and_then(plans)));
+            }
+            Err(error) => {
+                let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                found.extend(cases(error.path().unwrap_or(path), Err(Error::new(cause))));
+            }
         }
-        Ok(entry) => {
-            let file = File::open(entry.path()).map_err(|error| Error::new(error.to_string()));
-            cases(entry.path(), file.and_then(ScenarioFile::read))
-        }
-        Err(error) => {
-            let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-            cases(error.path().unwrap_or(path), Err(Error::new(cause)))
-        }
-    });
-    match found.collect::<Vec<_>>() {
-        found if found.is_empty() => {
-            cases(path, Err(Error::new("the folder has no .toml scenario file")))
-        }
-        found => found,
     }
+    if found.is_empty() {
+        return cases(path, Err(Error::new("the folder has no .toml scenario file")));
+    }
+    found
 }
 
 fn is_scenario(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
-fn cases(path: &Path, file: Result<ScenarioFile, Error>) -> Vec<Case> {
+fn cases(path: &Path, plans: Result<Vec<Plan>, Error>) -> Vec<Case> {
     let name = path.display().to_string();
-    let ScenarioFile { protocol, scenario, sizes, expect } = match file {
-        Ok(file) => file,
-        Err(error) => return vec![Case { name, plan: Err(error) }],
+    let sized = |plan: Plan| Case {
+        name: format!("{name} ({} nodes)", plan.scenario.nodes),
+        plan: Ok(plan),
     };
-    let is_sweep = sizes.len() > 1;
-    let case = |(nodes, states)| Case {
-        name: if is_sweep { format!("{name} ({nodes} nodes)") } else { name.clone() },
-        plan: Ok(Plan {
-            protocol: protocol.clone(),
-            scenario: Scenario { nodes, ..scenario.clone() },
-            states,
-            expect: expect.clone(),
-        }),
-    };
-    sizes.into_iter().map(case).collect()
+    match plans {
+        Ok(sweep) if sweep.len() > 1 => sweep.into_iter().map(sized).collect(),
+        one => vec![Case { name, plan: one.map(|mut plans| plans.remove(0)) }],
+    }
 }
