@@ -33,23 +33,30 @@ impl clap::FromArgMatches for Budgets {
 }
 
 macro_rules! choices {
-    ($($type:ty: $($variant:ident $word:literal),+;)+) => {$(
+    ($($type:ty: $($variant:ident $word:literal $help:literal),+;)+) => {$(
         impl ValueEnum for $type {
             fn value_variants<'a>() -> &'a [Self] {
                 &[$(Self::$variant),+]
             }
 
             fn to_possible_value(&self) -> Option<PossibleValue> {
-                Some(PossibleValue::new(match self { $(Self::$variant => $word),+ }))
+                Some(match self { $(Self::$variant => PossibleValue::new($word).help($help)),+ })
             }
         }
     )+};
 }
 
 choices! {
-    Network: Fifo "fifo", Unordered "unordered";
-    Start: Settled "settled", Cold "cold";
-    Cuts: Any "any", Groups "groups", Pair "pair", OneWay "one-way";
-    Timers: Accurate "accurate", Free "free";
-    Engine: Symbolic "symbolic", Stateright "stateright";
+    Network: Fifo "fifo" "First in, first out for each pair of nodes",
+        Unordered "unordered" "Any order";
+    Start: Settled "settled" "Every node already follows the highest id",
+        Cold "cold" "Every node has just been switched on, and there is no coordinator";
+    Cuts: Any "any" "Any of the other three",
+        Groups "groups" "All links between two groups that together hold every node",
+        Pair "pair" "Both directions between two nodes",
+        OneWay "one-way" "One direction between two nodes";
+    Timers: Accurate "accurate" "Only once what they wait for can no longer happen",
+        Free "free" "At any time, as in stock stateright";
+    Engine: Symbolic "symbolic" "Saturation over decision diagrams",
+        Stateright "stateright" "stateright's breadth-first search, with the components of the state graph for liveness";
 }
