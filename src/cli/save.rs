@@ -27,14 +27,13 @@ impl SaveArgs {
     /// Writes `trace` to each file, and says on standard error what became of it.
     pub fn save(&self, trace: Option<&Trace>) -> anyhow::Result<()> {
         for (path, format) in &self.save_trace {
-            let note = match trace {
-                Some(trace) => {
-                    output::write_file(path, format.render(trace))?;
-                    format!("saved the run for {} as {}", trace.property, path.display())
-                }
-                None => format!("there is no violating run, so {} was not written", path.display()),
-            };
-            output::note(note);
+            let name = path.display();
+            if let Some(trace) = trace {
+                output::write_file(path, format.render(trace))?;
+                output::note(format_args!("saved the run for {} as {name}", trace.property));
+            } else {
+                output::note(format_args!("there is no violating run, so {name} was not written"));
+            }
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! What the check found, with a link to each run.
 
 use super::Session;
-use crate::run::{Replayed, Run};
+use crate::run::{Replay, Replayed, Run};
 use crate::{Report, Trace, Verdict};
 use serde::Serialize;
 
@@ -17,7 +17,7 @@ pub(crate) struct Overview {
 }
 
 /// A property, a witness or a saved run.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct Entry {
     pub status: String,
     pub name: String,
@@ -30,7 +30,7 @@ pub(crate) struct Entry {
 
 impl Entry {
     fn new(status: &str, name: &str) -> Self {
-        Self { status: status.into(), name: name.into(), verdict: None, link: None, note: None }
+        Self { status: status.into(), name: name.into(), ..Self::default() }
     }
 }
 
@@ -82,9 +82,7 @@ impl Session {
 
     fn link_trace(&self, entry: &mut Entry, trace: Option<&Trace>) {
         match trace.map(|trace| self.replay(&trace.events())) {
-            Some(Ok(replay)) if matches!(replay.outcome, Replayed::Reaches(..)) => {
-                self.link(entry, &replay.run);
-            }
+            Some(Ok(Replay { run, outcome: Replayed::Reaches(_) })) => self.link(entry, &run),
             Some(Ok(_)) => entry.note = Some("the run cannot be taken again".into()),
             Some(Err(error)) => entry.note = Some(error.to_string()),
             None => entry.note = Some("no trace was found within the limit".into()),

@@ -3,9 +3,10 @@
 use crate::Verdict;
 use crate::runtime::{Failure, Run, Spread, Summary};
 use crate::text::grouped;
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, Row, Table, presets};
+use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
@@ -45,13 +46,14 @@ fn abridged(text: &str) -> String {
 }
 
 /// Writes the first `left` columns flush left, and the others flush right.
-fn columns<const N: usize>(
+fn columns(
     f: &mut Formatter<'_>,
     left: usize,
-    rows: Vec<[String; N]>,
+    header: &[&str],
+    rows: impl IntoIterator<Item: Into<Row>>,
 ) -> fmt::Result {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).add_rows(rows);
+    table.load_style(presets::NOTHING).add_row(header).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {
         let alignment = if index < left { CellAlignment::Left } else { CellAlignment::Right };
         column.set_padding((2, 0)).set_cell_alignment(alignment);
@@ -65,33 +67,28 @@ impl Summary {
         let row = |name: &str, &Spread { min, median, p90, p99, max, .. }: &Spread| {
             [name.into(), figure(min), figure(median), figure(p90), figure(p99), figure(max)]
         };
-        let mut rows = vec![["", "min", "median", "90%", "99%", "max"].map(String::from)];
-        rows.push(row("messages", messages));
+        let mut rows = vec![row("messages", messages)];
         rows.extend(self.kinds.iter().map(|(kind, spread)| row(&format!("  {kind}"), spread)));
         rows.extend(self.undeliverable.iter().map(|spread| row("of which undeliverable", spread)));
         rows.extend(self.new_coordinator.iter().map(|it| row("ms to a new coordinator", it)));
         rows.extend(self.measures.iter().map(|(name, spread)| row(name, spread)));
         writeln!(f)?;
-        columns(f, 1, rows)
+        columns(f, 1, &["", "min", "median", "90%", "99%", "max"], rows)
     }
 
     fn write_timing(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.runs_with_early_timeouts {
-            0 => write!(f, "No wait for a peer ran out too early.")?,
-            runs => {
-                write!(f, "A wait for a peer ran out too early in {runs} of {}.", self.run_count())?
-            }
-        }
+        match (self.runs_with_early_timeouts, self.run_count()) {
+            (0, _) => write!(f, "No wait for a peer ran out too early."),
+            (runs, all) => write!(f, "A wait for a peer ran out too early in {runs} of {all}."),
+        }?;
         let slowest = figure(millis(self.slowest_round_trip).ceil());
         writeln!(f, " A timeout over {slowest} ms outlasts every round trip.")?;
-        match self.runs_with_timeouts_amid_traffic {
-            0 => Ok(()),
-            runs => writeln!(
-                f,
-                "In {}, a timer that the checker holds back until the network is quiet fired amid traffic.",
-                counted(runs, "run")
-            ),
+        if self.runs_with_timeouts_amid_traffic > 0 {
+            let runs = counted(self.runs_with_timeouts_amid_traffic, "run");
+            let timer = "a timer that the checker holds back until the network is quiet";
+            writeln!(f, "In {runs}, {timer} fired amid traffic.")?;
         }
+        Ok(())
     }
 
     fn run_count(&self) -> String {
@@ -100,19 +97,15 @@ impl Summary {
 
     /// Why the last run was given up, if it was.
     fn limit(&self) -> Option<String> {
-        let Run { seed, cutoff, duration, sent, in_flight, .. } = self.cut_off.as_ref()?;
-        let commonest = sent.iter().max_by_key(|(_, count)| **count);
+        let run @ Run { seed, .. } = self.cut_off.as_ref()?;
+        let (cutoff, time) = (run.cutoff?, figure(millis(run.duration)));
+        let commonest = run.sent.iter().max_by_key(|(_, count)| **count);
         let commonest = commonest.map(|(kind, _)| format!(", {kind} most often,"));
+        let sent = counted(run.messages(), "message") + &commonest.unwrap_or_default();
+        let verb = if run.in_flight == 1 { "was" } else { "were" };
+        let left = format!("{} {verb} still in flight", grouped(&run.in_flight.into()));
         Some(format!(
-            "{} at {} ms with seed {seed}: the nodes had sent {}{} and {} still in flight",
-            (*cutoff)?,
-            figure(millis(*duration)),
-            counted(sent.values().sum(), "message"),
-            commonest.unwrap_or_default(),
-            match in_flight {
-                1 => "1 was".into(),
-                &many => format!("{} were", grouped(&many.into())),
-            }
+            "{cutoff} at {time} ms with seed {seed}: the nodes had sent {sent} and {left}"
         ))
     }
 }
@@ -182,9 +175,6 @@ impl Serialize for Summary {
             }
             object
         });
-        let object = |spreads: &mut dyn Iterator<Item = (&str, &Spread)>| -> Map<_, _> {
-            spreads.map(|(name, spread)| (name.into(), json!(spread))).collect()
-        };
         json!({
             "verdict": word(self.verdict()),
             "properties": properties.collect::<Value>(),
@@ -192,10 +182,10 @@ impl Serialize for Summary {
             "runs": self.runs,
             "events": self.events,
             "messages": self.messages,
-            "messages_by_kind": object(&mut self.kinds.iter().map(|(kind, it)| (&**kind, it))),
+            "messages_by_kind": object(&self.kinds),
             "undeliverable": self.undeliverable,
             "new_coordinator_ms": self.new_coordinator,
-            "measures": object(&mut self.measures.iter().map(|(name, it)| (*name, it))),
+            "measures": object(&self.measures),
             "runs_with_early_timeouts": self.runs_with_early_timeouts,
             "runs_with_timeouts_amid_traffic": self.runs_with_timeouts_amid_traffic,
             "slowest_round_trip_ms": millis(self.slowest_round_trip),
@@ -206,6 +196,10 @@ impl Serialize for Summary {
         })
         .serialize(serializer)
     }
+}
+
+fn object(spreads: &IndexMap<impl AsRef<str>, Spread>) -> Value {
+    spreads.iter().map(|(name, spread)| (name.as_ref(), json!(spread))).collect()
 }
 
 /// Several protocols or sizes, side by side.
@@ -223,33 +217,17 @@ impl Sweep<'_> {
 
 impl Display for Sweep<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let header = [
-            "protocol",
-            "verdict",
-            "nodes",
-            "runs",
-            "messages",
-            "99%",
-            "ms to a new coordinator",
-            "99%",
-        ];
-        let row = |summary: &Summary| {
-            let cell = |spread: Option<Spread>, part: fn(Spread) -> f64| {
-                spread.map_or("-".into(), |spread| figure(part(spread)))
-            };
-            [
-                summary.protocol.clone(),
-                word(summary.verdict()),
-                summary.scenario.nodes.to_string(),
-                summary.runs.to_string(),
-                cell(summary.messages, |it| it.median),
-                cell(summary.messages, |it| it.p99),
-                cell(summary.new_coordinator, |it| it.median),
-                cell(summary.new_coordinator, |it| it.p99),
-            ]
+        let median_and_tail = |spread: Option<Spread>| {
+            spread.map_or(["-"; 2].map(String::from), |it| [it.median, it.p99].map(figure))
         };
-        let rows = [header.map(String::from)].into_iter().chain(self.0.iter().map(row));
-        columns(f, 2, rows.collect())?;
+        let row = |summary @ Summary { protocol, scenario, runs, .. }: &Summary| {
+            let (nodes, verdict) = (scenario.nodes.to_string(), word(summary.verdict()));
+            let costs = [summary.messages, summary.new_coordinator].map(median_and_tail);
+            [&[protocol.clone(), verdict, nodes, runs.to_string()], costs.as_flattened()].concat()
+        };
+        let costs = ["messages", "99%", "ms to a new coordinator", "99%"];
+        let header = [["protocol", "verdict", "nodes", "runs"], costs].concat();
+        columns(f, 2, &header, self.0.iter().map(row))?;
         let mut told = Vec::new();
         for summary @ Summary { protocol, scenario, .. } in self.0 {
             let title = format!("\n{protocol}: {}", scenario.summary());

@@ -1,6 +1,7 @@
 //! The outcomes of `verify`, for a terminal, a job summary, a CI server and a script.
 
 use super::markdown::prose;
+use crate::Trace;
 use crate::suite::{Checked, Status, Tally};
 use crate::text::printable;
 use comfy_table::{CellAlignment, Table, presets};
@@ -22,10 +23,8 @@ impl Checked {
 
     /// Each problem, and each counterexample that was not expected.
     fn details(&self) -> String {
-        let runs = self
-            .surprises
-            .iter()
-            .map(|trace| format!("\nA run that violates {}:\n{trace}", trace.property));
+        let run = |trace: &Trace| format!("\nA run that violates {}:\n{trace}", trace.property);
+        let runs = self.surprises.iter().map(run);
         let text: String = self.problems.iter().map(|it| format!("{it}\n")).chain(runs).collect();
         text.lines().map(|line| printable(line) + "\n").collect()
     }
@@ -34,15 +33,11 @@ impl Checked {
 impl Tally<'_> {
     pub fn text(&self) -> String {
         let mut table = Table::new();
-        table
-            .load_style(presets::NOTHING)
-            .set_header(HEADINGS)
-            .add_rows(self.0.iter().map(Checked::cells));
-        table
-            .column_iter_mut()
-            .skip(2)
-            .take(2)
-            .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+        table.load_style(presets::NOTHING).set_header(HEADINGS);
+        table.add_rows(self.0.iter().map(Checked::cells));
+        for figures in table.column_iter_mut().skip(2).take(2) {
+            figures.set_cell_alignment(CellAlignment::Right);
+        }
         let surprised = self.0.iter().filter(|outcome| !outcome.surprises.is_empty());
         let details: String =
             surprised.map(|outcome| format!("\n{}: {}", outcome.name, outcome.details())).collect();
@@ -62,19 +57,15 @@ impl Tally<'_> {
         if !others.is_empty() {
             page += &format!("\n{}", table(&others));
         }
-        for outcome in
-            others.iter().filter(|outcome| !outcome.surprises.is_empty()).take(MOST_DETAILS)
-        {
+        for outcome in others.iter().filter(|it| !it.surprises.is_empty()).take(MOST_DETAILS) {
             // An indented block cannot be closed by anything inside it.
             let block = outcome.details().replace('\n', "\n    ");
             page += &format!("\n### {}\n\n    {}\n", prose(&outcome.name), block.trim_end());
         }
         if !passed.is_empty() {
-            page += &format!(
-                "\n<details><summary>{} passed</summary>\n\n{}\n</details>\n",
-                passed.len(),
-                table(&passed)
-            );
+            let (count, table) = (passed.len(), table(&passed));
+            page +=
+                &format!("\n<details><summary>{count} passed</summary>\n\n{table}\n</details>\n");
         }
         page
     }

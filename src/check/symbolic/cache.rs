@@ -72,11 +72,8 @@ impl Cache {
     pub fn new(memory_limit: u64) -> Self {
         // Past half a gigabyte, growing costs more time in page faults than the extra hits save.
         let max_bytes = (memory_limit / 16).max(512 << 20).min(memory_limit / 4);
-        Self {
-            lines: vec![VACANT; 256],
-            written: 0,
-            max_lines: max_bytes as usize / size_of::<Line>(),
-        }
+        let max_lines = max_bytes as usize / size_of::<Line>();
+        Self { lines: vec![VACANT; 256], written: 0, max_lines }
     }
 
     #[inline]

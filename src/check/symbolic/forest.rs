@@ -61,10 +61,8 @@ impl Header {
     const MAX_QUEUE: u16 = (!CLOSURES >> 16) as u16 - 1;
 
     fn pack(self) -> Edge {
-        Edge {
-            symbol: u32::from(self.level) | u32::from(self.queue.min(Self::MAX_QUEUE)) << 16,
-            child: Set(self.len),
-        }
+        let queue = u32::from(self.queue.min(Self::MAX_QUEUE));
+        Edge { symbol: u32::from(self.level) | queue << 16, child: Set(self.len) }
     }
 
     fn unpack(Edge { symbol, child }: Edge) -> Self {

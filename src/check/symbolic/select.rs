@@ -29,14 +29,13 @@ impl Engine<'_> {
         }
         let clusters = self.project(set)?;
         match target {
-            Target::Condition { claim, is } if self.rules.handlers.has_summaries(claim) => self
-                .fold(
-                    clusters,
-                    &mut |engine, summary, local| {
-                        engine.rules.handlers.summarise(claim, summary, &engine.rules.locals[local])
-                    },
-                    &|engine, summary| engine.rules.handlers.summary_holds(claim, summary) == is,
-                ),
+            Target::Condition { claim, is } if self.rules.handlers.has_summaries(claim) => {
+                let mut add = |engine: &mut Self, summary, local| {
+                    engine.rules.handlers.summarise(claim, summary, &engine.rules.locals[local])
+                };
+                let holds = |it: &Self, summary| it.rules.handlers.summary_holds(claim, summary);
+                self.fold(clusters, &mut add, &|engine, summary| holds(engine, summary) == is)
+            }
             Target::Condition { .. } => {
                 let mut locals = vec![LocalId::BEYOND_BOUND; self.rules.scenario.nodes];
                 self.enumerate(clusters, target, &mut locals, one_is_enough)
@@ -76,12 +75,9 @@ impl Engine<'_> {
             _ => self.cached(Tag::Restrict, set, clusters, 0, |engine| {
                 let node = engine.forest.level(clusters);
                 engine.map(set, |engine, level, edge| {
-                    let clusters = if level == node {
-                        engine.forest.follow(clusters, edge.symbol)
-                    } else {
-                        clusters
-                    };
-                    engine.restrict(edge.child, clusters)
+                    let below =
+                        (level == node).then(|| engine.forest.follow(clusters, edge.symbol));
+                    engine.restrict(edge.child, below.unwrap_or(clusters))
                 })
             }),
         }
@@ -107,11 +103,8 @@ impl Engine<'_> {
     ) -> Stoppable {
         if clusters == Set::END {
             self.forest.spend(4)?;
-            return Ok(if self.rules.meets(target, locals.iter().copied()) {
-                Set::END
-            } else {
-                Set::EMPTY
-            });
+            let meets = self.rules.meets(target, locals.iter().copied());
+            return Ok(if meets { Set::END } else { Set::EMPTY });
         }
         let mut found = false;
         self.map(clusters, |engine, _, edge| {

@@ -25,11 +25,8 @@ impl<A: Checkable> Cast<A> {
         let events = recorder.moments.iter().map(|moment| &moment.event);
         let Ok(followed) = crate::run::Run::following(rules, events) else { return };
         let mut first_seen = FxHashMap::default();
-        let returns = followed
-            .rows
-            .iter()
-            .zip(0..)
-            .map(|(row, to)| (*first_seen.entry(row).or_insert(to), to));
+        let rows = followed.rows.iter().zip(0..);
+        let returns = rows.map(|(row, to)| (*first_seen.entry(row).or_insert(to), to));
         let loops: Vec<_> = returns.filter(|(from, to)| from < to).take(MAX_TRIES).collect();
         for goal in system.goals.iter().filter(|goal| goal.kind == Kind::Liveness) {
             let violates = |&&(from, to): &&(usize, usize)| {

@@ -19,7 +19,7 @@ const EXCERPT_STEPS: u64 = 20;
 /// What many runs show. It prints as `hustings simulate` does.
 ///
 /// The spreads are over the runs that no limit ended.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Summary {
     /// The protocol's name.
     pub protocol: String,
@@ -156,22 +156,22 @@ impl Simulator {
     /// Runs with the seeds from `seed` up, and calls `progress` after each. Without a number of
     /// `runs` there are 100, or fewer if they are long.
     pub fn summary(&self, seed: u64, runs: Option<NonZeroU64>, progress: &dyn Fn()) -> Summary {
-        let (mut samples, mut cut_off) = (Samples::default(), None);
-        let (mut properties, mut skipped) = (IndexMap::<_, Tally>::new(), IndexMap::new());
-        let mut soonest = IndexMap::new();
-        let (mut done, mut events) = (0, 0);
-        let (mut runs_with_early_timeouts, mut runs_with_timeouts_amid_traffic) = (0, 0);
-        while cut_off.is_none()
-            && runs.map_or(done < DEFAULT_RUNS && events < DEFAULT_EVENTS, |runs| done < runs.get())
-        {
-            let run = self.run(seed.wrapping_add(done));
-            done += 1;
-            events += run.events;
-            runs_with_early_timeouts += u64::from(run.early_timeouts > 0);
-            runs_with_timeouts_amid_traffic += u64::from(run.timeouts_amid_traffic > 0);
-            run.skipped.iter().for_each(|words| *skipped.entry(words.clone()).or_default() += 1);
+        let (protocol, scenario) = (self.protocol.clone(), self.scenario.clone());
+        let slowest_round_trip = self.slowest_round_trip();
+        let mut sum =
+            Summary { protocol, scenario, seed, slowest_round_trip, ..Summary::default() };
+        let (mut samples, mut soonest) = (Samples::default(), IndexMap::new());
+        let most_runs = runs.map_or(DEFAULT_RUNS, NonZeroU64::get);
+        let most_events = if runs.is_some() { u64::MAX } else { DEFAULT_EVENTS };
+        while sum.cut_off.is_none() && sum.runs < most_runs && sum.events < most_events {
+            let run = self.run(seed.wrapping_add(sum.runs));
+            sum.runs += 1;
+            sum.events += run.events;
+            sum.runs_with_early_timeouts += u64::from(run.early_timeouts > 0);
+            sum.runs_with_timeouts_amid_traffic += u64::from(run.timeouts_amid_traffic > 0);
+            run.skipped.iter().for_each(|it| *sum.skipped.entry(it.clone()).or_default() += 1);
             for (name, &outcome) in &run.properties {
-                let tally = properties.entry(name.clone()).or_default();
+                let tally = sum.properties.entry(name.clone()).or_default();
                 match outcome {
                     Outcome::Passed => tally.passed += 1,
                     Outcome::Undecided => tally.undecided += 1,
@@ -184,13 +184,13 @@ impl Simulator {
                 }
             }
             match run.cutoff {
-                Some(_) => cut_off = Some(run),
+                Some(_) => sum.cut_off = Some(run),
                 None => samples.add(run),
             }
             progress();
         }
 
-        let failures = properties.keys().filter_map(|name| {
+        let failures = sum.properties.keys().filter_map(|name| {
             let &(seed, step, ending) = soonest.get(name)?;
             Some(self.failure(name, seed, step, ending))
         });
@@ -198,23 +198,13 @@ impl Simulator {
         samples.kinds.sort_keys();
         samples.kinds.values_mut().for_each(|counts| counts.resize(complete, 0.0));
         Summary {
-            protocol: self.protocol.clone(),
-            scenario: self.scenario.clone(),
-            seed,
-            runs: done,
-            events,
             failures: failures.collect(),
-            properties,
-            cut_off,
             messages: Spread::of(samples.messages),
             kinds: spreads(samples.kinds),
             undeliverable: Spread::of(samples.undeliverable),
             new_coordinator: Spread::of(samples.elections),
             measures: spreads(samples.measures),
-            runs_with_early_timeouts,
-            runs_with_timeouts_amid_traffic,
-            slowest_round_trip: self.slowest_round_trip(),
-            skipped,
+            ..sum
         }
     }
 

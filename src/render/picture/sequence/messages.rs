@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// A message that takes more steps than this crosses many others, and is drawn paler.
 const SLOW: usize = 8;
+const PALE: Pen = Pen::new("#8793a0", 1.0);
 
 /// What the `selected` step receives or sends stands out.
 pub(super) fn lines(
@@ -24,20 +25,16 @@ pub(super) fn lines(
             Fate::Lost => ("lost", format!("is lost in step {ended}")),
             Fate::InFlight => ("in-flight", "is still in flight".into()),
         };
-        canvas.group(class, &format!("{envelope} is sent in step {sent} and {end}"), |canvas| {
-            match fate {
-                Fate::Delivered if selected.is_some_and(|step| [*sent, *ended].contains(&step)) => {
-                    canvas.arrow(&route, Pen::new(palette::BLUE, 2.2))
-                }
-                Fate::Delivered if ended - sent > SLOW => {
-                    canvas.arrow(&route, Pen::new("#8793a0", 1.0))
-                }
-                Fate::Delivered => canvas.arrow(&route, Pen::new(palette::INK, 1.1)),
-                Fate::InFlight => canvas.arrow(&route, Pen::new("#939ca6", 1.0).dashed()),
-                Fate::Undeliverable | Fate::Lost => {
-                    canvas.line(&route, Pen::new("#de8078", 1.0));
-                    canvas.cross(route[route.len() - 1], 3.5, Pen::new(palette::RED, 1.8));
-                }
+        let is_selected = selected.is_some_and(|step| [*sent, *ended].contains(&step));
+        let tip = format!("{envelope} is sent in step {sent} and {end}");
+        canvas.group(class, &tip, |canvas| match fate {
+            Fate::Delivered if is_selected => canvas.arrow(&route, Pen::new(palette::BLUE, 2.2)),
+            Fate::Delivered if ended - sent > SLOW => canvas.arrow(&route, PALE),
+            Fate::Delivered => canvas.arrow(&route, Pen::new(palette::INK, 1.1)),
+            Fate::InFlight => canvas.arrow(&route, Pen::new("#939ca6", 1.0).dashed()),
+            Fate::Undeliverable | Fate::Lost => {
+                canvas.line(&route, Pen::new("#de8078", 1.0));
+                canvas.cross(route[route.len() - 1], 3.5, Pen::new(palette::RED, 1.8));
             }
         });
     }
