@@ -102,3 +102,21 @@ fn damaged_files_each_get_an_outcome() {
     let run = hustings_in(folder.path(), "verify . --json --time-limit 2s");
     assert_eq!((run.code, run.json()["scenarios"].as_array().unwrap().len()), (2, 500));
 }
+
+#[test]
+fn an_error_names_its_cause_without_quoting_a_huge_line() {
+    let long = "é".repeat(200_000);
+    for (line, command, cause) in [
+        (format!("crashes = '{long}"), "check", "line 2, column"),
+        (format!("crashes = '{long}"), "run --id 0", "line 2, column"),
+        (format!("crashes = '{long}'"), "check", "in `crashes`"),
+        (format!("nodes = '{long}'"), "check", "must be a count"),
+        (format!("'{long}' = 1"), "check", "unknown key"),
+        (format!("'{long}' = 1"), "run --id 0", "unknown field"),
+        (String::new(), &format!("check --param order='{}", &long[..20_000]), "line 1, column"),
+    ] {
+        let run = run_on(format!("protocol = 'ring'\n{line}"), command);
+        assert!(run.code == 2 && run.err.len() < 2500, "{cause}: {} bytes", run.err.len());
+        assert_tells(&run.err, &[cause]);
+    }
+}

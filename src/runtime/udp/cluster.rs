@@ -35,8 +35,7 @@ impl Cluster {
     /// Reads a cluster file.
     pub fn read(bytes: impl Read) -> Result<Self, Error> {
         let text = text_file::read(bytes, text_file::SETTINGS)?;
-        let File { protocol, timeout, nodes } =
-            toml::from_str(&text).map_err(|error| Error::new(error.to_string().trim_end()))?;
+        let File { protocol, timeout, nodes } = text_file::toml(&text)?;
         let timeout = timeout.map_or(Ok(TIMEOUT.start), |text| humantime::parse_duration(&text));
         let timeout = timeout.map_err(|error| Error::new(format!("in `timeout`: {error}")))?;
         if !TIMEOUTS.contains(&timeout) {
