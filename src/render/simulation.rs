@@ -1,7 +1,7 @@
 //! Simulated runs as text and as JSON.
 
 use crate::Verdict;
-use crate::runtime::{Failure, Run, Spread, Summary};
+use crate::runtime::{Cutoff, Failure, Run, Spread, Summary};
 use crate::text::grouped;
 use comfy_table::{CellAlignment, Row, Table, presets};
 use indexmap::IndexMap;
@@ -99,6 +99,9 @@ impl Summary {
     fn limit(&self) -> Option<String> {
         let run @ Run { seed, .. } = self.cut_off.as_ref()?;
         let (cutoff, time) = (run.cutoff?, figure(millis(run.duration)));
+        if let Cutoff::Unheeded(_) = cutoff {
+            return Some(format!("{cutoff}, with seed {seed}"));
+        }
         let commonest = run.sent.iter().max_by_key(|(_, count)| **count);
         let commonest = commonest.map(|(kind, _)| format!(", {kind} most often,"));
         let sent = counted(run.messages(), "message") + &commonest.unwrap_or_default();

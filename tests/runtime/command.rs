@@ -3,6 +3,8 @@
 use crate::{finish, hustings};
 use serde_json::Value;
 use std::fs;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 const CRASH: &str = "--fault=crash the coordinator at 2 s";
 
@@ -138,4 +140,25 @@ fn bad_arguments_name_their_cause() {
         assert_eq!((code, &*stdout), (2, ""), "{argument}");
         assert!(stderr.contains(cause), "{argument}: {stderr}");
     }
+}
+
+#[test]
+fn the_time_limit_ends_a_start_or_a_set_up_that_takes_too_long() {
+    let ends_in_time = |words: &str| {
+        let mut command = hustings();
+        command.args(words.split(' ')).args(["--time-limit", "100ms", "--json"]);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (_open, deadline) = (child.stdin.take(), Instant::now() + Duration::from_secs(30));
+        while child.try_wait().unwrap().is_none() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        child.kill().unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(3), "{words}");
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(report["verdict"], "inconclusive");
+        assert!(report["limit"].as_str().unwrap().contains("time limit"), "{report}");
+    };
+    ends_in_time("simulate super-peer --nodes 100000 --start settled");
+    ends_in_time("simulate bully --rtt -");
 }

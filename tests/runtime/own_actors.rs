@@ -1,11 +1,11 @@
 //! A stock stateright actor, with conditions of every form.
 
 use crate::nodes;
-use hustings::runtime::{Outcome, Settings};
+use hustings::runtime::{Cutoff, Outcome, Settings};
 use hustings::{Condition, Ending, Node, Protocol, Scenario, Standing, Verdict};
 use stateright::actor::{Actor, Id, Out, model_timeout};
 use std::borrow::Cow;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Throws a die whenever its timer fires, for ever.
 struct Die {
@@ -83,4 +83,23 @@ fn a_panic_is_a_violation_with_a_trace() {
     assert_eq!(failure.trace.property, "no-panic");
     assert!(failure.trace.conclusion().contains("stopped by a panic: threw 6"), "{summary}");
     assert_eq!(summary.properties["anything"].passed, 0);
+}
+
+#[test]
+fn a_summary_heeds_its_limits_while_the_protocol_never_returns() {
+    let stuck = dice(None).always("any", Condition::any(|_| true)).settled(|_, _, _| {
+        loop {
+            std::thread::park();
+        }
+    });
+    let scenario = Scenario { start: Some(hustings::Start::Settled), ..nodes(2) };
+    let late = Settings { deadline: Some(Instant::now()), ..Settings::default() };
+    let interrupted =
+        Settings { interrupt: std::sync::Arc::new(true.into()), ..Settings::default() };
+    for (settings, limit) in [(late, &Cutoff::Time), (interrupted, &Cutoff::Interrupted)] {
+        let summary = stuck.simulator(&scenario, &settings).unwrap().summary(7, None, &|| ());
+        assert_eq!(summary.properties["any"].verdict(), Verdict::Inconclusive);
+        let run = summary.cut_off.unwrap();
+        assert_eq!((run.seed, run.cutoff), (7, Some(Cutoff::Unheeded(limit))));
+    }
 }

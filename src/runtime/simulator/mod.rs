@@ -17,6 +17,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod timers;
+mod worker;
 mod world;
 
 pub use outcome::{Cutoff, Outcome, Run};
@@ -34,6 +35,7 @@ use delays::Delays;
 use record::Recorder;
 use stateright::actor::Id;
 use std::fmt::Debug;
+use std::sync::Arc;
 use std::time::Duration;
 use world::World;
 
@@ -51,11 +53,14 @@ pub struct Simulator {
     protocol: String,
     scenario: Scenario,
     longest_delay: Micros,
-    cast: Box<dyn Play>,
+    cast: Arc<dyn Play>,
 }
 
 /// A [`Cast`] with its actor type erased.
 trait Play: Send + Sync {
+    fn settings(&self) -> &Settings;
+    /// A run of which nothing is known.
+    fn unplayed(&self, seed: u64) -> Run;
     fn run(&self, seed: u64) -> Run;
     fn record(&self, seed: u64, recorder: Recorder) -> (Recorder, Scenario);
 }
@@ -106,7 +111,7 @@ impl<A: Checkable> Protocol<A> {
             protocol: self.name.clone(),
             scenario: Scenario { start: scenario.start, ..asked },
             longest_delay: delays.longest(),
-            cast: Box::new(Cast { protocol, actors, claims, scenario, settings, delays, ballots }),
+            cast: Arc::new(Cast { protocol, actors, claims, scenario, settings, delays, ballots }),
         })
     }
 }
@@ -152,6 +157,14 @@ impl<A: Checkable> Cast<A> {
 }
 
 impl<A: Checkable> Play for Cast<A> {
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn unplayed(&self, seed: u64) -> Run {
+        Run::new(seed, &self.claims)
+    }
+
     fn run(&self, seed: u64) -> Run {
         let mut world = World::start(self, seed, None);
         let end = world.play();

@@ -79,6 +79,9 @@ pub enum Cutoff {
     /// The interrupt was set.
     #[error("the simulation was interrupted")]
     Interrupted,
+    /// That limit came while the protocol's own code kept running, so nothing is known of the run.
+    #[error("{0} while the protocol was busy setting up or in its handlers")]
+    Unheeded(&'static Cutoff),
 }
 
 impl Run {

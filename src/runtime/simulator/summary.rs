@@ -155,6 +155,9 @@ impl Samples {
 impl Simulator {
     /// Runs with the seeds from `seed` up, and calls `progress` after each. Without a number of
     /// `runs` there are 100, or fewer if they are long.
+    ///
+    /// The runs have a thread of their own. If a handler is still busy a second after the deadline
+    /// or the interrupt, this returns and leaves that thread to finish.
     pub fn summary(&self, seed: u64, runs: Option<NonZeroU64>, progress: &dyn Fn()) -> Summary {
         let (protocol, scenario) = (self.protocol.clone(), self.scenario.clone());
         let slowest_round_trip = self.slowest_round_trip();
@@ -163,8 +166,7 @@ impl Simulator {
         let (mut samples, mut soonest) = (Samples::default(), IndexMap::new());
         let most_runs = runs.map_or(DEFAULT_RUNS, NonZeroU64::get);
         let most_events = if runs.is_some() { u64::MAX } else { DEFAULT_EVENTS };
-        while sum.cut_off.is_none() && sum.runs < most_runs && sum.events < most_events {
-            let run = self.run(seed.wrapping_add(sum.runs));
+        self.each_run(seed, most_runs, most_events, |run| {
             sum.runs += 1;
             sum.events += run.events;
             sum.runs_with_early_timeouts += u64::from(run.early_timeouts > 0);
@@ -188,7 +190,7 @@ impl Simulator {
                 None => samples.add(run),
             }
             progress();
-        }
+        });
 
         let failures = sum.properties.keys().filter_map(|name| {
             let &(seed, step, ending) = soonest.get(name)?;
