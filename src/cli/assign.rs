@@ -1,5 +1,6 @@
 //! `hustings assign`: choose super-peers and say whom each serves.
 
+use super::kind::Kind;
 use super::{Exit, output};
 use crate::placement::{Latencies, LatencyError, Plan, PlanError, Planner, Quota, Summary};
 use crate::render::plot;
@@ -53,6 +54,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let outputs = [(args.svg.as_ref(), Kind::SVG), (args.summary.as_ref(), Kind::PLAN_SUMMARY)];
+    output::guard(args.previous.iter().chain([&args.network]), outputs)?;
     let network = Table::read(&args.network)?.network()?;
     let (names, positions) = match &network {
         Network::Positions(positions) => (&positions.names, Some(positions)),

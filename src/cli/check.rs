@@ -1,5 +1,6 @@
 //! `hustings check`.
 
+use super::kind::Kind;
 use super::model::{ModelArgs, SearchArgs, check_with_progress};
 use super::save::SaveArgs;
 use super::{Exit, output};
@@ -32,6 +33,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
+    let outputs = args.save.outputs().chain([(args.save_graph.as_ref(), Kind::DOT)]);
+    output::guard(args.model.file(catalog), outputs)?;
     let system = args.model.system(catalog)?;
     if let Some(path) = &args.save_graph {
         output::write_file(path, state_graph(&system)?)?;

@@ -5,6 +5,7 @@ mod check;
 mod embed;
 mod explore;
 mod flags;
+mod kind;
 mod locate;
 mod model;
 mod output;
@@ -12,10 +13,13 @@ mod replay;
 mod run;
 mod save;
 mod simulate;
+mod surprises;
 mod verify;
 
+use crate::error::abridged;
 use crate::suite::{self, Case};
 use crate::{Catalog, Verdict};
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
 use std::process::ExitCode;
@@ -125,7 +129,13 @@ fn parse<P: Parser>(catalog: &Catalog) -> P {
             command.after_help(format!("Protocols: {}\n\n{examples}", catalog.listing()))
         })
     });
-    P::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    let parsed = command.try_get_matches().and_then(|matches| P::from_arg_matches(&matches));
+    parsed.unwrap_or_else(|mut error| {
+        if let Some(value) = error.get(ContextKind::InvalidValue).map(ToString::to_string) {
+            error.insert(ContextKind::InvalidValue, ContextValue::String(abridged(&value, 200)));
+        }
+        error.exit()
+    })
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {

@@ -6,6 +6,7 @@ use crate::suite;
 use crate::text::grouped;
 use crate::{
     Catalog, Cuts, Engine, Network, Options, Progress, Report, Scenario, Start, System, Timers,
+    text_file,
 };
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
@@ -50,7 +51,7 @@ pub(super) struct ModelArgs {
     #[arg(long, value_name = "NAME")]
     property: Vec<String>,
     /// A setting of the protocol itself, in TOML, such as 'order=[0,2,1]'; repeatable
-    #[arg(long, value_name = "KEY=VALUE")]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = text_file::toml::<toml::Table>)]
     param: Vec<toml::Table>,
 }
 
@@ -60,16 +61,27 @@ impl ModelArgs {
         Ok(catalog.system(&protocol, &scenario)?)
     }
 
+    /// The scenario file, unless the model is a protocol's name.
+    pub fn file(&self, catalog: &Catalog) -> Option<&Path> {
+        let path = Path::new(&self.model);
+        let is_file = path.is_file() || path.extension().is_some();
+        (is_file && catalog.entry(&self.model).is_err()).then_some(path)
+    }
+
     /// The protocol's name, and the scenario with the flags applied.
     pub fn scenario(&self, catalog: &Catalog) -> anyhow::Result<(String, Scenario)> {
-        let path = Path::new(&self.model);
-        if catalog.entry(&self.model).is_ok() || !(path.is_file() || path.extension().is_some()) {
+        let Some(path) = self.file(catalog) else {
             return Ok((self.model.clone(), self.applied_to(Scenario::default())));
-        }
+        };
         let read = || anyhow::Ok(suite::plans(File::open(path)?)?);
         let plans = read().with_context(|| self.model.clone())?.into_iter();
-        let largest = plans.max_by_key(|plan| plan.scenario.nodes).expect("a file has a plan");
-        Ok((largest.protocol, self.applied_to(largest.scenario)))
+        let mut plan = plans.max_by_key(|plan| plan.scenario.nodes).expect("a file has a plan");
+        plan.scenario = self.applied_to(plan.scenario);
+        if !self.property.is_empty() {
+            plan.expect.clear();
+        }
+        let scenario = plan.with_expected(catalog)?;
+        Ok((plan.protocol, scenario))
     }
 
     pub fn applied_to(&self, mut base: Scenario) -> Scenario {

@@ -37,6 +37,7 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Trace<Event>> {
 }
 
 pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
+    output::guard([&args.trace], args.save.outputs())?;
     let saved = read(&args.trace)?;
     let context = || format!("cannot replay {}", args.trace.display());
     let system = catalog.system_for(&saved, &saved.scenario).with_context(context)?;

@@ -1,9 +1,10 @@
 //! `hustings run`.
 
+use super::kind::Kind;
 use super::model::interrupt;
 use super::{Exit, output};
 use crate::runtime::udp::{Cluster, Notice, Process};
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
@@ -30,6 +31,12 @@ pub(super) fn run(Args { cluster: path, id, state }: &Args) -> anyhow::Result<Ex
     let read = || anyhow::Ok(Cluster::read(File::open(path)?)?);
     let cluster = &read().with_context(|| path.display().to_string())?;
     let state = &state.clone().unwrap_or_else(|| path.with_extension(format!("{id}.state.json")));
+    output::guard([path], [(Some(state), Kind::NODE_STATE)])?;
+    ensure!(
+        state.is_file() || !state.exists(),
+        "{} cannot keep a state: it is not a regular file",
+        state.display()
+    );
     let listener = &mut |notice| {
         let note = match notice {
             Notice::Coordinator(coordinator) => {

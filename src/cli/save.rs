@@ -1,5 +1,6 @@
 //! The `--save-trace` flag.
 
+use super::kind::Kind;
 use super::output;
 use crate::render::TraceFormat;
 use crate::{Error, Trace};
@@ -22,6 +23,11 @@ fn with_format(path: PathBuf) -> Result<(PathBuf, TraceFormat), Error> {
 impl SaveArgs {
     pub fn is_wanted(&self) -> bool {
         !self.save_trace.is_empty()
+    }
+
+    /// The files, for [`output::guard`].
+    pub fn outputs(&self) -> impl Iterator<Item = (Option<&PathBuf>, Kind)> {
+        self.save_trace.iter().map(|(path, format)| (Some(path), Kind::from(*format)))
     }
 
     /// Writes `trace` to each file, and says on standard error what became of it.

@@ -1,17 +1,21 @@
 //! `hustings simulate`.
 
+use super::kind::Kind;
 use super::model::{ModelArgs, duration, interrupt};
 use super::save::SaveArgs;
 use super::{Exit, output};
 use crate::render::{Sweep, plot};
 use crate::runtime::{Latency, ScriptedFault, Settings, Simulator, Summary};
 use crate::table::Table;
-use crate::{Catalog, Scenario};
+use crate::{Catalog, Scenario, Verdict};
 use anyhow::ensure;
+use serde_json::json;
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 #[derive(clap::Args)]
@@ -93,7 +97,17 @@ struct SweepArgs {
 }
 
 impl TimeArgs {
-    fn settings(&self) -> anyhow::Result<Settings> {
+    fn limits(&self) -> Settings {
+        let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+        Settings {
+            max_events: self.max_events,
+            deadline,
+            interrupt: interrupt(),
+            ..Settings::default()
+        }
+    }
+
+    fn settings(&self, limits: Settings) -> anyhow::Result<Settings> {
         let latency = match &self.rtt {
             Some(path) => Latency::Measured(Table::read(path)?.round_trips()?.into()),
             None => Latency::Uniform(self.latency),
@@ -106,17 +120,36 @@ impl TimeArgs {
             script: self.fault.clone(),
             fault_gap: self.fault_gap,
             until: self.until,
-            max_events: self.max_events,
-            deadline: self.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
-            interrupt: interrupt(),
+            ..limits
         })
     }
 }
 
 impl Args {
+    /// Does the `work` of setting up. That cannot be stopped, so a limit ends the process.
+    fn within<T>(&self, limits: &Settings, work: impl FnOnce() -> T) -> T {
+        let (working, end) = mpsc::channel::<()>();
+        let is_json = self.json;
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                let Err(limit) = limits.wait_for(&end) else { return };
+                let json = json!({ "verdict": Verdict::Inconclusive, "properties": [], "limit": limit.to_string() });
+                let line = if is_json { json.to_string() } else { format!("inconclusive: {limit}") };
+                let _ = writeln!(output::stdout(), "{line}");
+                std::process::exit(Exit::Inconclusive as i32);
+            });
+            let _working = working;
+            work()
+        })
+    }
+
     /// For each protocol, one simulator of each size, smallest first.
-    fn simulators(&self, catalog: &Catalog) -> anyhow::Result<Vec<Vec<Simulator>>> {
-        let settings = self.time.settings()?;
+    fn simulators(
+        &self,
+        catalog: &Catalog,
+        limits: Settings,
+    ) -> anyhow::Result<Vec<Vec<Simulator>>> {
+        let settings = self.time.settings(limits)?;
         let (protocol, mut scenario) = self.model.scenario(catalog)?;
         if let Latency::Measured(matrix) = &settings.latency
             && self.model.nodes.is_none()
@@ -148,8 +181,11 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
         let is_svg = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("svg"));
         ensure!(is_svg, "the plot is SVG, so its name must end in .svg");
     }
+    let inputs = args.model.file(catalog).into_iter().chain(args.time.rtt.as_deref());
+    output::guard(inputs, args.save.outputs().chain([(args.sweep.plot.as_ref(), Kind::SVG)]))?;
+    let limits = args.time.limits();
     let mut summaries = Vec::new();
-    for sizes in args.simulators(catalog)? {
+    for sizes in args.within(&limits, || args.simulators(catalog, limits.clone()))? {
         for simulator in sizes {
             // What a limit ends at one size, it would end at any larger.
             if summaries.push_mut(args.summary(&simulator)).cut_off.is_some() {

@@ -1,16 +1,15 @@
 //! `hustings verify`.
 
+use super::kind::Kind;
 use super::model::SearchArgs;
-use super::{Exit, output};
-use crate::render::TraceFormat;
+use super::{Exit, output, surprises};
 use crate::suite::{self, Case, Checked, Status, Tally};
 use crate::{Catalog, Options};
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use rayon::prelude::*;
-use std::collections::HashSet;
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -63,6 +62,9 @@ pub(super) fn run(
         [] => default_suite(),
         paths => paths.iter().flat_map(|path| suite::found_under(path)).collect(),
     };
+    let outputs = [(args.junit.as_ref(), Kind::JUNIT), (args.summary.as_ref(), Kind::MARKDOWN)];
+    output::guard(suite.iter().filter_map(|case| case.file.as_ref()), outputs)?;
+    surprises::guard(&args.traces)?;
     let Shard { index, count } = args.shard;
     ensure!(
         index <= suite.len() || suite.iter().any(|case| case.plan.is_ok()),
@@ -78,7 +80,7 @@ pub(super) fn run(
     let written = [
         args.junit.as_ref().map(|path| output::write_file(path, tally.junit()?)),
         args.summary.as_ref().map(|path| output::write_file(path, tally.markdown())),
-        Some(save_surprises(&outcomes, &args.traces)),
+        Some(surprises::update(&args.traces, &outcomes)),
     ];
     written.into_iter().flatten().collect::<anyhow::Result<()>>()?;
     Ok(match tally.status() {
@@ -96,26 +98,4 @@ fn run_all(cases: &[&Case], catalog: &Catalog, options: Options) -> anyhow::Resu
     let bar = output::progress("verifying", Some(cases.len() as u64));
     let outcomes = cases.par_iter().with_max_len(1).map(|case| case.run(catalog, &options));
     Ok(pool.install(|| outcomes.inspect(|_| bar.inc(1)).collect()))
-}
-
-fn save_surprises(outcomes: &[Checked], folder: &Path) -> anyhow::Result<()> {
-    let mut taken = HashSet::new();
-    for outcome in outcomes {
-        for trace in &outcome.surprises {
-            let words = format!("{} {}", outcome.name.replace(".toml", ""), trace.property);
-            let words = words.split(|c: char| !c.is_alphanumeric());
-            let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-            // The end of a long path says the most, and file names have a length limit.
-            let mut stem = words[words.len().saturating_sub(12)..].join("-");
-            while !taken.insert(stem.clone()) {
-                stem.push('_');
-            }
-            std::fs::create_dir_all(folder)
-                .with_context(|| format!("cannot create {}", folder.display()))?;
-            let path = folder.join(format!("{stem}.json"));
-            output::write_file(&path, TraceFormat::Json.render(trace))?;
-            output::note(format_args!("saved {}", path.display()));
-        }
-    }
-    Ok(())
 }

@@ -4,6 +4,7 @@ use crate::protocols::{
     bully, bully_halt, chang_roberts, fixed, mistakes, positioning, ring, ring_textbook, super_peer,
 };
 use crate::runtime::{Settings, Simulator};
+use crate::spec::Expectation;
 use crate::system::goal::{Goal, Kind, Target};
 use crate::{Checkable, Error, Event, Protocol, Scenario, System, Trace};
 use indexmap::IndexMap;
@@ -17,19 +18,22 @@ pub struct Catalog(IndexMap<String, Entry>);
 pub(crate) struct Entry {
     system: Box<MakeSystem>,
     simulator: Box<MakeSimulator>,
+    promises: Box<Promises>,
 }
 
 type MakeSystem = dyn Fn(&Scenario) -> Result<System, Error> + Send + Sync;
 type MakeSimulator = dyn Fn(&Scenario, &Settings) -> Result<Simulator, Error> + Send + Sync;
+type Promises = dyn Fn(&Scenario) -> Vec<String> + Send + Sync;
 
 impl Catalog {
     /// Adds a protocol, in place of any other of its name.
     pub fn with<A: Checkable>(mut self, protocol: Protocol<A>) -> Self {
-        let (name, checked) = (protocol.name.clone(), protocol.clone());
+        let (name, checked, asked) = (protocol.name.clone(), protocol.clone(), protocol.clone());
+        let promises = Box::new(move |scenario: &_| promises(&asked, scenario));
         let system = Box::new(move |scenario: &_| checked.system(scenario));
         let simulator = Box::new(move |it: &_, settings: &_| protocol.simulator(it, settings));
         self.0.shift_remove(&name);
-        self.0.insert(name, Entry { system, simulator });
+        self.0.insert(name, Entry { system, simulator, promises });
         self
     }
 
@@ -46,6 +50,11 @@ impl Catalog {
         settings: &Settings,
     ) -> Result<Simulator, Error> {
         (self.entry(name)?.simulator)(scenario, settings)
+    }
+
+    /// The properties that the protocol called `name` promises under `scenario`.
+    pub(super) fn promises(&self, name: &str, scenario: &Scenario) -> Result<Vec<String>, Error> {
+        Ok((self.entry(name)?.promises)(scenario))
     }
 
     /// The saved protocol under `scenario`, with the saved property among its goals.
@@ -85,6 +94,15 @@ impl Catalog {
     pub fn names(&self) -> Vec<&str> {
         self.0.keys().map(String::as_str).collect()
     }
+}
+
+fn promises<A: Checkable>(protocol: &Protocol<A>, scenario: &Scenario) -> Vec<String> {
+    // A promise may depend on the start. What is wrong with the scenario is reported when it is used.
+    let scenario = protocol.instantiate(scenario).map_or(scenario.clone(), |(_, filled)| filled);
+    let promised = protocol.claims.iter().filter(|claim| {
+        !matches!(claim.expectation, Expectation::Sometimes(_)) && (claim.promised)(&scenario)
+    });
+    promised.map(|claim| claim.name.clone()).collect()
 }
 
 /// Every built-in protocol.

@@ -2,7 +2,7 @@
 
 use crate::spec::Fault;
 use crate::text_file;
-use crate::{Error, Scenario, Verdict};
+use crate::{Catalog, Error, Scenario, Verdict};
 use indexmap::IndexMap;
 use num_bigint::BigUint;
 use serde::de::DeserializeOwned;
@@ -20,7 +20,7 @@ const KEYS: &str = "format protocol nodes network start cuts heals timers queue-
 #[derive(Clone)]
 pub(crate) struct Plan {
     pub protocol: String,
-    /// With every property that `expect` names.
+    /// As it is written; see [`Self::with_expected`].
     pub scenario: Scenario,
     /// The pinned state count.
     pub states: Option<BigUint>,
@@ -28,16 +28,36 @@ pub(crate) struct Plan {
     pub expect: IndexMap<String, Verdict>,
 }
 
+impl Plan {
+    /// The scenario to check. What `expect` names is added to its `property` list or, if it has
+    /// none, to the protocol's promises.
+    pub fn with_expected(&self, catalog: &Catalog) -> Result<Scenario, Error> {
+        let mut scenario = self.scenario.clone();
+        if self.expect.is_empty() {
+            return Ok(scenario);
+        }
+        let mut checked = match &scenario.properties[..] {
+            [] => catalog.promises(&self.protocol, &scenario)?,
+            listed => listed.to_vec(),
+        };
+        let added = Vec::from_iter(self.expect.keys().filter(|it| !checked.contains(it)).cloned());
+        if !added.is_empty() {
+            checked.extend(added);
+            scenario.properties = checked;
+        }
+        Ok(scenario)
+    }
+}
+
 /// The plan for each size that a scenario file names. There is at least one.
 pub(crate) fn plans(bytes: impl Read) -> Result<Vec<Plan>, Error> {
-    let mut keys = keys(text_file::read(bytes, text_file::SETTINGS)?.parse().map_err(error)?)?;
+    let mut keys = keys(text_file::toml(&text_file::read(bytes, text_file::SETTINGS)?)?)?;
     let protocol = take(&mut keys, "protocol")?;
     let protocol = protocol.ok_or_else(|| Error::new("the key `protocol` is missing"))?;
     let sizes = sizes(keys.remove("nodes"), keys.remove("states"))?;
     let expect: Table = take(&mut keys, "expect")?.unwrap_or_default();
     let expect = expect.into_iter().map(expectation).collect::<Result<IndexMap<_, _>, _>>()?;
-    let mut scenario: Scenario = keys.try_into().map_err(error)?;
-    scenario.properties.extend(expect.keys().cloned());
+    let scenario = keys.try_into().map_err(error)?;
     let plan = Plan { protocol, scenario, states: None, expect };
     let sized = |nodes| Scenario { nodes, ..plan.scenario.clone() };
     let plan = |(nodes, states)| Plan { scenario: sized(nodes), states, ..plan.clone() };

@@ -40,7 +40,7 @@ impl Case {
         let mut outcome = Checked { name: self.name.clone(), ..Checked::default() };
         let check = || {
             let plan = self.plan.as_ref().map_err(Error::clone)?;
-            let system = catalog.system(&plan.protocol, &plan.scenario)?;
+            let system = catalog.system(&plan.protocol, &plan.with_expected(catalog)?)?;
             let until = if plan.states.is_some() { Until::Counted } else { Until::Decided };
             Ok((plan, system.check(&Options { until, ..options.clone() })))
         };

@@ -2,10 +2,12 @@
 
 use crate::{assert_tells, hustings};
 
-const STORIES: [(&str, &[&str]); 10] = [
-    ("both-ends-lead", &["separates 1 from 2", "nodes 1 and 2 are coordinator"]),
+/// Each file, the properties that its bug is about, and the story of their counterexamples.
+const STORIES: [(&str, &str, &[&str]); 10] = [
+    ("both-ends-lead", "one-coordinator", &["separates 1 from 2", "nodes 1 and 2 are coordinator"]),
     (
         "stale-announcement",
+        "newest-announcement agreement",
         &[
             "violates newest-announcement",
             "node 2 crashes",
@@ -15,14 +17,17 @@ const STORIES: [(&str, &[&str]); 10] = [
     ),
     (
         "no-election-after-healing",
+        "converges",
         &["heals", "Nothing more has to happen, and nodes 0 and 1 are coordinator"],
     ),
     (
         "slow-answer",
+        "one-coordinator",
         &["node 0 times out waiting for 1 (too early)", "nodes 0 and 1 are coordinator"],
     ),
     (
         "conflict-restarts",
+        "terminates",
         &[
             "separates 1 from 2",
             "the loop starts here",
@@ -32,6 +37,7 @@ const STORIES: [(&str, &[&str]); 10] = [
     ),
     (
         "never-stands",
+        "converges",
         &[
             "the loop starts here",
             "sends Answer to 0",
@@ -40,10 +46,12 @@ const STORIES: [(&str, &[&str]); 10] = [
     ),
     (
         "both-yield",
+        "converges",
         &["heals", "Nothing more has to happen, and node 0 is following 1, node 1 is following 0"],
     ),
     (
         "volatile-epochs",
+        "converges",
         &[
             "node 1 recovers; sends Coordinator(epoch 1)",
             "node 0 receives Coordinator(epoch 1) from 1\n",
@@ -52,18 +60,21 @@ const STORIES: [(&str, &[&str]); 10] = [
     ),
     (
         "no-timer",
+        "converges",
         &["node 0 crashes", "Nothing more has to happen, and node 0 is down, node 1 is halting 0"],
     ),
     (
         "no-incarnations",
+        "converges",
         &["node 0 crashes", "node 0 recovers", "Nothing more has to happen", "node 1 is halting 0"],
     ),
 ];
 
 #[test]
 fn each_counterexample_tells_its_bug() {
-    for (name, story) in STORIES {
-        let run = hustings(&format!("check models/bugs/{name}.toml"));
+    for (name, properties, story) in STORIES {
+        let properties = properties.replace(' ', " --property ");
+        let run = hustings(&format!("check models/bugs/{name}.toml --property {properties}"));
         assert_eq!(run.code, 1, "{name}: {}", run.err);
         assert_tells(&run.out, story);
     }

@@ -6,8 +6,7 @@ use std::fs;
 use tempfile::TempDir;
 
 const HOLDS: &str = "protocol = \"bully\"\ncrashes = 1\n";
-const WEAKNESS: &str =
-    "protocol = \"bully\"\npartitions = 1\n[expect]\none-coordinator = \"violated\"\n";
+const WEAKNESS: &str = "protocol = \"bully\"\npartitions = 1\nproperty = \"one-coordinator\"\n[expect]\none-coordinator = \"violated\"\n";
 
 fn folder_of(files: &[(&str, &str)]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
@@ -214,4 +213,94 @@ fn a_name_with_markup_stays_text() {
     assert_eq!(junit(&folder)[0].0, format!("suite/{name}"));
     let summary = fs::read_to_string(folder.path().join("summary.md")).unwrap();
     assert_tells(&summary, &[r"\<img src\=x\>\|\&\[a\](b).toml | passed"]);
+}
+
+#[test]
+fn expect_adds_to_the_promises_and_only_property_narrows_them() {
+    let head = "protocol = 'bully'\ncrashes = 1\nrecoveries = 1\n";
+    let expect = "[expect]\nagreement = 'violated'\n";
+    let narrowed = format!("{head}property = 'terminates'\n{expect}");
+    let folder = folder_of(&[("all.toml", &format!("{head}{expect}")), ("few.toml", &narrowed)]);
+    let run = hustings_in(folder.path(), "verify suite");
+    assert_tells(
+        &run.out,
+        &["one-coordinator should hold", "converges should hold", "1 passed, 1 failed"],
+    );
+
+    let all = ["one-coordinator", "highest-wins", "agreement", "converges", "terminates"];
+    for (line, checked) in [
+        ("check suite/all.toml", &all[..]),
+        ("simulate suite/all.toml --runs 1", &all),
+        ("check suite/few.toml", &["agreement", "terminates"]),
+        ("check suite/all.toml --property converges", &["converges"]),
+    ] {
+        let report = hustings_in(folder.path(), &format!("{line} --json")).json();
+        let names =
+            report["properties"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap());
+        assert_eq!(Vec::from_iter(names), checked, "{line}");
+    }
+}
+
+#[test]
+fn hidden_files_and_folders_are_passed_over_unless_named() {
+    let folder = folder_of(&[("a.toml", HOLDS), (".b.toml", "junk")]);
+    fs::create_dir(folder.path().join("suite/.old")).unwrap();
+    fs::write(folder.path().join("suite/.old/c.toml"), HOLDS).unwrap();
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("nowhere", folder.path().join("suite/.#a.toml")).unwrap();
+    let found = |path| names(&hustings_in(folder.path(), &format!("verify {path} --json")).json());
+    assert_eq!(found("suite"), ["suite/a.toml"]);
+    assert_eq!(found("suite/.old"), ["suite/.old/c.toml"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_among_the_scenarios_is_invalid_and_one_on_standard_input_is_read() {
+    let folder = folder_of(&[("a.toml", HOLDS)]);
+    let made =
+        std::process::Command::new("mkfifo").arg(folder.path().join("suite/b.toml")).status();
+    assert!(made.unwrap().success());
+    for (path, code, words) in [
+        ("suite", 2, "not a regular file"),
+        ("suite/b.toml", 2, "not a regular file"),
+        ("/dev/stdin", 0, "1 passed"),
+    ] {
+        let mut command = assert_cmd::cargo_bin_cmd!("hustings");
+        command
+            .current_dir(&folder)
+            .args(["verify", path, "--junit", "junit.xml"])
+            .write_stdin(HOLDS);
+        let run = command.timeout(std::time::Duration::from_secs(60)).assert().code(code);
+        assert_tells(&String::from_utf8_lossy(&run.get_output().stdout), &[words]);
+    }
+}
+
+#[test]
+fn only_its_own_traces_of_scenarios_that_now_pass_are_removed() {
+    let failing = WEAKNESS.replace("violated", "holds");
+    let folder = folder_of(&[("a.toml", &failing), ("b.toml", &failing)]);
+    let traces = folder.path().join("hustings-traces");
+    let verify = |path: &str, code| {
+        assert_eq!(hustings_in(folder.path(), &format!("verify {path}")).code, code, "{path}");
+        let files = fs::read_dir(&traces).unwrap().map(|it| it.unwrap().file_name());
+        let mut files = Vec::from_iter(files.map(|it| it.into_string().unwrap()));
+        files.sort();
+        files
+    };
+    let [a, users, b] = ["a-one-coordinator", "b-one-coordinator", "b-one-coordinator_"]
+        .map(|it| format!("suite-{it}.json"));
+    let [a, users, b] = [&*a, &*users, &*b];
+    fs::create_dir(&traces).unwrap();
+    hustings_in(folder.path(), &format!("check suite/b.toml --save-trace hustings-traces/{users}"));
+    assert_eq!(verify("suite", 1), [a, users, b]);
+    assert_eq!(verify("suite", 1), [a, users, b]);
+    assert_eq!(hustings_in(&traces, &format!("replay {a}")).code, 1);
+
+    fs::copy(traces.join(a), traces.join("kept.json")).unwrap();
+    fs::write(folder.path().join("suite/a.toml"), "junk").unwrap();
+    fs::write(folder.path().join("suite/b.toml"), HOLDS).unwrap();
+    assert_eq!(verify("suite/a.toml", 2), ["kept.json", a, users, b]);
+    fs::write(folder.path().join("suite/a.toml"), HOLDS).unwrap();
+    assert_eq!(verify("./suite/a.toml", 0), ["kept.json", users, b]);
+    assert_eq!(verify("suite", 0), ["kept.json", users]);
 }

@@ -2,6 +2,7 @@
 
 mod rows;
 
+use super::kind::Kind;
 use super::{Exit, output};
 use crate::position::{Fix, Noise, PathLoss, Side, SignalSample, Solver, Status, Survey};
 use crate::render::plot;
@@ -136,6 +137,8 @@ impl Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
+    let inputs = args.anchors.iter().chain(&args.known).chain([&args.measurements]);
+    output::guard(inputs, [(args.plot.as_ref(), Kind::SVG)])?;
     let reading = output::progress("reading", None);
     let anchors = args.anchors.as_ref().map(|path| Table::read(path)?.anchors()).transpose()?;
     let table = Table::read(&args.measurements)?
