@@ -94,20 +94,21 @@ mod explore;
 pub mod cli;
 
 pub use check::{
-    Engine, Limit, Options, Progress, PropertyReport, Report, Until, Verdict, WitnessReport,
+    Engine, Limit, Options, Progress, PropertyReport, Report, Solution, Unknown, Until, Verdict,
+    WitnessReport, WorstCase,
 };
 pub use election::Elector;
 pub use error::Error;
 pub use run::{Ending, Trace};
 pub use spec::{
-    Checkable, Condition, Cuts, Lookup, Network, Node, Protocol, Scenario, Sketch, Start, TIMEOUT,
-    Timed, Timeout, Timers, Tracker,
+    Checkable, Condition, Cuts, Handlers, Lookup, Network, Node, Protocol, Scenario, Sketch, Start,
+    TIMEOUT, Timed, Timeout, Timers, Tracker,
 };
 #[cfg(feature = "cli")]
 pub use suite::Catalog;
 pub use system::row::Row;
 pub use system::step::Firing;
-pub use system::story::{Envelope, Event, Moment, Standing};
+pub use system::story::{Death, Envelope, Event, Moment, Standing};
 pub use system::{Action, System};
 
 #[cfg(doctest)]

@@ -2,6 +2,7 @@
 
 use num_bigint::BigUint;
 use std::fmt::Debug;
+use std::time::Duration;
 
 /// "1", "1 and 2", or "1, 2 and 3".
 pub(crate) fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
@@ -49,4 +50,16 @@ pub(crate) fn printable(text: &str) -> String {
         _ => character,
     };
     text.chars().map(replace).collect()
+}
+
+/// "340 ms", "0.5 ms" or "1.54 s".
+pub(crate) fn time(time: Duration) -> String {
+    match millis(time) {
+        ..1000.0 => format!("{} ms", millis(time)),
+        _ => format!("{} s", time.as_micros() as f64 / 1e6),
+    }
+}
+
+pub(crate) fn millis(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1e3
 }

@@ -1,9 +1,14 @@
 //! An election with terms, majority votes and heartbeats. It is a plain stateright actor, and knows
 //! nothing of hustings.
 
-use stateright::actor::{Actor, Id, Out, majority, model_peers, model_timeout};
+use stateright::actor::{Actor, Id, Out, majority, model_peers};
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ops::Range;
+use std::time::Duration;
+
+const PATIENCE: Range<Duration> = Duration::from_millis(150)..Duration::from_millis(300);
+const BEAT: Range<Duration> = Duration::from_millis(50)..Duration::from_millis(50);
 
 pub type Term = u32;
 
@@ -22,10 +27,8 @@ pub enum Msg {
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum Timer {
-    /// No leader is known.
+    /// No leader has been heard from.
     Stand,
-    /// The leader's heartbeats have stopped.
-    Silent(Id),
     /// It is time for the next heartbeat.
     Beat,
 }
@@ -44,20 +47,14 @@ pub enum Role {
     Leader,
 }
 
-impl Role {
-    fn timer(&self) -> Timer {
-        match *self {
-            Self::Follower(Some(leader)) => Timer::Silent(leader),
-            Self::Follower(None) | Self::Candidate(_) => Timer::Stand,
-            Self::Leader => Timer::Beat,
-        }
-    }
-}
-
 impl State {
     fn enter(&mut self, role: Role, o: &mut Out<Server>) {
-        o.cancel_timer(self.role.timer());
-        o.set_timer(role.timer(), model_timeout());
+        let (stopped, started, length) = match role {
+            Role::Leader => (Timer::Stand, Timer::Beat, BEAT),
+            Role::Follower(_) | Role::Candidate(_) => (Timer::Beat, Timer::Stand, PATIENCE),
+        };
+        o.cancel_timer(stopped);
+        o.set_timer(started, length);
         self.role = role;
     }
 
@@ -68,7 +65,7 @@ impl State {
 }
 
 impl Server {
-    pub fn peers(&self, id: Id) -> Vec<Id> {
+    fn peers(&self, id: Id) -> Vec<Id> {
         model_peers(id.into(), self.nodes)
     }
 
@@ -86,7 +83,7 @@ impl Actor for Server {
 
     fn on_start(&self, _: Id, storage: &Option<Self::Storage>, o: &mut Out<Self>) -> State {
         let (term, voted_for) = storage.unwrap_or_default();
-        o.set_timer(Timer::Stand, model_timeout());
+        o.set_timer(Timer::Stand, PATIENCE);
         State { term, voted_for, role: Role::Follower(None) }
     }
 
@@ -117,7 +114,7 @@ impl Actor for Server {
         let state = state.to_mut();
         if *timer == Timer::Beat {
             o.broadcast(&self.peers(id), &Msg::Heartbeat(state.term));
-            return o.set_timer(Timer::Beat, model_timeout());
+            return o.set_timer(Timer::Beat, BEAT);
         }
         state.record(state.term + 1, Some(id), o);
         o.broadcast(&self.peers(id), &Msg::RequestVote(state.term));

@@ -7,8 +7,8 @@
 
 mod election;
 
-use election::{Role, Server, Term, Timer};
-use hustings::{Catalog, Condition, Node, Protocol, Timeout};
+use election::{Role, Server, Term};
+use hustings::{Catalog, Condition, Node, Protocol};
 use stateright::actor::Id;
 use std::process::ExitCode;
 
@@ -26,11 +26,6 @@ fn protocol(name: &str, may_vote: fn(Option<Id>) -> bool) -> Protocol<Server> {
             .all(|term| terms.iter().flatten().filter(|it| *it == term).count() == 1)
     };
     Protocol::new(name, move |_, nodes| Server { nodes, may_vote })
-        .timeouts(|server, id, timer| match *timer {
-            Timer::Stand => Timeout::Anytime,
-            Timer::Silent(leader) => Timeout::Watch(leader),
-            Timer::Beat => Timeout::Reply(server.peers(id)),
-        })
         .bounded(|state| state.term <= LAST_TERM)
         .always("one-leader-per-term", Condition::views(term_led, are_distinct))
         .sometimes("second-term-is-led", Condition::any(move |node| term_led(node) == Some(2)))

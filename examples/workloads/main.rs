@@ -3,20 +3,24 @@
 //!
 //! ```sh
 //! cargo run --release --example workloads -- bully 7
+//! cargo run --release --example workloads -- tbully 5 200 500 300
 //! ```
 
 mod bully;
 mod cr;
+mod tbully;
 
 use clap::{Parser, ValueEnum};
 use hustings::{Engine, Options, Scenario, Verdict};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
+use std::time::Duration;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Workload {
     Cr,
     Bully,
+    Tbully,
 }
 
 #[derive(Parser)]
@@ -24,6 +28,9 @@ struct Args {
     workload: Workload,
     #[arg(value_parser = clap::value_parser!(u8).range(2..=250))]
     n: u8,
+    /// D, T and F of TBULLY, in milliseconds
+    #[arg(num_args = 3, default_values = ["2", "5", "3"])]
+    times: Vec<u64>,
     #[arg(long, default_value = "symbolic")]
     engine: Engine,
     #[arg(long)]
@@ -40,6 +47,12 @@ fn main() -> anyhow::Result<ExitCode> {
     let system = match args.workload {
         Workload::Cr => cr::protocol().system(&with(args.n))?,
         Workload::Bully => bully::protocol().system(&with(args.n - 1))?,
+        Workload::Tbully => {
+            let [delay, timeout, notice] =
+                [0, 1, 2].map(|it| Duration::from_millis(args.times[it]));
+            tbully::protocol(timeout, notice)
+                .system(&Scenario { max_delay: Some(delay), ..with(args.n - 1) })?
+        }
     };
     let report = system.check(&Options {
         engine: args.engine,

@@ -1,46 +1,58 @@
 //! What a search has established so far.
 
-use super::options::{Listener, Options, Progress, Until};
+use super::options::{Options, Until};
 use crate::run::Run;
+use crate::spec::Micros;
 use crate::system::goal::{Goal, Kind, Target};
 use num_bigint::BigUint;
 
 #[derive(Clone)]
-pub(super) enum Finding {
+pub(super) enum Finding<R> {
     Open,
     /// The run comes later, and a limit can cut its search short.
-    Reached(Option<Run>),
+    Reached(Option<R>),
     /// Not reached anywhere within the queue limit.
     RuledOut,
+    /// Left to another search.
+    Dropped,
 }
 
-pub(super) struct Findings<'a> {
-    pub goals: Vec<(Goal, Finding)>,
+/// The longest from the last fault until a liveness goal is out of reach, and a run whose last step
+/// comes that late.
+pub(super) struct Longest {
+    pub goal: usize,
+    pub time: Micros,
+    pub run: Option<Run>,
+}
+
+/// A search's runs are its own. Those of a whole check are traces.
+pub(super) struct Findings<R = Run> {
+    pub goals: Vec<(Goal, Finding<R>)>,
     pub states: BigUint,
     /// Whether `states` counts everything within the queue limit.
     pub is_counted: bool,
     /// Whether a reachable step leads past the queue limit.
     pub overflowed: bool,
+    /// For the goals that are ruled out, if it is wanted.
+    pub longest: Option<Vec<Longest>>,
+    pub witness_traces: bool,
     until: Until,
-    witness_traces: bool,
-    progress: Option<&'a Listener>,
 }
 
-impl<'a> Findings<'a> {
-    pub fn new(goals: &[Goal], options: &'a Options) -> Self {
-        let goals = goals.iter().map(|goal| (goal.clone(), Finding::Open)).collect();
+impl<R> Findings<R> {
+    pub fn new(goals: &[Goal], options: &Options) -> Self {
         Self {
-            goals,
+            goals: goals.iter().map(|goal| (goal.clone(), Finding::Open)).collect(),
             states: BigUint::ZERO,
             is_counted: false,
             overflowed: false,
-            until: options.until,
+            longest: None,
             witness_traces: options.witness_traces,
-            progress: options.progress.as_deref(),
+            until: options.until,
         }
     }
 
-    fn matching(&self, wanted: impl Fn(&Goal, &Finding) -> bool) -> Vec<(usize, Target)> {
+    pub fn matching(&self, wanted: impl Fn(&Goal, &Finding<R>) -> bool) -> Vec<(usize, Target)> {
         let goals = self.goals.iter().enumerate();
         goals
             .filter(|(_, (goal, finding))| wanted(goal, finding))
@@ -65,10 +77,9 @@ impl<'a> Findings<'a> {
         self.witness_traces || !matches!(goal.kind, Kind::Witness { .. })
     }
 
-    pub fn reach(&mut self, goal: usize, run: Option<Run>) {
+    pub fn reach(&mut self, goal: usize, run: Option<R>) {
         if !matches!(self.goals[goal].1, Finding::Reached(Some(_))) {
             self.goals[goal].1 = Finding::Reached(run);
-            self.report_progress();
         }
     }
 
@@ -78,61 +89,22 @@ impl<'a> Findings<'a> {
         }
     }
 
-    pub fn has_liveness_ruled_out(&self) -> bool {
-        !self
-            .matching(|goal, finding| {
-                goal.kind == Kind::Liveness && matches!(finding, Finding::RuledOut)
-            })
-            .is_empty()
-    }
-
-    /// Reopens the liveness goals that were ruled out, and returns a search for just those.
-    pub fn reopen_liveness(&mut self) -> Self {
-        // What this search reaches is no violation: it must neither be shown nor end the search.
-        let mut again = Self {
-            goals: self.goals.clone(),
-            states: self.states.clone(),
-            until: Until::Counted,
-            progress: None,
-            ..*self
-        };
-        for ((goal, first), (_, second)) in self.goals.iter_mut().zip(&mut again.goals) {
-            *second = Finding::RuledOut;
-            if goal.kind == Kind::Liveness && matches!(first, Finding::RuledOut) {
-                *first = Finding::Open;
-                // Past the bound, traffic can go on whatever is true at its edge.
-                if goal.target.is_about_states() {
-                    *second = Finding::Open;
-                }
-            }
-        }
-        again
-    }
-
-    /// Rules out the reopened goals that the search from [`Self::reopen_liveness`] has ruled out.
-    pub fn confirm(&mut self, again: &Self) {
-        for (goal, target) in self.open(|kind| kind == Kind::Liveness) {
-            if target.is_about_states() && matches!(again.goals[goal].1, Finding::RuledOut) {
-                self.goals[goal].1 = Finding::RuledOut;
-            }
+    /// Rules out a liveness goal, which is out of reach for good after so long.
+    pub fn outlast(&mut self, longest: Longest) {
+        self.goals[longest.goal].1 = Finding::RuledOut;
+        if let Some(all) = &mut self.longest {
+            all.push(longest);
         }
     }
 
     pub fn count_at_least(&mut self, states: BigUint) {
-        if states > self.states {
-            self.states = states;
-            self.report_progress();
-        }
+        self.states = states.max(std::mem::take(&mut self.states));
     }
 
-    pub fn finish_counting(&mut self, overflowed: bool) {
-        (self.is_counted, self.overflowed) = (true, overflowed);
-    }
-
-    fn violations(&self) -> impl Iterator<Item = &Goal> {
+    pub fn violations(&self) -> impl Iterator<Item = &Goal> {
         let reached =
             self.goals.iter().filter(|(_, finding)| matches!(finding, Finding::Reached(_)));
-        reached.map(|(goal, _)| goal).filter(|goal| !matches!(goal.kind, Kind::Witness { .. }))
+        reached.map(|(goal, _)| goal).filter(|goal| goal.is_property())
     }
 
     /// After a panic the model says nothing about what the real system would do next.
@@ -145,7 +117,7 @@ impl<'a> Findings<'a> {
         let is_violated = self.violations().next().is_some();
         let is_property_open = || {
             let open = self.open(|kind| !matches!(kind, Kind::Witness { .. }));
-            open.iter().any(|&(_, target)| target != Target::Panic)
+            open.iter().any(|&(_, target)| !matches!(target, Target::Panic | Target::Bound))
         };
         self.has_panicked()
             || self.open(|_| true).is_empty()
@@ -159,12 +131,5 @@ impl<'a> Findings<'a> {
     /// Whether the search may stop, and has every run that it owes.
     pub fn is_done(&self) -> bool {
         self.is_settled() && self.missing_runs().is_empty()
-    }
-
-    fn report_progress(&self) {
-        if let Some(listener) = self.progress {
-            let violated = self.violations().map(|goal| goal.name.clone()).collect();
-            listener(&Progress { states: self.states.clone(), violated });
-        }
     }
 }

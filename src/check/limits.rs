@@ -1,6 +1,7 @@
 //! What can end a check early.
 
 use super::options::Options;
+use crate::system::purity::Flaw;
 use crate::system::rules::Rules;
 use bytesize::ByteSize;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -20,9 +21,20 @@ pub enum Limit {
     /// A channel can hold more messages than this.
     #[error("a channel can hold more than the queue limit of {0} messages")]
     Queue(u32),
-    /// A run can reach the protocol's bound with a liveness property still unmet.
-    #[error("a run can reach the bound before it meets a liveness property, and may never meet it")]
+    /// A run can reach the protocol's bound, and past that a liveness property could still fail.
+    #[error("a run can reach the bound, and a liveness property could fail past it")]
     Bound,
+    /// Messages can pile up for as long as they wait, and no finite model gave a verdict.
+    #[error(
+        "messages can pile up while they wait, and the only counterexamples that were found are not \
+         real; a max-delay without pauses would decide it"
+    )]
+    Backlog,
+    /// No step is possible, so a pass would show nothing.
+    #[error(
+        "nothing can happen in this model, so a pass would show nothing; give it a fault, or start cold"
+    )]
+    Idle,
     /// The check was interrupted.
     #[error("the check was interrupted")]
     Interrupted,
@@ -35,9 +47,32 @@ pub enum Limit {
          (does it read a clock, draw a random number or iterate a HashMap?)"
     )]
     Impure(String),
+    /// Equal values of these types behave differently, so no verdict can be trusted.
+    #[error(
+        "values of {0} that are equal do not behave alike (does `Eq` ignore a field, is a hash set \
+         iterated, or do nodes share a cell?)"
+    )]
+    Merged(String),
+    /// A condition panicked, as these words tell. That is a mistake in the check, and no verdict.
+    #[error("{0}")]
+    Condition(String),
+    /// The actors have more distinct messages or timers than can be numbered.
+    #[error("the actors have more than four million distinct messages, or four thousand timers")]
+    Values,
     /// The search stopped because the outcome was already clear.
     #[error("the search stopped at a violation")]
     Settled,
+}
+
+impl From<Flaw> for Limit {
+    fn from(flaw: Flaw) -> Self {
+        match flaw {
+            Flaw::Impure(handler) => Self::Impure(handler),
+            Flaw::Merged(types) => Self::Merged(types),
+            Flaw::Condition(words) => Self::Condition(words),
+            Flaw::TooManyValues => Self::Values,
+        }
+    }
 }
 
 /// A limit has been reached. The [`Guard`] knows which.
@@ -52,7 +87,7 @@ struct Watch {
     started: Instant,
     time_limit: Option<Duration>,
     memory_limit: u64,
-    /// The bytes that this check holds in its meters, and in its rules.
+    /// The bytes that this check holds in its meters, and in the rules of the search at work.
     metered: AtomicU64,
     in_rules: AtomicU64,
     interrupt: Arc<AtomicBool>,
@@ -155,9 +190,7 @@ impl Guard {
     /// To be called after handlers have run: they can take any time and memory, or prove impure.
     pub fn poll_with(&self, rules: &Rules) -> Result<(), Stop> {
         self.0.in_rules.store(rules.bytes() as u64, Relaxed);
-        rules
-            .impure_handler()
-            .map_or_else(|| self.poll(), |handler| Err(self.stop(Limit::Impure(handler.into()))))
+        rules.flaw().map_or_else(|| self.poll(), |flaw| Err(self.stop(flaw.into())))
     }
 
     pub fn out_of_memory(&self) -> Stop {

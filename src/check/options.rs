@@ -57,6 +57,8 @@ pub struct Options {
     pub until: Until,
     /// Whether to find a trace to each witness, as well as to each violation.
     pub witness_traces: bool,
+    /// Whether to leave out the worst-case times that `max-delay` otherwise gives.
+    pub skip_worst_case: bool,
     /// Set this to end the check with what is known.
     pub interrupt: Arc<AtomicBool>,
     /// Called as more becomes known.

@@ -3,11 +3,16 @@
 use super::findings::{Finding, Findings};
 use super::limits::{Guard, Limit};
 use super::options::Engine;
+use crate::spec::{Micros, duration};
 use crate::system::goal::{Kind, Target};
+use crate::system::handlers::Value;
 use crate::system::rules::Rules;
-use crate::{Scenario, Trace};
+use crate::system::step::Cause;
+use crate::{Scenario, System, Timeout, Trace};
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::discriminant;
 use std::time::Duration;
 
 /// What is known of a property, or of a whole check. Later variants outweigh earlier ones.
@@ -33,6 +38,91 @@ pub struct PropertyReport {
     pub verdict: Verdict,
     /// The counterexample. A violation lacks one only if a limit ended the search for it.
     pub trace: Option<Trace>,
+    /// With `max-delay`, how long a liveness property that holds can take, if that has a bound.
+    pub worst_case: Option<WorstCase>,
+}
+
+/// The longest time from the last fault, or from the start, until a condition holds for good. A
+/// recovery, a healing and the end of a pause each count as a fault.
+#[derive(Clone, Debug)]
+pub struct WorstCase {
+    /// No run takes longer.
+    pub at_most: Duration,
+    /// How long `trace` takes. That is less only if finding the exact time was too much work.
+    pub at_least: Duration,
+    /// The longest run that was found, unless it takes no time.
+    pub trace: Option<Trace>,
+}
+
+impl WorstCase {
+    /// Whether some run takes as long as any can.
+    pub fn is_exact(&self) -> bool {
+        self.at_least == self.at_most
+    }
+
+    /// The best of what two searches have found.
+    pub(super) fn and(self, other: Option<Self>) -> Self {
+        let Some(other) = other else { return self };
+        let at_most = self.at_most.min(other.at_most);
+        Self { at_most, ..if self.at_least > other.at_least { self } else { other } }
+    }
+}
+
+/// What the searches of one check have noticed, besides their goals.
+#[derive(Default)]
+pub(super) struct Notes {
+    /// By goal. `None` if there is no bound.
+    pub worst_cases: BTreeMap<usize, Option<WorstCase>>,
+    /// The delay on which a proof of liveness rests.
+    pub eventual_delay: Option<Micros>,
+    flaw: Option<Limit>,
+    meets_bound: bool,
+    timing: Timing,
+    strays: BTreeSet<usize>,
+}
+
+/// How the timers of a check fire.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Timing {
+    /// The name of each declared timer, with one of its declarations of each kind.
+    pub declared: Vec<(String, Timeout)>,
+    pub has_durations: bool,
+    pub has_unstated: bool,
+    pub has_watches: bool,
+}
+
+impl Notes {
+    /// Audits the handlers of a search that is over.
+    pub fn take_from(&mut self, rules: &mut Rules) {
+        rules.audit_again();
+        self.flaw = self.flaw.take().or(rules.flaw().map(Limit::from));
+        self.meets_bound |= rules.seen.meets_bound;
+        self.strays.extend(rules.seen.strays.iter().map(|&id| usize::from(id)));
+        let timing = &mut self.timing;
+        timing.has_durations |= !rules.seen.constants.is_empty();
+        timing.has_unstated |= rules.seen.has_unstated_timer;
+        timing.has_watches |= rules.seen.has_watch;
+        for &(node, timer) in &rules.seen.declared {
+            let (words, timeout) =
+                (rules.handlers.words(Value::Timer(timer)), rules.handlers.timeout(node, timer));
+            let name = without_numbers(&words);
+            let is_known = |(other, it): &(String, Timeout)| {
+                *other == name && discriminant(it) == discriminant(&timeout)
+            };
+            if !timing.declared.iter().any(is_known) {
+                timing.declared.push((name, timeout));
+            }
+        }
+        timing.declared.sort_by_cached_key(|(name, timeout)| format!("{name} {timeout:?}"));
+    }
+}
+
+/// "Silent(2)" as "Silent(_)", so that one line serves for every node.
+fn without_numbers(words: &str) -> String {
+    let (name, fields) = words.split_at(words.find(['(', '{']).unwrap_or(words.len()));
+    let pieces: Vec<_> =
+        fields.split(|it: char| it.is_ascii_digit()).filter(|it| !it.is_empty()).collect();
+    name.to_owned() + &pieces.join("_")
 }
 
 /// Whether a witness can be reached.
@@ -65,7 +155,7 @@ impl WitnessReport {
 pub struct Report {
     /// The protocol's name.
     pub protocol: String,
-    /// The scenario that was checked.
+    /// The scenario that was checked, with its `eventual_delay` if a verdict rests on one.
     pub scenario: Scenario,
     /// The engine that was asked for.
     pub engine: Engine,
@@ -73,16 +163,21 @@ pub struct Report {
     pub properties: Vec<PropertyReport>,
     /// Each witness.
     pub witnesses: Vec<WitnessReport>,
-    /// How many reachable states were found.
+    /// How many reachable states were found, in the model that gave the last proof.
     pub states: BigUint,
     /// Whether those are all there are.
     pub is_exhaustive: bool,
     /// Whether runs may have been left out for passing the protocol's bound.
     pub is_bounded: bool,
+    /// A run that reaches that bound, if that is why a liveness property has no verdict.
+    pub run_to_bound: Option<Trace>,
+    /// The ids that a handler sends to, although no node has them.
+    pub strays: Vec<usize>,
     /// What ended the search early, if anything did.
     pub limit: Option<Limit>,
     /// How long the check took.
     pub elapsed: Duration,
+    pub(super) timing: Timing,
 }
 
 impl Report {
@@ -107,61 +202,95 @@ impl Report {
     }
 
     pub(super) fn new(
-        rules: &mut Rules,
-        protocol: &str,
+        system: &System,
         engine: Engine,
-        findings: &Findings,
+        findings: Findings<Trace>,
+        mut notes: Notes,
         guard: &Guard,
     ) -> Self {
-        rules.audit_again();
-        let impure = rules.impure_handler().map(|handler| Limit::Impure(handler.into()));
-        let is_trusted = impure.is_none();
-        let flaw = impure
+        let mut scenario = system.scenario().clone();
+        let is_trusted = notes.flaw.is_none();
+        let flaw = (notes.flaw.take())
             .or(findings.has_panicked().then_some(Limit::Panic))
-            .or(findings.overflowed.then(|| Limit::Queue(rules.scenario.longest_queue())));
+            .or(findings.overflowed.then(|| Limit::Queue(scenario.longest_queue())))
+            .or_else(|| is_idle(&mut system.rules()).then_some(Limit::Idle));
+        let is_ruled_out = |target| {
+            findings
+                .matching(|goal, it| goal.target == target && !matches!(it, Finding::RuledOut))
+                .is_empty()
+        };
+        // A proof counts only if no real run panics, and one of liveness only if none leaves the bound.
+        let is_exhaustive = flaw.is_none() && is_ruled_out(Target::Panic);
+        let stays_within_bound = is_ruled_out(Target::Bound);
+        let is_unfinished = !findings.open(|_| true).is_empty();
 
-        let (mut properties, mut witnesses) = (Vec::new(), Vec::new());
-        for (goal, finding) in &findings.goals {
-            let (reached, run) = match finding {
-                Finding::Reached(run) if is_trusted => {
-                    (Some(true), run.as_ref().filter(|_| findings.wants_run(goal)))
+        let (mut properties, mut witnesses, mut doubt) = (Vec::new(), Vec::new(), None);
+        let wants_run: Vec<_> =
+            findings.goals.iter().map(|(goal, _)| findings.wants_run(goal)).collect();
+        for (index, (goal, finding)) in findings.goals.into_iter().enumerate() {
+            let is_liveness = goal.kind == Kind::Liveness;
+            let (reached, trace) = match finding {
+                Finding::Reached(trace) if is_trusted => {
+                    (Some(true), trace.filter(|_| wants_run[index]))
                 }
-                Finding::RuledOut if flaw.is_none() => (Some(false), None),
+                Finding::RuledOut if is_exhaustive && (stays_within_bound || !is_liveness) => {
+                    (Some(false), None)
+                }
                 _ => (None, None),
             };
-            let trace = run.map(|run| {
-                let is_real = run.is_allowed(rules) && run.shows(rules, goal, run.ending);
-                assert!(is_real, "a run that a search finds replays on the explicit model");
-                run.trace(rules, protocol, &goal.name)
-            });
-            let name = goal.name.clone();
+            let name = goal.name;
             if let Kind::Witness { expected } = goal.kind {
                 witnesses.push(WitnessReport { name, expected, reached, trace });
+            } else if goal.kind == Kind::Doubt {
+                doubt = (reached == Some(true)).then_some(trace);
             } else if goal.target != Target::Panic || reached == Some(true) {
                 let verdict = reached.map_or(Verdict::Inconclusive, |is| {
                     if is { Verdict::Violated } else { Verdict::Holds }
                 });
-                properties.push(PropertyReport {
-                    name,
-                    is_liveness: goal.kind == Kind::Liveness,
-                    verdict,
-                    trace,
-                });
+                let worst_case = notes
+                    .worst_cases
+                    .remove(&index)
+                    .flatten()
+                    .filter(|_| verdict == Verdict::Holds);
+                let assumed = trace.as_ref().and_then(|trace| trace.scenario.eventual_delay);
+                scenario.eventual_delay =
+                    assumed.or(notes.eventual_delay.map(duration)).or(scenario.eventual_delay);
+                properties.push(PropertyReport { name, is_liveness, verdict, trace, worst_case });
             }
         }
-        let is_exhaustive = findings.is_counted && flaw.is_none();
-        let is_unfinished = !findings.open(|_| true).is_empty();
+        let doubt = doubt.filter(|_| {
+            properties.iter().any(|it| it.is_liveness && it.verdict == Verdict::Inconclusive)
+        });
         Self {
-            protocol: protocol.into(),
-            scenario: rules.scenario.clone(),
+            protocol: system.protocol().into(),
+            scenario,
             engine,
             properties,
             witnesses,
-            states: findings.states.clone(),
+            states: findings.states,
             is_exhaustive,
-            is_bounded: rules.meets_bound,
-            limit: flaw.or(guard.reached()).or(is_unfinished.then_some(Limit::Settled)),
+            is_bounded: notes.meets_bound,
+            strays: notes.strays.into_iter().collect(),
+            limit: flaw
+                .or(guard.reached())
+                .or(doubt.as_ref().map(|_| Limit::Bound))
+                .or(is_unfinished.then_some(Limit::Settled)),
+            run_to_bound: doubt.flatten(),
             elapsed: guard.elapsed(),
+            timing: notes.timing,
         }
     }
+}
+
+/// Whether the one first row is all that there is.
+fn is_idle(rules: &mut Rules) -> bool {
+    let mut steps = Vec::new();
+    let (row, mut next) = (rules.initial().clone(), Default::default());
+    rules.candidates(&row, &mut steps);
+    rules.starts.len() == 1
+        && !steps.into_iter().any(|step| {
+            !matches!(rules.step(step).cause, Cause::Calm(_) | Cause::Wait)
+                && rules.apply(&row, step, &mut next)
+                && !next.is_beyond_bound()
+        })
 }

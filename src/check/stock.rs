@@ -3,14 +3,14 @@
 //! stateright counts the states and decides safety. Its `eventually` ignores cycles and its paths
 //! need not be shortest, so liveness and every trace come from the explicit graph instead.
 
-use super::explicit::GraphSearch;
 use super::findings::Findings;
-use super::limits::{Guard, Meter, Stop};
+use super::limits::Guard;
 use crate::system::goal::{Kind, Target};
 use crate::{Action, Row, System};
 use stateright::{Checker, Model, Property};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::thread;
+use std::time::Duration;
 
 /// The system, with one property that notes which goals each state meets.
 struct Watched {
@@ -18,8 +18,8 @@ struct Watched {
     guard: Guard,
     goals: Vec<(usize, Target, AtomicBool)>,
     overflowed: AtomicBool,
-    /// With the number of states so far.
-    meter: Mutex<(Meter, usize)>,
+    meets_bound: AtomicBool,
+    longest_row: AtomicUsize,
     /// A violation may settle the check, which the explicit graph then finds out.
     stop_at: Vec<usize>,
 }
@@ -35,11 +35,11 @@ impl Watched {
                 is_violated |= self.stop_at.contains(goal);
             }
         }
-        // stateright keeps two fingerprints of each state, and the whole of those that it has yet to visit.
-        let (meter, states) = &mut *self.meter.lock().expect("polling does not panic");
-        *states += 1;
-        let fits = meter.poll(*states * (64 + size_of_val(&row.0[..]))).is_ok();
-        fits && !is_violated && self.guard.poll_with(&rules).is_ok()
+        self.longest_row.fetch_max(size_of_val(&row.0[..]), Relaxed);
+        // This search cannot be put aside, so it gives way once another model may be needed.
+        let gives_way =
+            rules.is_approximate() || (self.overflowed.load(Relaxed) && rules.may_fold());
+        !is_violated && !gives_way && self.guard.poll_with(&rules).is_ok()
     }
 }
 
@@ -65,6 +65,7 @@ impl Model for Watched {
 
     fn within_boundary(&self, row: &Row) -> bool {
         if row.is_beyond_bound() {
+            self.meets_bound.store(true, Relaxed);
             return false;
         }
         let overflows = row.has_queue_over(self.system.scenario().longest_queue());
@@ -79,26 +80,40 @@ impl Model for Watched {
     }
 }
 
+/// Returns the number of states, if the search has got to the end.
 pub(super) fn search(
     system: &System,
     threads: usize,
     guard: &Guard,
     findings: &mut Findings,
-) -> Result<(), Stop> {
+) -> Option<usize> {
     let goals = findings.open(|kind| kind != Kind::Liveness).into_iter();
     let watched = Watched {
         system: system.clone(),
         guard: guard.clone(),
         goals: goals.map(|(goal, target)| (goal, target, AtomicBool::new(false))).collect(),
         overflowed: AtomicBool::new(false),
-        meter: Mutex::new((guard.meter(), 0)),
+        meets_bound: AtomicBool::new(false),
+        longest_row: AtomicUsize::new(0),
         stop_at: findings
             .open(|kind| kind == Kind::Safety)
             .into_iter()
             .map(|(goal, _)| goal)
             .collect(),
     };
-    let checker = watched.checker().threads(threads).spawn_bfs().join();
+    let (mut checker, mut meter) = (watched.checker().threads(threads).spawn_bfs(), guard.meter());
+    let (workers, mut nap) = (checker.handles(), Duration::from_micros(20));
+    while !workers.iter().all(thread::JoinHandle::is_finished) {
+        // stateright keeps two fingerprints of each state, and the whole of those that it has yet to visit.
+        let row = checker.model().longest_row.load(Relaxed);
+        // The workers see the limit when they next poll.
+        let _ = meter.poll(checker.unique_state_count() * (64 + row));
+        thread::sleep(nap);
+        nap = (nap + nap / 8).min(Duration::from_millis(5));
+    }
+    for worker in workers {
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    }
     let (states, is_complete) = (
         checker.unique_state_count(),
         checker.discoveries().is_empty() && guard.reached().is_none(),
@@ -108,27 +123,19 @@ pub(super) fn search(
     {
         findings.reach(*goal, None);
     }
+    if checker.model().meets_bound.load(Relaxed) {
+        findings
+            .open(|kind| kind == Kind::Doubt)
+            .into_iter()
+            .for_each(|(goal, _)| findings.reach(goal, None));
+    }
+    findings.overflowed = checker.model().overflowed.load(Relaxed);
     if is_complete || guard.reached().is_some() {
         findings.count_at_least(states.into());
     }
     if is_complete {
-        findings.finish_counting(checker.model().overflowed.load(Relaxed));
+        findings.is_counted = true;
         findings.rule_out(|kind| kind != Kind::Liveness);
     }
-    drop(checker);
-
-    let rules = &mut *system.rules();
-    let mut search = GraphSearch::new(rules, guard, findings);
-    let mut effort: u64 = 1 << 14;
-    while !findings.is_done() {
-        search.advance(rules, guard, effort, findings)?;
-        effort = effort.saturating_mul(4);
-    }
-    search.round_off(rules, guard, findings)?;
-    // stateright knows a state only by a 64-bit fingerprint, and the graph by the whole of it.
-    assert!(
-        !(is_complete && search.is_complete()) || search.states() == states,
-        "two states share a fingerprint"
-    );
-    Ok(())
+    is_complete.then_some(states)
 }

@@ -1,7 +1,10 @@
 //! A report as plain text.
 
-use crate::text::grouped;
-use crate::{Cuts, Network, Report, Start, Timers, Verdict, WitnessReport};
+use crate::text::{grouped, list, time};
+use crate::{
+    Cuts, Handlers, Limit, Network, PropertyReport, Report, Start, Timeout, Timers, Verdict,
+    WitnessReport,
+};
 use num_bigint::BigUint;
 use std::fmt::{self, Display, Formatter};
 
@@ -56,26 +59,96 @@ impl Report {
             Cuts::OneWay => "one direction",
         };
         let healing = if scenario.heals { "heals in the end" } else { "never heals" };
-        let timers = match scenario.timers {
-            Timers::Free => "A timer can fire at any time.",
-            Timers::Accurate if scenario.early_timeouts > 0 => {
-                "Early timeouts aside, a timer fires only once what it waits for can no longer happen."
-            }
-            Timers::Accurate => "A timer fires only once what it waits for can no longer happen.",
-        };
         let mut sentences = vec![start.into(), network.into(), faults];
         sentences.extend(
             (scenario.partitions > 0).then(|| format!("A partition cuts {cuts}, and {healing}.")),
         );
-        sentences.push(timers.into());
+        sentences.extend((scenario.crashes > 0).then(|| match scenario.handlers {
+            Handlers::Torn => {
+                "A crash can come between any two sends or saves of a handler.".into()
+            }
+            Handlers::Atomic => "A crash never comes in the middle of a handler.".into(),
+        }));
+        sentences.extend(self.timing_assumptions());
         if self.properties.iter().any(|property| property.is_liveness) {
             sentences
                 .push("A delivery, timer or choice that stays possible happens in the end.".into());
+            sentences.extend(scenario.eventual_delay.filter(|_| scenario.max_delay.is_none()).map(
+                |delay| {
+                    format!(
+                        "Liveness assumes that in the end a message takes at most {}.",
+                        time(delay)
+                    )
+                },
+            ));
         }
         if self.is_bounded {
             sentences.push("The check is bounded: runs are followed only while every node is within the bound.".into());
         }
+        if !self.strays.is_empty() {
+            sentences.push(format!(
+                "A handler sends to id {}, which no node has. That is lost, and counts as traffic.",
+                list(&self.strays)
+            ));
+        }
         sentences
+    }
+
+    fn timing_assumptions(&self) -> Vec<String> {
+        let (scenario, timing) = (&self.scenario, &self.timing);
+        let mut sentences = vec![match scenario.max_delay {
+            Some(delay) => format!("A message takes at most {}.", time(delay)),
+            None if timing.declared.is_empty() => "A message can take any time.".into(),
+            None => "No delay is too long for a timer that is declared to wait for it.".into(),
+        }];
+        if scenario.timers == Timers::Free {
+            sentences.push("A timer can fire at any time.".into());
+        }
+        if timing.has_durations {
+            let length = scenario
+                .timeout
+                .map_or("A timer runs for as long as the actor asks".into(), |it| {
+                    format!("The timeout is {}", time(it))
+                });
+            let drift = if scenario.drift > 0.0 {
+                format!(", give or take {}%", (scenario.drift * 1e8).round() / 1e6)
+            } else {
+                String::new()
+            };
+            sentences.push(format!("{length}{drift}."));
+        }
+        sentences.extend(timing.has_unstated.then(|| {
+            "A timer with no duration can fire at any time, unless a timeout is given.".into()
+        }));
+        sentences.extend(timing.has_watches.then(|| "The runtime sends five heartbeats in the time that a watch runs, and only a crash, pause or cut stops them.".into()));
+        sentences.extend(timing.declared.iter().map(|(name, timeout)| {
+            let when = match timeout {
+                Timeout::Quiet => "only when no message is in flight",
+                Timeout::Reply(_) => "only when no peer that it waits for can still answer",
+                Timeout::Watch(_) => "only when its peer is down, paused or cut off",
+                _ => "at any time",
+            };
+            format!("Timer {name} fires {when}, whatever its duration.")
+        }));
+        sentences
+    }
+
+    /// What there is to say of `property` besides its verdict.
+    pub(crate) fn note_on(&self, property: &PropertyReport) -> Option<String> {
+        match (&property.worst_case, property.verdict) {
+            (Some(worst), _) if worst.is_exact() => {
+                Some(format!("takes at most {}", time(worst.at_most)))
+            }
+            (Some(worst), _) => Some(format!(
+                "takes at most {}, and can take {}",
+                time(worst.at_most),
+                time(worst.at_least)
+            )),
+            (None, Verdict::Violated) if property.trace.is_none() => {
+                Some("no trace was found within the limit".into())
+            }
+            _ => None,
+        }
     }
 
     /// The verdict, the number of states, and any limit that was reached.
@@ -83,7 +156,14 @@ impl Report {
         let bounded =
             if self.is_bounded && self.verdict() == Verdict::Holds { " (bounded)" } else { "" };
         let limit = self.limit.as_ref().map_or_else(String::new, |limit| format!("; {limit}"));
-        format!("{}{bounded}: {}{limit}", self.verdict(), self.size())
+        let is_too_large = matches!(self.limit, Some(Limit::Time(_) | Limit::Memory(_)));
+        let advice =
+            if is_too_large && self.timing.has_durations && self.scenario.max_delay.is_none() {
+                "; a max-delay would leave fewer runs to check"
+            } else {
+                ""
+            };
+        format!("{}{bounded}: {}{limit}{advice}", self.verdict(), self.size())
     }
 
     /// Such as "1,204 states", or "at least 57 states".
@@ -101,8 +181,7 @@ impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}: {}\n", self.protocol, self.scenario.summary())?;
         for property in &self.properties {
-            let lacks_trace = property.verdict == Verdict::Violated && property.trace.is_none();
-            let note = if lacks_trace { " (no trace was found within the limit)" } else { "" };
+            let note = self.note_on(property).map(|note| format!(" ({note})")).unwrap_or_default();
             writeln!(f, "  {:<13} {}{note}", property.verdict, property.name)?;
         }
         for witness in &self.witnesses {
@@ -110,6 +189,19 @@ impl Display for Report {
         }
         for trace in self.counterexamples() {
             write!(f, "\nA run that violates {}:\n{trace}", trace.property)?;
+        }
+        for worst in self.properties.iter().filter_map(|property| property.worst_case.as_ref()) {
+            if let Some(trace) = &worst.trace {
+                write!(
+                    f,
+                    "\nA run in which {} takes {} from the last fault:\n{trace}",
+                    trace.property,
+                    time(worst.at_least)
+                )?;
+            }
+        }
+        if let Some(trace) = &self.run_to_bound {
+            write!(f, "\nA run whose next step can cross the bound:\n{trace}")?;
         }
         writeln!(f, "\nAssumptions:")?;
         for assumption in self.assumptions() {

@@ -59,12 +59,12 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
         witness_traces: true,
         ..given
     };
-    let report = check_with_progress(&system, options);
+    let report = check_with_progress(&system, options)?;
     if interrupt().load(Ordering::Relaxed) {
         return Ok(Exit::Inconclusive);
     }
 
-    let session = Session::new(system);
+    let session = Session::new(system.under(&report.scenario)?);
     let mut overview = session.overview(&report);
     if let Some(saved) = &saved {
         let replay = session.replay(saved)?;

@@ -1,9 +1,9 @@
 //! The checker's own types as command-line arguments.
 
 use crate::spec::Fault;
-use crate::{Cuts, Engine, Network, Start, Timers};
+use crate::{Cuts, Engine, Handlers, Network, Scenario, Start, Timers, Unknown};
 use clap::builder::PossibleValue;
-use clap::{Arg, ArgMatches, Command, ValueEnum, value_parser};
+use clap::{Arg, ArgMatches, Command, ValueEnum};
 
 /// The budgets that were given. There is a flag for each fault.
 pub(super) struct Budgets(pub Vec<(Fault, u32)>);
@@ -11,14 +11,28 @@ pub(super) struct Budgets(pub Vec<(Fault, u32)>);
 impl clap::Args for Budgets {
     fn augment_args(command: Command) -> Command {
         command.args(Fault::ALL.map(|fault| {
-            let flag = Arg::new(fault.key()).long(fault.key()).help(fault.help());
-            flag.value_name("K").value_parser(value_parser!(u32))
+            let flag = Arg::new(fault.key()).long(fault.key());
+            let help = if fault.may_be_unlimited() {
+                format!("{}, or `unlimited`", fault.help())
+            } else {
+                fault.help().into()
+            };
+            flag.help(help).value_name("K").value_parser(budget)
         }))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
         Self::augment_args(command)
     }
+}
+
+fn budget(text: &str) -> anyhow::Result<u32> {
+    if text.eq_ignore_ascii_case("unlimited") {
+        return Ok(Scenario::UNLIMITED);
+    }
+    let count = text.parse()?;
+    anyhow::ensure!(count != Scenario::UNLIMITED, "that is too many");
+    Ok(count)
 }
 
 impl clap::FromArgMatches for Budgets {
@@ -55,8 +69,12 @@ choices! {
         Groups "groups" "All links between two groups that together hold every node",
         Pair "pair" "Both directions between two nodes",
         OneWay "one-way" "One direction between two nodes";
-    Timers: Accurate "accurate" "Only once what they wait for can no longer happen",
+    Timers: Accurate "accurate" "When their time is up, or as is declared of them",
         Free "free" "At any time, as in stock stateright";
+    Handlers: Torn "torn" "A node can die between any two sends or saves, also as it starts",
+        Atomic "atomic" "A handler does all that it does, or nothing";
+    Unknown: Timeout "timeout" "How long every timer runs, against --max-delay",
+        MaxDelay "max-delay" "The longest that a message takes";
     Engine: Symbolic "symbolic" "Saturation over decision diagrams",
         Stateright "stateright" "stateright's breadth-first search, with the components of the state graph for liveness";
 }

@@ -3,10 +3,10 @@
 use super::flags::Budgets;
 use super::output;
 use crate::suite;
-use crate::text::grouped;
+use crate::text::{grouped, printable};
 use crate::{
-    Catalog, Cuts, Engine, Network, Options, Progress, Report, Scenario, Start, System, Timers,
-    text_file,
+    Catalog, Cuts, Engine, Handlers, Limit, Network, Options, Progress, Report, Scenario, Start,
+    System, Timers, text_file,
 };
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
@@ -32,7 +32,7 @@ pub(super) struct ModelArgs {
     /// The order in which messages arrive [default: fifo]
     #[arg(long, ignore_case = true)]
     network: Option<Network>,
-    /// How a run starts [default: settled, if the protocol can]
+    /// How a run starts [default: settled, if the protocol can and a fault is given]
     #[arg(long, ignore_case = true)]
     start: Option<Start>,
     /// Which links a partition may cut [default: any]
@@ -44,6 +44,21 @@ pub(super) struct ModelArgs {
     /// When timers may fire [default: accurate]
     #[arg(long, ignore_case = true)]
     timers: Option<Timers>,
+    /// Whether a crash can come in the middle of a handler [default: torn]
+    #[arg(long, ignore_case = true)]
+    handlers: Option<Handlers>,
+    /// The longest that a message takes, such as 20ms; every timer then goes by the clock [default: no limit]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    max_delay: Option<Duration>,
+    /// Without --max-delay, the longest that liveness assumes in the end [default: a tenth of the shortest timer]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    eventual_delay: Option<Duration>,
+    /// The fraction by which a timer may run short or long, such as 0.01 [default: 0]
+    #[arg(long, value_name = "FRACTION")]
+    drift: Option<f64>,
+    /// How long every timer runs [default: what the actor asks for; 500ms in the built-in ones]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
     /// The most messages in one channel before the verdict is inconclusive [default: 2N + 16]
     #[arg(long, value_name = "LENGTH")]
     queue_limit: Option<u32>,
@@ -97,6 +112,11 @@ impl ModelArgs {
             cuts: self.cuts.unwrap_or(base.cuts),
             heals: self.heals.unwrap_or(base.heals),
             timers: self.timers.unwrap_or(base.timers),
+            handlers: self.handlers.unwrap_or(base.handlers),
+            max_delay: self.max_delay.or(base.max_delay),
+            eventual_delay: self.eventual_delay.or(base.eventual_delay),
+            drift: self.drift.unwrap_or(base.drift),
+            timeout: self.timeout.or(base.timeout),
             queue_limit: self.queue_limit.or(base.queue_limit),
             ..base
         }
@@ -167,8 +187,21 @@ pub(super) fn interrupt() -> Arc<AtomicBool> {
     Arc::clone(&FLAG)
 }
 
-/// Checks `system`, showing what is known so far if standard error is a terminal.
-pub(super) fn check_with_progress(system: &System, options: Options) -> Report {
+/// Checks `system`. A condition that panics is an error.
+pub(super) fn check_with_progress(system: &System, options: Options) -> anyhow::Result<Report> {
+    let report = with_progress(options, |options| system.check(options));
+    ensure_sound_conditions(&report).map(|()| report)
+}
+
+pub(super) fn ensure_sound_conditions(report: &Report) -> anyhow::Result<()> {
+    match &report.limit {
+        Some(Limit::Condition(words)) => Err(anyhow::Error::msg(printable(words))),
+        _ => Ok(()),
+    }
+}
+
+/// Runs a `search`, showing what is known so far if standard error is a terminal.
+pub(super) fn with_progress<T>(options: Options, search: impl FnOnce(&Options) -> T) -> T {
     let spinner = output::progress("checking", None);
     let shown = spinner.clone();
     let show = move |Progress { states, violated }: &Progress| {
@@ -176,7 +209,7 @@ pub(super) fn check_with_progress(system: &System, options: Options) -> Report {
         let (states, violated) = (grouped(states), violated.join(", "));
         shown.set_message(format!("checking: {states} states{lead}{violated}"));
     };
-    let report = system.check(&Options { progress: Some(Arc::new(show)), ..options });
+    let found = search(&Options { progress: Some(Arc::new(show)), ..options });
     spinner.finish_and_clear();
-    report
+    found
 }

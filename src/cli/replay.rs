@@ -2,9 +2,9 @@
 
 use super::save::SaveArgs;
 use super::{Exit, output};
-use crate::run::Replayed;
+use crate::run::{Entry, Replayed};
 use crate::system::goal::Kind;
-use crate::{Catalog, Event, Trace, text_file};
+use crate::{Catalog, Trace, text_file};
 use anyhow::Context;
 use std::fs::File;
 use std::io::Write;
@@ -30,7 +30,7 @@ pub(super) struct Args {
     save: SaveArgs,
 }
 
-pub(super) fn read(path: &Path) -> anyhow::Result<Trace<Event>> {
+pub(super) fn read(path: &Path) -> anyhow::Result<Trace<Entry>> {
     let read =
         || anyhow::Ok(Trace::from_json(&text_file::read(File::open(path)?, MAX_MEBIBYTES)?)?);
     read().with_context(|| path.display().to_string())
@@ -51,7 +51,12 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
         Replayed::Gone => (&saved.property, Exit::Success),
         Replayed::Unfinished | Replayed::Departs { .. } => (&saved.property, Exit::Inconclusive),
     };
-    let trace = replay.run.trace(&system.rules(), system.protocol(), property);
+    let times = saved.moments[1..].iter().filter_map(|entry| entry.time);
+    let schedule = replay.run.schedule_like(&system.rules(), times);
+    let trace = replay
+        .run
+        .timed_trace(&system.rules(), system.protocol(), property, schedule)
+        .without_silence();
     let mut text = format!("{}: {}\n\n{trace}\n", trace.protocol, trace.scenario.summary());
     text += &format!("{}\n", replay.verdict(&saved));
     if exit == Exit::Inconclusive {

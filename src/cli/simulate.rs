@@ -6,6 +6,7 @@ use super::save::SaveArgs;
 use super::{Exit, output};
 use crate::render::{Sweep, plot};
 use crate::runtime::{Latency, ScriptedFault, Settings, Simulator, Summary};
+use crate::system::panics;
 use crate::table::Table;
 use crate::{Catalog, Scenario, Verdict};
 use anyhow::ensure;
@@ -46,25 +47,22 @@ pub(super) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Time")]
 struct TimeArgs {
-    /// The least time that a message takes
-    #[arg(long, value_name = "DURATION", default_value = "5ms", value_parser = humantime::parse_duration)]
-    latency: Duration,
+    /// The least time that a message takes [default: 5ms, or with --max-delay anything up to that]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    latency: Option<Duration>,
     /// Take latencies, and the default number of nodes, from a matrix of round-trip times in ms
     #[arg(long, value_name = "RTT.csv", conflicts_with = "latency")]
     rtt: Option<PathBuf>,
     /// Each message takes up to this fraction longer, at random
     #[arg(long, value_name = "FRACTION", default_value = "0.2")]
     jitter: f64,
-    /// How long every timer runs [default: what the actor asks for; 500ms in the built-in ones]
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
-    timeout: Option<Duration>,
     /// How long a node waits for a heartbeat [default: the timeout]
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     watch_timeout: Option<Duration>,
     /// A fault at a set time, such as 'crash coordinator at 2s'; repeatable
     ///
-    /// Before `at` comes one of: crash coordinator, crash N, recover N, cut A and B, cut A to B,
-    /// isolate A,B,..., heal, lose, duplicate, time out N. It counts against the model's budgets,
+    /// Before `at` comes one of: crash coordinator, crash N, recover N, pause N, resume N,
+    /// cut A and B, cut A to B, isolate A,B,..., heal, lose, duplicate, time out N. It counts against the model's budgets,
     /// and raises one that is too low. The rest of each budget is spent at random.
     #[arg(long, value_name = "FAULT")]
     fault: Vec<ScriptedFault>,
@@ -110,12 +108,11 @@ impl TimeArgs {
     fn settings(&self, limits: Settings) -> anyhow::Result<Settings> {
         let latency = match &self.rtt {
             Some(path) => Latency::Measured(Table::read(path)?.round_trips()?.into()),
-            None => Latency::Uniform(self.latency),
+            None => self.latency.map_or(Latency::Unstated, Latency::Uniform),
         };
         Ok(Settings {
             latency,
             jitter: self.jitter,
-            timeout: self.timeout,
             watch_timeout: self.watch_timeout,
             script: self.fault.clone(),
             fault_gap: self.fault_gap,
@@ -169,10 +166,11 @@ impl Args {
         Ok(protocols.map(of_each_size).collect::<Result<_, _>>()?)
     }
 
-    fn summary(&self, simulator: &Simulator) -> Summary {
+    fn summary(&self, simulator: &Simulator) -> anyhow::Result<Summary> {
         let message = format!("simulating {}", simulator.scenario().summary());
         let bar = output::progress(&message, self.runs.map(NonZeroU64::get));
-        simulator.summary(self.seed, self.runs, &|| bar.inc(1))
+        panics::catch(|| simulator.summary(self.seed, self.runs, &|| bar.inc(1)))
+            .map_err(anyhow::Error::msg)
     }
 }
 
@@ -188,7 +186,7 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
     for sizes in args.within(&limits, || args.simulators(catalog, limits.clone()))? {
         for simulator in sizes {
             // What a limit ends at one size, it would end at any larger.
-            if summaries.push_mut(args.summary(&simulator)).cut_off.is_some() {
+            if summaries.push_mut(args.summary(&simulator)?).cut_off.is_some() {
                 break;
             }
         }

@@ -14,8 +14,9 @@ pub(crate) fn details(rules: &Rules, row: &Row) -> Vec<String> {
     for (node, (standing, local)) in moment.nodes.iter().zip(row.locals()).enumerate() {
         let local = &rules.locals[local];
         let words = standing.to_string();
+        let pause = if local.is_paused() { " (paused)" } else { "" };
         let past = if local.has_crashed && local.running().is_some() { " (recovered)" } else { "" };
-        lines.push(format!("Node {node} is {words}{past}"));
+        lines.push(format!("Node {node} is {words}{past}{pause}"));
 
         let [state, storage] = rules.handlers.internals(local);
         let armed = local.running().into_iter().flat_map(|running| &running.timers);

@@ -40,7 +40,9 @@ impl Session {
         let properties = report.properties.iter().map(|property| {
             let mut entry = Entry::new(&property.verdict.to_string(), &property.name);
             entry.verdict = Some(property.verdict);
-            if property.verdict == Verdict::Holds && report.is_bounded {
+            if property.worst_case.is_some() {
+                entry.note = report.note_on(property);
+            } else if property.verdict == Verdict::Holds && report.is_bounded {
                 entry.note = Some("within the protocol's bound".into());
             } else if property.verdict == Verdict::Violated {
                 self.link_trace(&mut entry, property.trace.as_ref());
@@ -82,7 +84,7 @@ impl Session {
 
     fn link_trace(&self, entry: &mut Entry, trace: Option<&Trace>) {
         match trace.map(|trace| self.replay(&trace.events())) {
-            Some(Ok(Replay { run, outcome: Replayed::Reaches(_) })) => self.link(entry, &run),
+            Some(Ok(Replay { run, outcome: Replayed::Reaches(_), .. })) => self.link(entry, &run),
             Some(Ok(_)) => entry.note = Some("the run cannot be taken again".into()),
             Some(Err(error)) => entry.note = Some(error.to_string()),
             None => entry.note = Some("no trace was found within the limit".into()),

@@ -1,10 +1,10 @@
 //! The system that is being browsed.
 
-use crate::run::{Replay, Run};
+use crate::run::{Entry, Replay, Run};
 use crate::system::browse::StateGraph;
 use crate::system::panics;
 use crate::system::rules::Rules;
-use crate::{Error, Event, System, Trace};
+use crate::{Error, System, Trace};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// The Explorer loads a run one step at a time, and retraces it from the start for each.
@@ -24,7 +24,7 @@ impl Session {
         Self { system, graph: Arc::new(Mutex::new(graph)) }
     }
 
-    pub fn replay(&self, saved: &Trace<Event>) -> Result<Replay, Error> {
+    pub fn replay(&self, saved: &Trace<Entry>) -> Result<Replay, Error> {
         self.with(|rules, _| saved.replay(rules, &self.system))?
     }
 
@@ -49,18 +49,20 @@ impl Session {
         })
     }
 
-    /// The run that a path of the Explorer names: `/0` for the start, and then each choice.
+    /// The run that a path of the Explorer names: the start, which is `/0` unless a node dies in it,
+    /// and then each choice.
     pub(super) fn run(&self, path: &str) -> Result<Run, Error> {
         let mut choices = path.trim_matches('/').split('/');
-        if choices.next() != Some("0") {
-            return Err(Error::new("a link starts with #/steps/0"));
-        } else if choices.clone().count() > MAX_STEPS {
+        let start = choices.next().and_then(|it| it.parse().ok());
+        let start = start.filter(|&start| start < self.system.rules().starts.len());
+        let start = start.ok_or_else(|| Error::new("a link starts with #/steps/0"))?;
+        if choices.clone().count() > MAX_STEPS {
             return Err(Error::new(format!(
                 "the page follows a run for at most {MAX_STEPS} steps"
             )));
         }
         self.with(|rules, graph| {
-            let (mut run, mut state) = (Run::at(rules.initial.clone()), StateGraph::START);
+            let (mut run, mut state) = (Run::at(graph.row(start).clone()), start);
             for (choice, number) in choices.zip(1..) {
                 let edge = choice.parse().ok().and_then(|it| graph.follow(rules, state, it));
                 let (step, next) = edge.ok_or_else(|| {
@@ -86,7 +88,8 @@ impl Session {
             )));
         }
         self.with(|rules, graph| {
-            let (mut path, mut state) = ("/0".to_owned(), StateGraph::START);
+            let mut state = rules.starts.get_index_of(&run.rows[0])?;
+            let mut path = format!("/{state}");
             for step in &run.steps {
                 let choice = graph.steps(rules, state).iter().position(|it| it == step)?;
                 (_, state) = graph.follow(rules, state, choice)?;

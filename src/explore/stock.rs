@@ -81,7 +81,8 @@ impl Model for Session {
     type Action = Choice;
 
     fn init_states(&self) -> Vec<State> {
-        vec![State { id: StateGraph::START, session: self.clone() }]
+        let starts = self.system.rules().starts.len();
+        (0..starts).map(|id| State { id, session: self.clone() }).collect()
     }
 
     fn actions(&self, state: &State, actions: &mut Vec<Choice>) {

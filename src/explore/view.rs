@@ -93,7 +93,7 @@ fn truth(rules: &mut Rules, run: &Run, is_violated: bool, goal: Goal) -> Option<
     let words = match (goal.kind, goal.target) {
         (Kind::Liveness, _) if is_violated => "violated by this run",
         _ if is_violated => "violated here",
-        (_, Target::Panic) => return None,
+        (_, Target::Panic) | (Kind::Doubt, _) => return None,
         _ if is_met(Target::Panic) => "unknown after a panic",
         (Kind::Safety, _) => "true here",
         (Kind::Witness { .. }, target) if is_met(target) => "reached here",

@@ -12,13 +12,13 @@ const MAX_STATES: usize = 10_000;
 /// Graphviz refuses a line of over 16,384 bytes, and cannot lay out one that is nearly as long.
 const COLUMNS: usize = 120;
 
-/// Every reachable state, in words. The start has a double border, and a state that breaks an
+/// Every reachable state, in words. A start has a double border, and a state that breaks an
 /// invariant, or ends a run with a liveness condition unmet, is red.
 pub(crate) fn state_graph(system: &System) -> Result<String, Error> {
     let rules = &mut *system.rules();
     let mut states = StateGraph::new(rules);
     let mut edges = Vec::new();
-    let mut from = StateGraph::START;
+    let mut from = 0;
     while from < states.states() {
         edges.extend(
             (0..).map_while(|choice| states.follow(rules, from, choice)).map(|it| (from, it)),
@@ -52,7 +52,7 @@ pub(crate) fn state_graph(system: &System) -> Result<String, Error> {
         );
     }
     let style = |_, (state, _): (NodeIndex, _)| {
-        let start = if state.index() == StateGraph::START { "peripheries = 2 " } else { "" };
+        let start = if state.index() < rules.starts.len() { "peripheries = 2 " } else { "" };
         let red = "color = red style = filled fillcolor = mistyrose ";
         format!("shape = box {start}{}", if is_violating[state.index()] { red } else { "" })
     };

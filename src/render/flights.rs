@@ -32,27 +32,29 @@ pub(super) fn flights(moments: &[Moment]) -> Vec<Vec<Flight<'_>>> {
         let mut ended = Vec::new();
         let mut end =
             |(envelope, sent), fate| ended.push(Flight { envelope, sent, ended: step, fate });
-        match &moment.event {
-            event @ (Event::Deliver(it) | Event::Lose(it) | Event::Duplicate(it)) => {
-                let queue = channels.entry(channel(it)).or_default();
-                let place = queue.iter().position(|(envelope, _)| *envelope == it);
-                if let Event::Duplicate(_) = event {
-                    queue.insert(place.map_or(0, |place| place + 1), (it, step));
-                } else {
-                    let fate =
-                        if let Event::Lose(_) = event { Fate::Lost } else { Fate::Delivered };
-                    end(place.and_then(|place| queue.remove(place)).unwrap_or((it, step)), fate);
-                }
+        if let event @ (Event::Deliver(it)
+        | Event::Lose(it)
+        | Event::Miss(it)
+        | Event::Duplicate(it)) = moment.event.whole()
+        {
+            let queue = channels.entry(channel(it)).or_default();
+            let place = queue.iter().position(|(envelope, _)| *envelope == it);
+            if let Event::Duplicate(_) = event {
+                queue.insert(place.map_or(0, |place| place + 1), (it, step));
+            } else {
+                let fate = if let Event::Deliver(_) = event { Fate::Delivered } else { Fate::Lost };
+                end(place.and_then(|place| queue.remove(place)).unwrap_or((it, step)), fate);
             }
-            Event::Crash { node } => {
-                let inbox = channels.extract_if(.., |[_, to], _| to == node);
-                inbox.flat_map(|(_, queue)| queue).for_each(|message| end(message, Fate::Lost));
-            }
-            Event::Cut { links } => {
-                let carried = links.iter().filter_map(|link| channels.remove(link));
-                carried.flatten().for_each(|message| end(message, Fate::Lost));
-            }
-            _ => {}
+        }
+        // On a network that keeps the mail of the dead, the moment still lists it.
+        if let Some(node) =
+            moment.event.victim().filter(|&node| moment.in_flight.iter().all(|it| it.to != node))
+        {
+            let inbox = channels.extract_if(.., |&[_, to], _| to == node);
+            inbox.flat_map(|(_, queue)| queue).for_each(|message| end(message, Fate::Lost));
+        } else if let Event::Cut { links } = &moment.event {
+            let carried = links.iter().filter_map(|link| channels.remove(link));
+            carried.flatten().for_each(|message| end(message, Fate::Lost));
         }
         for envelope in &moment.undeliverable {
             end((envelope, step), Fate::Undeliverable);
@@ -95,7 +97,7 @@ mod tests {
             let scenario = Scenario { nodes: 4, network, ..mishaps };
             let system = protocols::catalog().system(protocol, &scenario).unwrap();
             let rules = &mut *system.rules();
-            let mut run = Run::at(rules.initial.clone());
+            let mut run = Run::at(rules.initial().clone());
             for (may_cut, choice) in choices {
                 let mut successors = rules.successors(run.end());
                 // Left alone, the many ways to cut would use up that budget in the first steps.

@@ -1,7 +1,7 @@
 //! A counterexample as Markdown with a Mermaid diagram, for a pull request.
 
 use super::flights::{Fate, Flight, flights};
-use crate::text::printable;
+use crate::text::{printable, time};
 use crate::{Ending, Event, Trace};
 
 /// Mermaid refuses a longer diagram.
@@ -32,16 +32,17 @@ fn diagram(trace: &Trace) -> String {
         (0..nodes).map(|it| format!("participant n{it} as node {it}")).collect();
     for (step, moment) in trace.moments.iter().enumerate() {
         let note = match &moment.event {
-            Event::Start | Event::Deliver(_) | Event::Lose(_) => None,
+            Event::Start | Event::Deliver(_) | Event::Lose(_) | Event::Miss(_) => None,
             Event::Duplicate(envelope) => Some(format!("n{},n{}", envelope.from, envelope.to)),
             event => Some(event.node().map_or(everyone.clone(), |node| format!("n{node}"))),
         };
-        let event = entities(&moment.event.to_string());
+        let when = moment.time.map(|at| format!("at {} ", time(at))).unwrap_or_default();
+        let event = entities(&format!("{when}{}", moment.event));
         lines.extend(note.map(|lanes| format!("Note over {lanes}: {step}. {event}")));
         lines.extend(flights[step].iter().map(arrow));
         for (node, standing) in moment.nodes.iter().enumerate() {
             let is_new = step == 0 || *standing != trace.moments[step - 1].nodes[node];
-            if is_new && !matches!(moment.event, Event::Crash { .. }) {
+            if is_new && moment.event.victim().is_none() {
                 lines.push(format!("Note over n{node}: {}", entities(&format!("is {standing}"))));
             }
         }

@@ -1,14 +1,13 @@
 //! Simulated runs as text and as JSON.
 
-use crate::Verdict;
 use crate::runtime::{Cutoff, Failure, Run, Spread, Summary};
-use crate::text::grouped;
+use crate::text::{grouped, millis};
+use crate::{Limit, Verdict};
 use comfy_table::{CellAlignment, Row, Table, presets};
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use std::fmt::{self, Display, Formatter};
-use std::time::Duration;
 
 /// Runs prove nothing, so the word is never "holds".
 fn word(verdict: Verdict) -> String {
@@ -28,10 +27,6 @@ pub(crate) fn figure(value: f64) -> String {
         10.0.. => format!("{value:.1}"),
         _ => format!("{value:.3}"),
     }
-}
-
-fn millis(time: Duration) -> f64 {
-    time.as_micros() as f64 / 1e3
 }
 
 /// `text` with the middle of each long run of numbers left out, as in "0, 1, ..., 998 and 999".
@@ -137,6 +132,9 @@ impl Display for Summary {
         let (verdict, events) = (word(self.verdict()), counted(self.events, "event"));
         write!(f, "\n{verdict}: {}, {events}", self.run_count())?;
         self.limit().map_or(Ok(()), |limit| write!(f, "; {limit}"))?;
+        if self.events == 0 && self.cut_off.is_none() {
+            write!(f, "; {}", Limit::Idle)?;
+        }
         writeln!(f)
     }
 }

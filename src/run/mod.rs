@@ -1,19 +1,30 @@
 //! One run of a system: its steps, what it shows, its story, and how it is saved and taken again.
 
 mod fairness;
+mod follow;
 mod replay;
 mod saved;
+mod schedule;
+mod shorten;
 mod trace;
 
 pub(crate) use fairness::Obligations;
+#[cfg(test)]
+pub(crate) use follow::fits;
+pub(crate) use follow::follow;
 pub(crate) use replay::{Replay, Replayed};
+pub(crate) use saved::Entry;
+pub(crate) use schedule::Schedule;
 pub use trace::{Ending, Trace};
 
-use crate::System;
+use crate::spec::{duration, micros};
 use crate::system::goal::{Goal, Kind, Target};
 use crate::system::row::Row;
 use crate::system::rules::Rules;
-use crate::system::step::StepId;
+use crate::system::step::{Step, StepId};
+use crate::{Event, Moment, System};
+use rustc_hash::FxHashSet;
+use std::time::Duration;
 
 /// Steps, with the state before the first and after each.
 #[derive(Clone)]
@@ -30,15 +41,20 @@ impl Run {
     }
 
     /// From each step and the row after it, last first.
-    pub fn backwards(start: Row, way: impl Iterator<Item = (StepId, Row)>) -> Self {
+    pub fn backwards(start: Row, way: Vec<(StepId, Row)>) -> Self {
         let mut run = Self::at(start);
-        way.collect::<Vec<_>>().into_iter().rev().for_each(|(step, row)| run.push(step, row));
+        way.into_iter().rev().for_each(|(step, row)| run.push(step, row));
         run
     }
 
     pub fn push(&mut self, step: StepId, row: Row) {
         self.steps.push(step);
         self.rows.push(row);
+    }
+
+    pub fn truncate(&mut self, steps: usize) {
+        self.steps.truncate(steps);
+        self.rows.truncate(steps + 1);
     }
 
     pub fn ending(self, ending: Ending) -> Self {
@@ -67,29 +83,60 @@ impl Run {
     pub fn shows(&self, rules: &mut Rules, goal: &Goal, ending: Ending) -> bool {
         let last = self.end();
         match (ending, goal.kind == Kind::Liveness) {
+            (Ending::State, false) if goal.target == Target::Bound => {
+                rules.successors(last).iter().any(|(_, next)| next.is_beyond_bound())
+            }
             (Ending::State, false) => rules.meets(goal.target, last.locals()),
             (Ending::EndState, true) => {
                 rules.meets(goal.target, last.locals()) && rules.duties(last).is_empty()
             }
-            (Ending::Loop { from }, true)
-                if from < self.steps.len() && self.rows[from] == *last =>
-            {
+            (Ending::Loop { from }, true) if self.returns_to(from) => {
                 let round = self.steps[from..].iter().zip(&self.rows[from + 1..]);
                 let owed = Obligations::at(rules, last, goal.target);
                 round.fold(owed, |owed, (&step, next)| owed.after(rules, step, next)).count() == 0
+                    && self.can_repeat(rules, from)
             }
             _ => false,
         }
     }
 
+    /// Whether the steps after the first `from` lead back to where they began, the clocks aside.
+    fn returns_to(&self, from: usize) -> bool {
+        from < self.steps.len() && self.rows[from].split_zone().1 == self.end().split_zone().1
+    }
+
+    /// Whether those steps are no faults, and the clocks let them come round for ever.
+    fn can_repeat(&self, rules: &mut Rules, from: usize) -> bool {
+        const MOST_ROUNDS: usize = 10_000;
+        let (round, mut seen) =
+            (&self.steps[from..], FxHashSet::from_iter([self.rows[from].split_zone().0]));
+        let (mut row, mut next) = (self.end().clone(), Row::default());
+        while seen.insert(row.split_zone().0) {
+            let mut take =
+                |&step: &StepId| rules.apply(&row, step, &mut next).then(|| row.clone_from(&next));
+            if seen.len() > MOST_ROUNDS || round.iter().try_for_each(&mut take).is_none() {
+                return false;
+            }
+        }
+        round.iter().all(|&step| rules.step(step).can_recur())
+    }
+
     /// How the end of this run violates a property or shows a witness, if it does. Of several
     /// loops that would do, this is the shortest.
     pub fn reaches(&self, rules: &mut Rules, goal: &Goal) -> Option<Ending> {
+        let first = self
+            .steps
+            .iter()
+            .rposition(|&step| !rules.step(step).can_recur())
+            .map_or(0, |last| last + 1);
         let mut is_reached = |ending: &Ending| self.shows(rules, goal, *ending);
         [Ending::State, Ending::EndState].into_iter().find(&mut is_reached).or_else(|| {
-            // A loop that takes in a fair one is fair as well, so the good starts come first.
-            let returns = (0..self.steps.len()).filter(|&from| self.rows[from] == *self.end());
+            let returns = (first..self.steps.len()).filter(|&from| self.returns_to(from));
             let loops: Vec<_> = returns.map(|from| Ending::Loop { from }).collect();
+            if self.end().split_zone().0 != 0 {
+                return loops.into_iter().rev().take(64).find(is_reached);
+            }
+            // A loop that takes in a fair one is fair as well, so the good starts come first.
             loops[..loops.partition_point(is_reached)].last().copied()
         })
     }
@@ -98,22 +145,65 @@ impl Run {
     /// it were down, so after a panic no other property is judged.
     pub fn violations(&self, rules: &mut Rules, system: &System) -> Vec<(String, Ending)> {
         let has_panicked = rules.meets(Target::Panic, self.end().locals());
-        let goals = system.goals.iter().filter(|goal| {
-            !matches!(goal.kind, Kind::Witness { .. })
-                && has_panicked == (goal.target == Target::Panic)
-        });
+        let goals = system
+            .goals
+            .iter()
+            .filter(|goal| goal.is_property() && has_panicked == (goal.target == Target::Panic));
         goals.filter_map(|goal| Some((goal.name.clone(), self.reaches(rules, goal)?))).collect()
     }
 
-    /// The run in words.
+    /// The start, and then the event of each step that `is_kept`.
+    pub fn events(&self, rules: &Rules, is_kept: impl Fn(&Step) -> bool) -> Vec<Event> {
+        let steps = self.steps.iter().filter(|&&step| is_kept(rules.step(step)));
+        [rules.opening(&self.rows[0])]
+            .into_iter()
+            .chain(steps.map(|&step| rules.event(step)))
+            .collect()
+    }
+
+    /// The run in words, at the earliest times.
     pub fn trace(&self, rules: &Rules, protocol: &str, property: &str) -> Trace {
+        self.timed_trace(rules, protocol, property, Schedule::of(rules, self))
+    }
+
+    /// The run's schedule, with the steps that are not silent at these `times` if they can be.
+    pub fn schedule_like(
+        &self,
+        rules: &Rules,
+        times: impl Iterator<Item = Duration>,
+    ) -> Option<Schedule> {
+        let schedule = Schedule::of(rules, self)?;
+        let told = (1..).zip(&self.steps).filter(|&(_, &step)| !rules.step(step).is_silent());
+        Some(
+            schedule
+                .clone()
+                .pinned(told.map(|(at, _)| at).zip(times.map(micros)))
+                .unwrap_or(schedule),
+        )
+    }
+
+    /// The run in words, at the earliest times of `schedule`.
+    pub fn timed_trace(
+        &self,
+        rules: &Rules,
+        protocol: &str,
+        property: &str,
+        schedule: Option<Schedule>,
+    ) -> Trace {
+        let solved =
+            schedule.map(|it| it.times().expect("real clocks can produce what zones allow"));
         let causes = [None].into_iter().chain(self.steps.iter().copied().map(Some));
+        let moment = |(index, (step, row)): (usize, _)| {
+            let time = solved.as_ref().map(|(times, _): &(Vec<_>, _)| duration(times[index]));
+            Moment { time, ..rules.moment(step, row) }
+        };
         Trace {
             protocol: protocol.into(),
             scenario: rules.scenario.clone(),
             property: property.into(),
-            moments: causes.zip(&self.rows).map(|(step, row)| rules.moment(step, row)).collect(),
+            moments: causes.zip(&self.rows).enumerate().map(moment).collect(),
             ending: self.ending,
+            slowest_message: solved.map(|(_, slowest)| duration(slowest)),
         }
     }
 }

@@ -1,22 +1,17 @@
 //! Running saved events against today's code.
 
-use super::Run;
+use super::{Entry, Run, follow};
 use crate::system::goal::{Goal, Kind, Target};
-use crate::system::row::Row;
 use crate::system::rules::Rules;
-use crate::system::step::StepId;
+use crate::system::step::{Cause, Step};
 use crate::text::printable;
 use crate::{Ending, Error, Event, System, Trace};
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
-use std::collections::BTreeSet;
-
-/// How many different states the same events may lead to.
-const MAX_READINGS: usize = 1000;
 
 /// A saved run, as far as it can be taken today.
 pub(crate) struct Replay {
     pub run: Run,
+    /// How many of the saved steps that is.
+    taken: usize,
     pub outcome: Replayed,
 }
 
@@ -35,140 +30,56 @@ pub(crate) enum Replayed {
     },
 }
 
-/// The states that the events so far can lead to, each with its parent in the layer before and the
-/// step from there. There is more than one where an event fits several steps.
-type Layer = IndexMap<Row, (usize, StepId), FxBuildHasher>;
-
-impl Trace<Event> {
+impl Trace<Entry> {
     /// Takes the saved steps under the `rules` of `system`, which has the saved property among its goals.
     pub(crate) fn replay(&self, rules: &mut Rules, system: &System) -> Result<Replay, Error> {
         let goal = system.goals.iter().find(|goal| goal.name == self.property);
         let goal = goal.expect("the system was made for this trace");
-        let (layers, departure) = follow(rules, &self.moments)?;
         let panic = system.goals.iter().find(|goal| goal.target == Target::Panic);
-        let reached = [goal].into_iter().chain(panic).find_map(|goal| {
-            Some(Replay {
-                run: find(rules, &layers, goal)?,
-                outcome: Replayed::Reaches(goal.clone()),
-            })
-        });
-        Ok(reached.unwrap_or_else(|| Replay {
-            run: run_to(rules, &layers, 0),
-            outcome: departure.unwrap_or_else(|| self.outcome_at_end(rules, &layers, goal)),
-        }))
-    }
-
-    /// The outcome when every step was taken and the goal was not reached.
-    fn outcome_at_end(&self, rules: &Rules, layers: &[Layer], goal: &Goal) -> Replayed {
-        let from = match self.ending {
-            Ending::Loop { from } => from + 1,
-            Ending::State | Ending::EndState => self.steps(),
+        let events: Vec<_> = self.moments.iter().map(|entry| entry.event.clone()).collect();
+        // A run that lists no message as reaching a dead node lost those at the crash.
+        let lists_misses = events.iter().any(|event| matches!(event, Event::Miss(_)));
+        let is_unlisted = |step: &Step| {
+            step.is_silent() || (!lists_misses && matches!(step.cause, Cause::Miss(..)))
         };
-        let is_unmet = |(row, &(_, step)): (&Row, &(usize, StepId))| {
-            goal.target.is_met_by(rules.step(step))
-                || rules.meets(goal.target, row.locals())
-                || !(goal.target.is_about_states() || matches!(self.ending, Ending::Loop { .. }))
+
+        let (mut reached, mut is_unmet) = (None, false);
+        let followed = follow(rules, &events, &is_unlisted, &mut |rules, run, taken| {
+            is_unmet |= self.is_unmet_at(rules, run, taken, goal.target);
+            let goals = [goal].into_iter().chain(panic);
+            let mut due = goals.filter(|goal| goal.kind != Kind::Liveness || taken == self.steps());
+            reached = due.find_map(|goal| Some((goal, run.reaches(rules, goal)?)));
+            reached.is_some()
+        })?;
+        let outcome = match reached {
+            Some((goal, _)) => Replayed::Reaches(goal.clone()),
+            None if followed.taken < self.steps() => {
+                Replayed::Departs { is_out_of_bounds: followed.is_out_of_bounds }
+            }
+            None if is_unmet => Replayed::Unfinished,
+            None => Replayed::Gone,
         };
-        if layers[from..].iter().flatten().any(is_unmet) {
-            Replayed::Unfinished
-        } else {
-            Replayed::Gone
+        let ending = reached.map_or(Ending::State, |(_, ending)| ending);
+        Ok(Replay { run: followed.run.ending(ending), taken: followed.taken, outcome })
+    }
+
+    /// Whether `run`, after so many events, is in the saved loop or at the saved end, and meets `target`.
+    fn is_unmet_at(&self, rules: &Rules, run: &Run, taken: usize, target: Target) -> bool {
+        let meets = || rules.meets(target, run.end().locals());
+        match (self.ending, run.steps.last()) {
+            (Ending::Loop { from }, Some(&step)) => {
+                taken > from && (target.is_met_by(rules.step(step)) || meets())
+            }
+            _ => taken == self.steps() && (!target.is_about_states() || meets()),
         }
     }
-}
-
-impl Run {
-    /// A run with these events, from the start, as far as the model allows them.
-    pub fn following<'a>(
-        rules: &mut Rules,
-        events: impl IntoIterator<Item = &'a Event>,
-    ) -> Result<Self, Error> {
-        follow(rules, events).map(|(layers, _)| run_to(rules, &layers, 0))
-    }
-}
-
-/// The layer after each event, as far as they can be taken, and why not if that is not all.
-fn follow<'a>(
-    rules: &mut Rules,
-    events: impl IntoIterator<Item = &'a Event>,
-) -> Result<(Vec<Layer>, Option<Replayed>), Error> {
-    let mut layers = vec![Layer::from_iter([(rules.initial.clone(), (0, 0))])];
-    for event in events.into_iter().skip(1) {
-        let mut next = advance(rules, &layers[layers.len() - 1], event);
-        let is_enabled = !next.is_empty();
-        next.retain(|row, _| rules.admits(row));
-        if next.is_empty() {
-            return Ok((layers, Some(Replayed::Departs { is_out_of_bounds: is_enabled })));
-        } else if next.len() > MAX_READINGS {
-            return Err(Error::new(format!(
-                "more than {MAX_READINGS} runs fit the first {} steps; give messages, timers \
-                     and choices that differ a different `Debug` text",
-                layers.len()
-            )));
-        }
-        layers.push(next);
-    }
-    Ok((layers, None))
-}
-
-/// Where `event` can lead from `layer`. Steps that match it to the letter come first.
-fn advance(rules: &mut Rules, layer: &Layer, event: &Event) -> Layer {
-    let mut next = Layer::default();
-    for (parent, row) in layer.keys().enumerate() {
-        let mut fitting = rules.successors(row);
-        fitting.retain(|&(step, _)| fits(event, &rules.event(step)));
-        fitting.sort_by_key(|&(step, _)| rules.event(step) != *event);
-        for (step, row) in fitting {
-            next.entry(row).or_insert((parent, step));
-        }
-    }
-    next
-}
-
-/// A timeout is known by its node and timer, whatever the grounds on which it fires today.
-fn fits(saved: &Event, today: &Event) -> bool {
-    match (saved, today) {
-        (Event::Timeout { node, timer, .. }, Event::Timeout { node: other, timer: name, .. }) => {
-            (node, timer) == (other, name)
-        }
-        (Event::Cut { links }, Event::Cut { links: others }) => {
-            links.len() == others.len() && BTreeSet::from_iter(links) == BTreeSet::from_iter(others)
-        }
-        (&Event::Heal { nodes: [a, b] }, Event::Heal { nodes }) => [[a, b], [b, a]].contains(nodes),
-        _ => saved == today,
-    }
-}
-
-/// A run through `layers` that reaches `goal`: for liveness in the last layer, and otherwise as
-/// early as it can.
-fn find(rules: &mut Rules, layers: &[Layer], goal: &Goal) -> Option<Run> {
-    if goal.kind == Kind::Liveness {
-        return (0..layers.last()?.len()).find_map(|end| {
-            let run = run_to(rules, layers, end);
-            run.reaches(rules, goal).map(|ending| run.ending(ending))
-        });
-    }
-    layers.iter().enumerate().find_map(|(depth, layer)| {
-        let end = layer.keys().position(|row| rules.meets(goal.target, row.locals()))?;
-        Some(run_to(rules, &layers[..=depth], end))
-    })
-}
-
-/// The run to the state at position `end` of the last layer.
-fn run_to(rules: &Rules, layers: &[Layer], end: usize) -> Run {
-    let backwards = layers[1..].iter().rev().scan(end, |at, layer| {
-        let (row, &(parent, step)) = layer.get_index(*at)?;
-        *at = parent;
-        Some((step, row.clone()))
-    });
-    Run::backwards(rules.initial.clone(), backwards)
 }
 
 impl Replay {
     /// What became of the saved run, in one line.
-    pub fn verdict(&self, saved: &Trace<Event>) -> String {
-        let Self { run, outcome } = self;
-        let (property, taken, all) = (&saved.property, run.steps.len(), saved.steps());
+    pub fn verdict(&self, saved: &Trace<Entry>) -> String {
+        let Self { taken, outcome, .. } = self;
+        let (property, all) = (&saved.property, saved.steps());
         printable(&match outcome {
             Replayed::Reaches(goal) if goal.name != *property => {
                 format!("violated: a handler now panics, at step {taken} of {all}")
@@ -186,12 +97,12 @@ impl Replay {
             }
             Replayed::Unfinished => format!(
                 "departs after step {taken}, the last: {property} is still unmet, \
-             but the run neither ends nor loops there"
+                 but the run neither ends nor loops there"
             ),
             Replayed::Departs { is_out_of_bounds } => format!(
                 "departs at step {} of {all}: \"{}\" {}",
                 taken + 1,
-                saved.moments[taken + 1],
+                saved.moments[taken + 1].event,
                 if *is_out_of_bounds {
                     "passes the protocol's bound or the queue limit"
                 } else {

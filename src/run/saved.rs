@@ -1,7 +1,9 @@
 //! A trace as it is kept on disk.
 
+use crate::text::millis;
 use crate::{Ending, Envelope, Error, Event, Scenario, Trace};
 use serde::{Deserialize, Serialize};
+use std::time::Duration;
 
 /// The format that this release writes, and the newest that it reads.
 const FORMAT: u64 = 1;
@@ -12,25 +14,43 @@ struct File {
     protocol: String,
     scenario: Scenario,
     property: String,
+    /// Left out if every node simply starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start: Option<Event>,
     /// What happens after the start.
     steps: Vec<Event>,
+    /// When each step happens, if the run goes by the clock.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    times_ms: Vec<f64>,
     ending: Ending,
+}
+
+/// What is saved of a moment.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Entry {
+    pub event: Event,
+    pub time: Option<Duration>,
 }
 
 impl Trace {
     /// What is saved of this trace.
-    pub(crate) fn events(&self) -> Trace<Event> {
-        let Self { protocol, scenario, property, moments, ending } = self.clone();
-        let moments = moments.into_iter().map(|moment| moment.event).collect();
-        Trace { protocol, scenario, property, moments, ending }
+    pub(crate) fn events(&self) -> Trace<Entry> {
+        let Self { protocol, scenario, property, moments, ending, slowest_message } = self.clone();
+        let moments =
+            moments.into_iter().map(|it| Entry { event: it.event, time: it.time }).collect();
+        Trace { protocol, scenario, property, moments, ending, slowest_message }
     }
 }
 
-impl Trace<Event> {
+impl Trace<Entry> {
     pub(crate) fn into_json(self) -> String {
-        let Self { protocol, scenario, property, mut moments, ending } = self;
-        let steps = moments.split_off(1);
-        let file = File { format: FORMAT, protocol, scenario, property, steps, ending };
+        let Self { protocol, scenario, property, moments, ending, .. } = self;
+        let times_ms = moments[1..].iter().filter_map(|entry| entry.time.map(millis)).collect();
+        let mut events = moments.into_iter().map(|entry| entry.event);
+        let (start, steps) =
+            (events.next().filter(|start| *start != Event::Start), events.collect());
+        let file =
+            File { format: FORMAT, protocol, scenario, property, start, steps, times_ms, ending };
         serde_json::to_string_pretty(&file).expect("every key is a string") + "\n"
     }
 
@@ -52,10 +72,13 @@ impl Trace<Event> {
             }
             _ => return Err(damaged("it names no `format`")),
         }
-        let File { protocol, scenario, property, steps, ending, .. } =
+        let File { protocol, scenario, property, start, steps, times_ms, ending, .. } =
             serde_json::from_str(text).map_err(damaged)?;
-        let moments = [Event::Start].into_iter().chain(steps).collect();
-        let saved = Self { protocol, scenario, property, moments, ending };
+        let time = |ms: &f64| Duration::try_from_secs_f64(ms / 1e3 + 1e-10).ok();
+        let mut times = times_ms.first().map(|_| &0.0).into_iter().chain(&times_ms).map(time);
+        let events = [start.unwrap_or(Event::Start)].into_iter().chain(steps);
+        let moments = events.map(|event| Entry { event, time: times.next().flatten() }).collect();
+        let saved = Self { protocol, scenario, property, moments, ending, slowest_message: None };
         saved.flaw().map_or(Ok(saved), |flaw| Err(damaged(flaw)))
     }
 
@@ -67,12 +90,14 @@ impl Trace<Event> {
         {
             return Some(format!("its loop starts after step {from}, but it has {steps} steps"));
         }
-        self.moments[1..].iter().zip(1..).find_map(|(event, step)| match highest_node(event) {
-            None => Some(format!("step {step} names no node")),
-            Some(node) if node >= nodes => {
-                Some(format!("step {step} names node {node}, but there are {nodes} nodes"))
+        self.moments[1..].iter().zip(1..).find_map(|(entry, step)| {
+            match highest_node(&entry.event) {
+                None => Some(format!("step {step} names no node")),
+                Some(node) if node >= nodes => {
+                    Some(format!("step {step} names node {node}, but there are {nodes} nodes"))
+                }
+                Some(_) => None,
             }
-            Some(_) => None,
         })
     }
 }
@@ -81,6 +106,7 @@ fn highest_node(event: &Event) -> Option<usize> {
     match event {
         Event::Deliver(Envelope { from, to, .. })
         | Event::Lose(Envelope { from, to, .. })
+        | Event::Miss(Envelope { from, to, .. })
         | Event::Duplicate(Envelope { from, to, .. })
         | Event::Heal { nodes: [from, to] } => Some(*from.max(to)),
         Event::Cut { links } => links.as_flattened().iter().max().copied(),

@@ -1,14 +1,15 @@
 //! A run of a system, told moment by moment.
 
-use crate::text::list;
+use crate::text::{list, millis, time};
 use crate::{Envelope, Event, Moment, Scenario};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::fmt::{self, Display, Formatter};
+use std::time::Duration;
 
 /// A counterexample, or the way to a witness. It has been replayed on the explicit model.
 ///
-/// A saved one has only the [`Event`] of each moment: a replay works out the rest from today's code.
+/// A saved one has only the event and time of each moment: a replay works out the rest from today's code.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trace<M = Moment> {
     /// The protocol's name.
@@ -21,6 +22,8 @@ pub struct Trace<M = Moment> {
     pub moments: Vec<M>,
     /// What the last moment shows.
     pub ending: Ending,
+    /// If the run goes by the clock, how long its slowest message or random choice has to take.
+    pub slowest_message: Option<Duration>,
 }
 
 /// How a [`Trace`] ends.
@@ -50,18 +53,35 @@ impl Trace {
     /// The run as it stands in JSON reports.
     pub(crate) fn story(&self) -> Value {
         let steps: Vec<_> = (1..=self.steps()).map(|index| self.sentence(index)).collect();
-        json!({ "start": self.sentence(0), "steps": steps, "ending": self.ending, "conclusion": self.conclusion() })
+        let mut story = json!({ "start": self.sentence(0), "steps": steps, "ending": self.ending, "conclusion": self.conclusion() });
+        if self.moments[0].time.is_some() {
+            story["times_ms"] = self.moments[1..].iter().map(|it| it.time.map(millis)).collect();
+            story["slowest_message_ms"] = self.slowest_message.map(millis).into();
+        }
+        story
+    }
+
+    /// The same run, without what only the clocks notice.
+    pub(crate) fn without_silence(mut self) -> Self {
+        let is_told = |moment: &Moment| !matches!(moment.event, Event::Silent { .. });
+        if let Ending::Loop { from } = &mut self.ending {
+            *from = self.moments[1..=*from].iter().filter(|it| is_told(it)).count();
+        }
+        self.moments.retain(is_told);
+        self
     }
 
     /// What happens at moment `index`, in one sentence: the event, what is sent, and what changes.
     pub fn sentence(&self, index: usize) -> String {
-        self.moments[index].sentence(index.checked_sub(1).map(|before| &self.moments[before]))
+        let (moment, before) = (&self.moments[index], index.checked_sub(1));
+        let when = moment.time.filter(|_| index > 0).map(|at| format!("at {} ", time(at)));
+        when.unwrap_or_default() + &moment.sentence(before.map(|before| &self.moments[before]))
     }
 
     /// What the end of the run shows, in one sentence.
     pub fn conclusion(&self) -> String {
         let cluster = self.moments[self.steps()].cluster();
-        match self.ending {
+        let end = match self.ending {
             Ending::State => format!("Now {cluster}."),
             Ending::EndState => format!("Nothing more has to happen, and {cluster}."),
             Ending::Loop { from } if from + 1 == self.steps() => {
@@ -77,6 +97,11 @@ impl Trace {
                     self.steps()
                 )
             }
+        };
+        match self.slowest_message {
+            Some(Duration::ZERO) => format!("{end} No message has to be slow for this."),
+            Some(slowest) => format!("{end} A message has to take {} for this.", time(slowest)),
+            None => end,
         }
     }
 }
@@ -85,11 +110,16 @@ impl Moment {
     /// The event, what is sent, and what has changed since `before`.
     pub(crate) fn sentence(&self, before: Option<&Self>) -> String {
         let (Some(before), Some(node)) = (before, self.event.node()) else {
-            return if self.event == Event::Start { self.start() } else { self.event.to_string() };
+            return if *self.event.whole() == Event::Start {
+                self.start()
+            } else {
+                self.event.to_string()
+            };
         };
-        let mut clauses = vec![self.event.to_string()];
+        let mut clauses = vec![self.event.whole().to_string()];
         clauses.extend(self.sends(node));
-        if self.nodes[node] != before.nodes[node] && !matches!(self.event, Event::Crash { .. }) {
+        clauses.extend(self.event.deaths().iter().map(ToString::to_string));
+        if self.nodes[node] != before.nodes[node] && self.event.victim().is_none() {
             clauses.push(format!("is now {}", self.nodes[node]));
         }
         clauses.join("; ")
@@ -98,7 +128,8 @@ impl Moment {
     fn start(&self) -> String {
         let sends = (0..self.nodes.len())
             .filter_map(|node| Some(format!("; node {node} {}", self.sends(node)?)));
-        format!("at the start {}{}", self.cluster(), sends.collect::<String>())
+        let deaths = self.event.deaths().iter().map(|it| format!("; node {} {it}", it.node));
+        format!("at the start {}{}", self.cluster(), sends.chain(deaths).collect::<String>())
     }
 
     /// Such as "sends Answer to 0, and Election to 2 (unreachable) and 3".

@@ -20,5 +20,4 @@ pub use simulator::{
     Tally,
 };
 
-/// How many heartbeats a node sends in the time that a watch on it takes to run out.
-const BEATS_PER_TIMEOUT: u32 = 5;
+use crate::spec::BEATS_PER_TIMEOUT;

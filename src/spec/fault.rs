@@ -12,6 +12,7 @@ macro_rules! faults {
             Loss, losses, "loss", "How many messages may vanish";
             Duplication, duplications, "duplication", "How many messages may arrive twice";
             EarlyTimeout, early_timeouts, "early timeout", "How many timers may fire too soon";
+            Pause, pauses, "pause", "How many times a node may stand still, for any length of time";
         }
     };
 }
@@ -35,9 +36,17 @@ macro_rules! define {
                 [$($help),+][self as usize]
             }
 
+            /// Whether its budget may be [`Scenario::UNLIMITED`].
+            pub fn may_be_unlimited(self) -> bool {
+                matches!(self, Self::Loss | Self::Duplication)
+            }
+
             /// Such as "1 crash" or "2 early timeouts".
             pub fn counted(self, count: u32) -> String {
                 let many = self.key().replace('-', " ");
+                if count == Scenario::UNLIMITED {
+                    return format!("unlimited {many}");
+                }
                 format!("{count} {}", if count == 1 { [$($one),+][self as usize] } else { &many })
             }
         }
@@ -54,3 +63,32 @@ macro_rules! define {
     };
 }
 faults!(define);
+
+/// A budget in a file: a count, or the word `unlimited`.
+pub(super) mod budget {
+    use super::Scenario;
+    use serde::de::{Error, Unexpected};
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(&budget: &u32, serializer: S) -> Result<S::Ok, S::Error> {
+        match budget {
+            Scenario::UNLIMITED => serializer.serialize_str("unlimited"),
+            count => serializer.serialize_u32(count),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+        match toml::Value::deserialize(deserializer)? {
+            toml::Value::String(word) if word == "unlimited" => Ok(Scenario::UNLIMITED),
+            value => {
+                let count = value.as_integer().and_then(|count| count.try_into().ok());
+                count.filter(|&count| count != Scenario::UNLIMITED).ok_or_else(|| {
+                    Error::invalid_value(
+                        Unexpected::Other(&value.to_string()),
+                        &"a count of faults",
+                    )
+                })
+            }
+        }
+    }
+}

@@ -4,6 +4,7 @@ mod condition;
 mod fault;
 mod protocol;
 mod scenario;
+mod time;
 mod timeout;
 mod tracker;
 
@@ -12,6 +13,7 @@ pub use condition::{Condition, Node};
 pub(crate) use fault::Fault;
 pub use protocol::{Checkable, Protocol, Sketch};
 pub(crate) use protocol::{Claim, Expectation};
-pub use scenario::{Cuts, Network, Scenario, Start, Timers};
+pub use scenario::{Cuts, Handlers, Network, Scenario, Start, Timers};
+pub(crate) use time::{BEATS_PER_TIMEOUT, Micros, Span, duration, micros};
 pub use timeout::{TIMEOUT, Timed, Timeout};
 pub use tracker::{Lookup, Tracker};

@@ -108,6 +108,7 @@ pub struct Protocol<A: Actor> {
     pub(crate) bound: Shared<Reading<A::State, bool>>,
     draw: Shared<Draw<A>>,
     pub(crate) measure: Shared<Measure<A>>,
+    pub(crate) scales_with_timeout: bool,
     pub(crate) map: Shared<Map>,
     annotate: Shared<Annotate<A>>,
     attachments: Vec<Arc<dyn Any + Send + Sync>>,
@@ -153,6 +154,7 @@ impl<A: Actor> Clone for Protocol<A> {
             draw: self.draw.clone(),
             measure: self.measure.clone(),
             map: self.map.clone(),
+            scales_with_timeout: self.scales_with_timeout,
             annotate: self.annotate.clone(),
             attachments: self.attachments.clone(),
         }
@@ -184,6 +186,7 @@ impl<A: Checkable> Protocol<A> {
             draw: None,
             measure: None,
             map: None,
+            scales_with_timeout: false,
             annotate: None,
             attachments: Vec::new(),
         }
@@ -250,13 +253,19 @@ impl<A: Checkable> Protocol<A> {
         self
     }
 
-    /// Says what each timer waits for. Otherwise every timer is [`Timeout::Quiet`].
+    /// Says what each timer waits for. Otherwise every timer is a [`Timeout::Clock`].
     pub fn timeouts(
         mut self,
         timeout: impl Fn(&A, Id, &A::Timer) -> Timeout + Send + Sync + 'static,
     ) -> Self {
         self.timeouts = Some(Arc::new(timeout));
         self
+    }
+
+    /// Says that the actors work out their own durations from the scenario's `timeout`, which then
+    /// does not replace them.
+    pub fn scales_with_timeout(self) -> Self {
+        Self { scales_with_timeout: true, ..self }
     }
 
     /// Lets runs start settled: `settle` then stands in for each node's first `on_start`.
@@ -275,7 +284,8 @@ impl<A: Checkable> Protocol<A> {
     }
 
     /// Leaves out every run from the point where a node's state fails `within`, as for a counter
-    /// that could grow for ever. If that happens, the verdict says that it is bounded.
+    /// that could grow for ever. If that happens, an invariant holds only "bounded", and a
+    /// liveness property can be violated but cannot hold.
     pub fn bounded(mut self, within: impl Fn(&A::State) -> bool + Send + Sync + 'static) -> Self {
         self.bound = Some(Arc::new(within));
         self
@@ -328,6 +338,10 @@ impl<A: Checkable> Protocol<A> {
         self.attachments.iter().rev().find_map(|value| value.downcast_ref())
     }
 
+    pub(crate) fn timeout(&self, actor: &A, id: Id, timer: &A::Timer) -> Timeout {
+        self.timeouts.as_ref().map_or(Timeout::Clock, |timeout| timeout(actor, id, timer))
+    }
+
     /// How node `id` is shown in `state`.
     pub(crate) fn sketch(&self, actor: &A, id: Id, state: &A::State) -> Sketch {
         let mut sketch = match &self.draw {
@@ -363,6 +377,8 @@ impl<A: Checkable> Protocol<A> {
                 )));
             }
             (Some(Start::Cold), _) | (None, None) => Start::Cold,
+            // With nothing to unsettle it, a settled cluster would show nothing.
+            (None, _) if scenario.budgets().next().is_none() => Start::Cold,
             (_, Some(_)) => Start::Settled,
         };
         let scenario = Scenario { start: Some(start), ..scenario.clone() };

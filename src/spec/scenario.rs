@@ -1,9 +1,10 @@
 //! The size of a cluster, its network and its faults.
 
-use super::fault::{Fault, faults};
+use super::fault::{Fault, budget, faults};
 use crate::Error;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::time::Duration;
 
 macro_rules! define {
     ($($fault:ident, $budget:ident, $one:literal, $help:literal;)+) => {
@@ -15,10 +16,11 @@ macro_rules! define {
         pub struct Scenario {
             /// How many nodes there are. Their ids run from 0.
             pub nodes: usize,
-            $(#[doc = $help] pub $budget: u32,)+
+            $(#[doc = $help] #[serde(with = "budget")] pub $budget: u32,)+
             /// The order in which messages arrive.
             pub network: Network,
-            /// How a run starts. Unless given, it is settled if the protocol can start so.
+            /// How a run starts. Unless given, it is settled if the protocol can start so and some
+            /// fault can unsettle it.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub start: Option<Start>,
             /// Which links a partition may cut.
@@ -27,6 +29,21 @@ macro_rules! define {
             pub heals: bool,
             /// When timers may fire.
             pub timers: Timers,
+            /// Whether a crash can come in the middle of a handler.
+            pub handlers: Handlers,
+            /// The longest that a message takes. With it, every timer runs for as long as the actor
+            /// asks, whatever is declared of it.
+            #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+            pub max_delay: Option<Duration>,
+            /// Without `max_delay`, liveness assumes that messages take at most this long in the
+            /// end. Unless given, it is a tenth of the shortest timer.
+            #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+            pub eventual_delay: Option<Duration>,
+            /// The fraction by which a timer may run short or long.
+            pub drift: f64,
+            /// How long every timer runs, in place of what the actor asks for.
+            #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+            pub timeout: Option<Duration>,
             /// The most messages that one channel may hold before the verdict is inconclusive. Unless
             /// given, it is 16 more than twice the number of nodes.
             #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,6 +67,11 @@ macro_rules! define {
                     cuts: Cuts::Any,
                     heals: true,
                     timers: Timers::Accurate,
+                    handlers: Handlers::Torn,
+                    max_delay: None,
+                    eventual_delay: None,
+                    drift: 0.0,
+                    timeout: None,
                     queue_limit: None,
                     properties: Vec::new(),
                     params: toml::Table::new(),
@@ -101,13 +123,28 @@ pub enum Cuts {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Timers {
-    /// Only once what they wait for can no longer happen
+    /// When their time is up, or as is declared of them
     Accurate,
     /// At any time, as in stock stateright
     Free,
 }
 
+/// Whether a crash can come in the middle of a handler.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Handlers {
+    /// A node can die between any two sends or saves, also as it starts
+    Torn,
+    /// A handler does all that it does, or nothing
+    Atomic,
+}
+
 impl Scenario {
+    /// As a budget of losses or duplications, any number. Liveness assumes that they stop in the end.
+    pub const UNLIMITED: u32 = u32::MAX;
+
+    const TIMES: std::ops::RangeInclusive<Duration> =
+        Duration::from_micros(1)..=Duration::from_secs(365 * 86_400);
     const MAX_NODES: usize = 100_000;
     const MAX_FAULTS: u32 = 100_000;
     const MAX_QUEUE_LIMIT: u32 = 10_000;
@@ -134,6 +171,11 @@ impl Scenario {
         format!("{} node{}, {}", self.nodes, if self.nodes == 1 { "" } else { "s" }, self.faults())
     }
 
+    /// Whether a message can outlive its receiver's crash, and reach its next life.
+    pub(crate) fn keeps_mail_for_the_dead(&self) -> bool {
+        self.network == Network::Unordered && self.recoveries > 0
+    }
+
     pub(crate) fn longest_queue(&self) -> u32 {
         self.queue_limit.unwrap_or(2 * self.nodes as u32 + 16)
     }
@@ -141,11 +183,29 @@ impl Scenario {
     /// Rejects numbers that make no sense.
     pub(crate) fn validate(&self) -> Result<(), Error> {
         let Self { nodes, crashes, recoveries, .. } = *self;
-        let excessive = self.budgets().find(|&(_, count)| count > Self::MAX_FAULTS);
+        let excessive = self.budgets().find(|&(fault, count)| {
+            count > Self::MAX_FAULTS && !(count == Self::UNLIMITED && fault.may_be_unlimited())
+        });
+        let times = [
+            ("max-delay", self.max_delay),
+            ("eventual-delay", self.eventual_delay),
+            ("timeout", self.timeout),
+        ];
+        let odd_time =
+            times.into_iter().find(|(_, time)| time.is_some_and(|it| !Self::TIMES.contains(&it)));
         let problem = if !(1..=Self::MAX_NODES).contains(&nodes) {
             format!("nodes is {nodes}, but must be from 1 to {}", Self::MAX_NODES)
         } else if let Some((fault, count)) = excessive {
+            let count =
+                if count == Self::UNLIMITED { "unlimited".into() } else { count.to_string() };
             format!("{} is {count}, but must be at most {}", fault.key(), Self::MAX_FAULTS)
+        } else if let Some((key, _)) = odd_time {
+            format!("{key} must be from 1us to 365days")
+        } else if !(0.0..1.0).contains(&self.drift) {
+            format!(
+                "drift is {}, but must be at least 0 and less than 1, such as 0.01 for 1%",
+                self.drift
+            )
         } else if recoveries > crashes {
             format!(
                 "recoveries is {recoveries}, but crashes is {crashes}: only a crashed node recovers"

@@ -7,15 +7,21 @@ use std::time::Duration;
 /// How long the built-in protocols' timers run, and in a simulation those that name no duration.
 pub const TIMEOUT: Range<Duration> = Duration::from_millis(500)..Duration::from_millis(500);
 
-/// What a timer waits for, and so when the checker lets it fire.
+/// When a timer may fire.
 ///
-/// The checker has no clock. It assumes that each timeout is long enough for its purpose, and this
-/// type states the purpose. A scenario's `early-timeouts` break the assumption.
+/// By default it runs for as long as the actor asks. `Quiet`, `Anytime`, `Reply` and `Watch` are
+/// declarations: a check without `max-delay` ignores the duration of such a timer, and assumes that it
+/// is long enough for the declared purpose. A scenario's `early-timeouts` break that assumption.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
 #[non_exhaustive]
 pub enum Timeout {
-    /// Outlasts all traffic: fires only when no message is in flight anywhere.
+    /// Fires at any moment in the range that the actor asks for, or later if the node is paused.
     #[default]
+    Clock,
+    /// The same, for the end of a lease: the node looks at its clock before it does anything else,
+    /// so this timer takes effect on time even during a pause. Its handler should send nothing.
+    Deadline,
+    /// Outlasts all traffic: fires only when no message is in flight anywhere.
     Quiet,
     /// Fires at any time, as when a node starts an election unprompted.
     Anytime,
@@ -26,8 +32,9 @@ pub enum Timeout {
     /// between the two, and the checker does not try those runs. Setting it again without cancelling
     /// it says that an earlier request may still be unanswered.
     Reply(Vec<Id>),
-    /// A failure detector, restarted by the peer's heartbeats: fires only when the peer is down or
-    /// cut off, and nothing from it is in flight.
+    /// A failure detector, restarted by the heartbeats that the runtime sends for the peer: fires only
+    /// when the peer is down, paused or cut off, and nothing from it is in flight. It is not for
+    /// heartbeats that the actor sends itself, which can be lost.
     Watch(Id),
 }
 
@@ -35,7 +42,7 @@ impl Timeout {
     /// The peers whose silence is measured.
     pub fn peers(&self) -> &[Id] {
         match self {
-            Self::Quiet | Self::Anytime => &[],
+            Self::Clock | Self::Deadline | Self::Quiet | Self::Anytime => &[],
             Self::Reply(peers) => peers,
             Self::Watch(peer) => std::slice::from_ref(peer),
         }
@@ -50,6 +57,6 @@ pub trait Timed: Actor {
     /// What `timer` waits for when node `id` sets it.
     fn timeout(&self, id: Id, timer: &Self::Timer) -> Timeout {
         let _ = (id, timer);
-        Timeout::Quiet
+        Timeout::Clock
     }
 }

@@ -3,10 +3,11 @@
 use crate::protocols::{
     bully, bully_halt, chang_roberts, fixed, mistakes, positioning, ring, ring_textbook, super_peer,
 };
+use crate::run;
 use crate::runtime::{Settings, Simulator};
 use crate::spec::Expectation;
-use crate::system::goal::{Goal, Kind, Target};
-use crate::{Checkable, Error, Event, Protocol, Scenario, System, Trace};
+use crate::system::goal::{Goal, Target};
+use crate::{Checkable, Error, Protocol, Scenario, System, Trace};
 use indexmap::IndexMap;
 
 /// The protocols that a command line offers. A name such as `bully/never-stands`, with a slash, is
@@ -60,16 +61,14 @@ impl Catalog {
     /// The saved protocol under `scenario`, with the saved property among its goals.
     pub(crate) fn system_for(
         &self,
-        saved: &Trace<Event>,
+        saved: &Trace<run::Entry>,
         scenario: &Scenario,
     ) -> Result<System, Error> {
         let system = self.system(&saved.protocol, scenario)?;
         if system.goals.iter().any(|goal| goal.name == saved.property) {
             return Ok(system);
         }
-        let is_claimed = |goal: &&Goal| {
-            goal.target != Target::Panic && !matches!(goal.kind, Kind::Witness { .. })
-        };
+        let is_claimed = |goal: &&Goal| goal.target != Target::Panic && goal.is_property();
         let names = system.goals.iter().filter(is_claimed).map(|goal| goal.name.clone());
         let properties = names.chain([saved.property.clone()]).collect();
         self.system(&saved.protocol, &Scenario { properties, ..scenario.clone() })

@@ -4,7 +4,7 @@ use super::file::Plan;
 use super::sources::Case;
 use crate::system::panics;
 use crate::text::grouped;
-use crate::{Catalog, Error, Options, Report, Trace, Until, Verdict};
+use crate::{Catalog, Error, Limit, Options, Report, Trace, Until, Verdict};
 use serde::Serialize;
 use std::fmt;
 use std::time::Duration;
@@ -67,6 +67,9 @@ impl Checked {
     }
 
     fn compare(&mut self, plan: &Plan, report: &Report) {
+        if let Some(Limit::Condition(words)) = &report.limit {
+            return self.note(Status::Invalid, words.clone());
+        }
         let mut is_undecided = report.verdict() == Verdict::Inconclusive;
         for property in &report.properties {
             let name = &property.name;

@@ -21,10 +21,9 @@ struct Edge {
 }
 
 impl StateGraph {
-    pub const START: StateId = 0;
-
+    /// The first states are those that a run can start from.
     pub fn new(rules: &Rules) -> Self {
-        Self { states: IndexMap::from_iter([(rules.initial.clone(), None)]), bytes: 0 }
+        Self { states: rules.starts.keys().map(|row| (row.clone(), None)).collect(), bytes: 0 }
     }
 
     pub fn states(&self) -> usize {

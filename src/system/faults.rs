@@ -1,12 +1,14 @@
 //! The steps in which something goes wrong, or is put right.
 
 use super::handlers::Call;
-use super::local::{Local, LocalId, Status};
+use super::local::{Local, LocalId, News, Status};
+use super::op::{Leaves, Op};
+use super::reactions::{Ops, Reaction};
 use super::rules::Rules;
-use super::slot::{Channel, MessageId, NodeIx, Op, Slot, link};
-use super::step::Cause;
-use crate::Cuts;
+use super::slot::{Channel, MessageId, NodeIx, Slot, link};
+use super::step::{Cause, Deed, Tear};
 use crate::spec::Fault;
+use crate::{Cuts, Handlers, Scenario};
 
 /// The ways to split a cluster in two double with each node.
 pub(super) const MAX_NODES_IN_GROUPS: usize = 14;
@@ -18,82 +20,172 @@ impl Rules {
         (budget > 0).then_some((Slot::Spent(fault), Op::Spend { budget }))
     }
 
-    pub(super) fn add_crash_or_recovery(&mut self, before: LocalId) {
-        let Local { node, storage, .. } = self.locals[before];
-        let down = Local { node, status: Status::Down, storage, has_crashed: true };
-        match (&self.locals[before].status, self.spend(Fault::Crash), self.spend(Fault::Recovery)) {
-            (Status::Up(_), Some(spend), _) => {
-                let stop = Op::Move { from: before, to: self.locals.intern(down) };
-                let ops =
-                    self.flag_links_of(node, Op::Raise).chain([spend, (Slot::Node(node), stop)]);
-                self.add_step(Cause::Crash(node), ops.collect());
-            }
-            (Status::Down, _, Some(spend)) => {
-                let others = self.nodes().filter(|&other| other != node);
-                let excuses = others.map(|other| excuse(other, node, true));
-                let ops =
-                    self.flag_links_of(node, Op::Lower).chain(excuses).chain([spend]).collect();
-                let reaction = self.react(down, Call::Start { storage });
-                self.add_reaction(Cause::Recover(node), before, &reaction, ops);
-            }
-            _ => {}
+    /// Crashes, recoveries and pauses, and the end of slow delays.
+    pub(super) fn add_outages(&mut self, before: LocalId) {
+        let local = self.locals[before].clone();
+        let (node, is_up) = (local.node, local.running().is_some());
+        if let Some(spend) = self.spend(Fault::Crash).filter(|_| is_up) {
+            self.add_move(Cause::Crash(node), before, local.crashed(), vec![spend]);
+        }
+        if let Some(spend) = self.spend(Fault::Recovery).filter(|_| local.status == Status::Down) {
+            let reaction = self.react(local.clone(), Call::Start { storage: local.storage });
+            self.add_handler(Cause::Recover(node), before, &reaction, vec![spend], &[]);
+        }
+        if local.is_paused() {
+            // Whatever a timer waits for, the pause may have outlasted it.
+            let mut after = self.edited(before, |running| running.is_paused = false);
+            self.nodes().for_each(|peer| after.excuse(peer, News::Outage));
+            self.add_move(Cause::Resume(node), before, after, Vec::new());
+        } else if let Some(spend) = self.spend(Fault::Pause).filter(|_| is_up) {
+            let mut after = self.edited(before, |running| running.is_paused = true);
+            after.watches_mut().for_each(|(_, watch)| watch.pause());
+            self.add_move(Cause::Pause(node), before, after, vec![spend]);
+        }
+        if local.is_slow && !local.is_paused() {
+            self.add_move(Cause::Calm(node), before, Local { is_slow: false, ..local }, Vec::new());
         }
     }
 
-    fn flag_links_of(
+    /// What is left of `reaction` if its node dies after `first` or more of its deeds, but not all.
+    /// To die after all of them is to crash in the next step.
+    pub(super) fn tears(
+        &mut self,
+        before: LocalId,
+        reaction: &Reaction,
+        first: usize,
+    ) -> Vec<(Tear, Reaction)> {
+        if self.scenario.crashes == 0 || self.scenario.handlers == Handlers::Atomic {
+            return Vec::new();
+        }
+        let tear = |(done, &next): (usize, &Deed)| {
+            let (mut dead, deeds) =
+                (self.locals[before].crashed(), reaction.deeds[..done].to_vec());
+            for deed in &deeds {
+                if let Deed::Save(storage) = *deed {
+                    dead.storage = Some(storage);
+                }
+            }
+            (Tear { done: done as u32, next }, Reaction { deeds, ..self.moved(dead) })
+        };
+        reaction.deeds.iter().enumerate().skip(first).map(tear).collect()
+    }
+
+    /// Adds to `ops` what it means for its links and its peers that a node goes from `before` to `after`.
+    pub(super) fn reflag_links(
         &self,
         node: NodeIx,
-        change: fn(u8) -> Op,
-    ) -> impl Iterator<Item = (Slot, Op)> + use<> {
-        self.nodes().flat_map(move |peer| {
+        before: LocalId,
+        after: LocalId,
+        ops: &mut Ops,
+    ) {
+        let [was, is] = [before, after].map(|local| local.as_sender() | local.as_receiver());
+        let (raised, lowered) = (is & !was, was & !is);
+        if was == is {
+            return;
+        }
+        let mut incoming = Vec::new();
+        if (was ^ is) & link::HELD != 0 {
+            // Only an exact channel keeps the age of a message through a pause.
+            let restarts = self.wire.folds || lowered & link::SLOW != 0;
+            let ticks = restarts.then_some(if is & link::HELD == 0 { self.wire.ticks } else { 0 });
+            incoming.push(Op::Hold { flags: is & link::HELD, ticks });
+        }
+        let stop = if self.scenario.keeps_mail_for_the_dead() { Op::Raise } else { Op::Close };
+        let changes = |flags, raise: fn(link::Flags) -> Op| {
+            let raise = (raised & flags != 0).then(|| raise(raised & flags));
+            raise.into_iter().chain((lowered & flags != 0).then_some(Op::Lower(lowered & flags)))
+        };
+        incoming.extend(changes(link::RECEIVER_DOWN, stop));
+        let [stopped, restarted] = [raised, lowered].map(|flags| (flags & link::SILENT) as u8);
+        for peer in self.nodes() {
             let outgoing = Channel { from: node, to: peer };
-            [
-                (Slot::Channel(outgoing), change(link::SENDER_DOWN)),
-                (Slot::Channel(outgoing.reverse()), change(link::RECEIVER_DOWN)),
-            ]
-        })
+            ops.extend(changes(link::SILENT, Op::Raise).map(|op| (Slot::Channel(outgoing), op)));
+            ops.extend(incoming.iter().map(|&op| (Slot::Channel(outgoing.reverse()), op)));
+            if peer != node {
+                ops.extend(
+                    (stopped != 0).then(|| self.tell(peer, node, News::Stop(stopped))).flatten(),
+                );
+                ops.extend(
+                    (restarted != 0)
+                        .then(|| self.tell(peer, node, News::Restart(restarted)))
+                        .flatten(),
+                );
+            }
+        }
+    }
+
+    /// The operation by which `node` learns `news` of `peer`, if that can matter to its timers.
+    fn tell(&self, node: NodeIx, peer: NodeIx, news: News) -> Option<(Slot, Op)> {
+        let news = match (news, self.scenario.max_delay) {
+            _ if !self.handlers.has_declarations() => return None,
+            (News::Stop(_), None) | (News::Loss, Some(_)) => return None,
+            (News::Restart(_), None) => News::Outage,
+            _ => news,
+        };
+        Some((Slot::Node(node), Op::Tell { peer, news }))
+    }
+
+    fn tell_both_ends(
+        &self,
+        channel: Channel,
+        news: News,
+    ) -> impl Iterator<Item = (Slot, Op)> + use<> {
+        [channel, channel.reverse()]
+            .map(|way| self.tell(way.to, way.from, news))
+            .into_iter()
+            .flatten()
     }
 
     /// On a first-in, first-out channel only the oldest message is lost or doubled. That leaves out
     /// nothing, since every message becomes the oldest before it could arrive.
     pub(super) fn add_mishaps(&mut self, channel: Channel, message: MessageId) {
-        let unordered = self.is_unordered();
-        let take = |double| (Slot::Channel(channel), Op::Take { message, unordered, double });
+        let is_counted = |&(_, op): &(Slot, Op)| op != Op::Spend { budget: Scenario::UNLIMITED };
         if let Some(spend) = self.spend(Fault::Loss) {
-            let ops = excuse_both_ends(channel, false).chain([spend, take(false)]);
-            self.add_step(Cause::Lose(channel, message), ops.collect());
+            let ops = self
+                .tell_both_ends(channel, News::Loss)
+                .chain([spend, self.take(channel, message, Leaves::Nothing)]);
+            self.add_step(Cause::Lose(channel, message), ops.filter(is_counted).collect());
         }
         if let Some(spend) = self.spend(Fault::Duplication) {
-            self.add_step(Cause::Duplicate(channel, message), vec![spend, take(true)]);
+            let leaves =
+                if self.wire.folds && !is_counted(&spend) { Leaves::Many } else { Leaves::Two };
+            let ops = [spend, self.take(channel, message, leaves)];
+            self.add_step(
+                Cause::Duplicate(channel, message),
+                ops.into_iter().filter(is_counted).collect(),
+            );
         }
     }
 
     /// Each pair of nodes heals on its own, which covers cuts that overlap or heal in stages.
     pub(super) fn add_link_steps(&mut self) {
+        const CUT: u8 = link::CUT as u8;
         let Some(spend) = self.spend(Fault::Partition) else { return };
         let pairs: Vec<_> =
             self.nodes().flat_map(|to| (0..to).map(move |from| Channel { from, to })).collect();
         for cut in self.cuts(&pairs) {
             let sever = |channel: Channel| {
-                [
-                    (Slot::Channel(channel), Op::Raise(link::CUT)),
+                let flags = [
+                    (Slot::Channel(channel), Op::Close(link::CUT)),
                     (Slot::Channel(channel.reverse()), Op::Raise(link::REVERSE_CUT)),
-                ]
+                ];
+                flags.into_iter().chain(self.tell(channel.to, channel.from, News::Stop(CUT)))
             };
             self.add_step(Cause::Cut, cut.into_iter().flat_map(sever).chain([spend]).collect());
         }
-        if self.scenario.heals {
-            for pair in pairs {
-                let mend = [
-                    (Slot::Channel(pair), Op::RequireSevered),
-                    (Slot::Channel(pair), Op::Lower(link::SEVERED)),
-                    (Slot::Channel(pair.reverse()), Op::Lower(link::SEVERED)),
-                ];
-                self.add_step(
-                    Cause::Heal(pair),
-                    excuse_both_ends(pair, true).chain(mend).collect(),
-                );
-            }
+        if !self.scenario.heals {
+            return;
+        }
+        for pair in pairs {
+            let mend = [
+                (Slot::Channel(pair), Op::Require(link::SEVERED)),
+                (Slot::Channel(pair), Op::Lower(link::SEVERED)),
+                (Slot::Channel(pair.reverse()), Op::Lower(link::SEVERED)),
+            ];
+            self.add_step(
+                Cause::Heal(pair),
+                self.tell_both_ends(pair, News::Restart(CUT)).chain(mend).collect(),
+            );
         }
     }
 
@@ -117,12 +209,4 @@ impl Rules {
         }
         cuts.into_iter().collect()
     }
-}
-
-fn excuse(node: NodeIx, peer: NodeIx, outage: bool) -> (Slot, Op) {
-    (Slot::Node(node), Op::Excuse { peer, outage })
-}
-
-fn excuse_both_ends(channel: Channel, outage: bool) -> impl Iterator<Item = (Slot, Op)> {
-    [excuse(channel.from, channel.to, outage), excuse(channel.to, channel.from, outage)].into_iter()
 }

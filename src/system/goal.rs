@@ -19,6 +19,8 @@ pub(crate) enum Kind {
     Liveness,
     /// Shown by reaching the target.
     Witness { expected: bool },
+    /// Reaching the target leaves liveness unproved.
+    Doubt,
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -29,6 +31,8 @@ pub(crate) enum Target {
     Panic,
     /// A step that sends traffic.
     Traffic,
+    /// A state from which a step crosses the protocol's bound.
+    Bound,
 }
 
 impl Target {
@@ -60,6 +64,15 @@ impl Goal {
             ),
         };
         Self { name: name.into(), kind, target }
+    }
+
+    /// Looked for if a protocol with a bound has a liveness property.
+    pub(super) fn bound() -> Self {
+        Self { name: "the bound".into(), kind: Kind::Doubt, target: Target::Bound }
+    }
+
+    pub fn is_property(&self) -> bool {
+        matches!(self.kind, Kind::Safety | Kind::Liveness)
     }
 
     /// Checked for every protocol, and reported only when it is violated.

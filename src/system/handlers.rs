@@ -3,19 +3,28 @@
 //! This is the only part of the checker that is compiled once per actor type. Everything above it
 //! sees states, messages and timers as integers.
 
-use super::local::{Local, ValueId};
+use super::local::{Local, Status, ValueId};
+use super::numbering::{Numbering, Sameness};
 use super::panics;
 use super::slot::{MessageId, NodeIx};
-use crate::spec::{Claim, Summaries};
-use crate::text::plain;
+use crate::spec::{Claim, Span, Summaries};
+use crate::text::{list, plain};
 use crate::{Checkable, Node, Protocol, Sketch, Timeout};
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 use stateright::actor::{self, Id, Out};
+use std::any::type_name;
 use std::borrow::Cow;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::cell::OnceCell;
 use std::sync::Arc;
+
+/// How a call treats the values that share a number.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Trial {
+    /// Picks its arguments from among them, in place of the first.
+    pub roll: Option<usize>,
+    /// Whether it adds its results to them.
+    pub keeps_aliases: bool,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Call {
@@ -35,7 +44,7 @@ pub(crate) struct Effects {
 #[derive(Clone, PartialEq)]
 pub(crate) enum Command {
     Send(Id, MessageId),
-    SetTimer(ValueId),
+    SetTimer(ValueId, Span),
     CancelTimer(ValueId),
     /// No options withdraws the choice.
     Offer {
@@ -56,12 +65,25 @@ pub(crate) enum Value {
 
 pub(crate) trait Handlers: Send {
     /// Runs one handler. The error is its panic.
-    fn run(&mut self, node: NodeIx, call: Call) -> Result<Effects, String>;
+    fn run(&mut self, node: NodeIx, call: Call, trial: Trial) -> Result<Effects, String>;
+    /// Whether the protocol says what any of its timers wait for.
+    fn has_declarations(&self) -> bool;
+    fn scales_with_timeout(&self) -> bool;
     fn timeout(&self, node: NodeIx, timer: ValueId) -> Timeout;
     fn is_traffic(&self, message: MessageId) -> bool;
     fn is_within_bound(&self, state: ValueId) -> bool;
     /// About how much memory the values take.
     fn bytes(&self) -> usize;
+    /// How many distinct messages there have been.
+    fn messages(&self) -> usize;
+
+    /// Whether two values that share a number have printed differently.
+    fn has_suspect_values(&self) -> bool;
+    fn argument_types(&self, call: Call) -> String;
+    /// A type whose values have changed in storage, or whose equal values a condition tells apart.
+    fn deceptive_type(&mut self) -> Option<String>;
+    /// The first panic of a condition, in words.
+    fn broken_condition(&self) -> Option<String>;
 
     fn words(&self, value: Value) -> String;
     /// A sort key that, unlike the value's number, does not depend on the order of the search.
@@ -83,6 +105,7 @@ pub(super) struct Typed<A: Checkable> {
     actors: Arc<[A]>,
     claims: Vec<Claim<A>>,
     summaries: Vec<Option<Box<dyn Summaries<A>>>>,
+    broken_condition: OnceCell<String>,
     states: Numbering<A::State>,
     messages: Numbering<A::Msg>,
     timers: Numbering<A::Timer>,
@@ -98,6 +121,7 @@ impl<A: Checkable> Typed<A> {
             actors,
             summaries: claims.iter().map(|claim| claim.condition.as_ref()?.summaries()).collect(),
             claims,
+            broken_condition: OnceCell::new(),
             states: Numbering::new(),
             messages: Numbering::new(),
             timers: Numbering::new(),
@@ -107,7 +131,13 @@ impl<A: Checkable> Typed<A> {
         }
     }
 
-    fn call(&self, node: NodeIx, call: Call, o: &mut Out<A>) -> Cow<'_, A::State> {
+    fn call(
+        &self,
+        node: NodeIx,
+        call: Call,
+        roll: Option<usize>,
+        o: &mut Out<A>,
+    ) -> Cow<'_, A::State> {
         let (actor, id) = (&self.actors[usize::from(node)], id(node));
         let mut state = match call {
             Call::Settle => {
@@ -116,12 +146,12 @@ impl<A: Checkable> Typed<A> {
                 return Cow::Owned(settle(actor, id, o));
             }
             Call::Start { storage } => {
-                let storage = storage.map(|storage| self.storages.get(storage).clone());
+                let storage = storage.map(|storage| self.storages.pick(storage, roll).clone());
                 return Cow::Owned(actor.on_start(id, &storage, o));
             }
             Call::Message { state, .. }
             | Call::Timer { state, .. }
-            | Call::Random { state, .. } => Cow::Borrowed(self.states.get(state)),
+            | Call::Random { state, .. } => Cow::Borrowed(self.states.pick(state, roll)),
         };
         match call {
             Call::Message { from, message, .. } => {
@@ -129,15 +159,15 @@ impl<A: Checkable> Typed<A> {
                     id,
                     &mut state,
                     self::id(from),
-                    self.messages.get(message.index()).clone(),
+                    self.messages.pick(message.index(), roll).clone(),
                     o,
                 );
             }
             Call::Timer { timer, .. } => {
-                actor.on_timeout(id, &mut state, self.timers.get(timer), o)
+                actor.on_timeout(id, &mut state, self.timers.pick(timer, roll), o)
             }
             Call::Random { choice, .. } => {
-                actor.on_random(id, &mut state, self.choices.get(choice), o)
+                actor.on_random(id, &mut state, self.choices.pick(choice, roll), o)
             }
             Call::Settle | Call::Start { .. } => {}
         }
@@ -147,18 +177,52 @@ impl<A: Checkable> Typed<A> {
     fn number(
         &mut self,
         command: actor::Command<A::Msg, A::Timer, A::Random, A::Storage>,
+        keeps: bool,
     ) -> Command {
+        let (whole, equal) = (Sameness::Whole(0), Sameness::Equal);
         match command {
             actor::Command::Send(to, message) => {
-                Command::Send(to, MessageId::new(self.messages.number(message)))
+                Command::Send(to, MessageId::new(self.messages.number(message, whole, keeps)))
             }
-            actor::Command::SetTimer(timer, _) => Command::SetTimer(self.timers.number(timer)),
-            actor::Command::CancelTimer(timer) => Command::CancelTimer(self.timers.number(timer)),
+            actor::Command::SetTimer(timer, asked) => {
+                Command::SetTimer(self.timers.number(timer, equal, keeps), Span::of(&asked))
+            }
+            actor::Command::CancelTimer(timer) => {
+                Command::CancelTimer(self.timers.number(timer, equal, false))
+            }
             actor::Command::ChooseRandom(key, options) => Command::Offer {
-                key: self.keys.number(key),
-                options: options.into_iter().map(|option| self.choices.number(option)).collect(),
+                key: self.keys.number(key, equal, false),
+                options: options
+                    .into_iter()
+                    .map(|option| self.choices.number(option, whole, keeps))
+                    .collect(),
             },
-            actor::Command::Save(storage) => Command::Save(self.storages.number(storage)),
+            actor::Command::Save(storage) => {
+                Command::Save(self.storages.number(storage, whole, keeps))
+            }
+        }
+    }
+
+    /// Keeps the first `panic` of the condition of a claim. A node that has itself panicked looks as if
+    /// it were down, which no condition has to expect.
+    fn note_broken(&self, claim: usize, nodes: &[&Local], panic: &str) {
+        if !nodes.iter().any(|local| matches!(local.status, Status::Panicked(_))) {
+            let words = |local: &&Local| {
+                format!(
+                    "node {} is {}",
+                    local.node,
+                    self.node(local).state.map_or("down".into(), |state| plain(state))
+                )
+            };
+            let name = &self.claims[claim].name;
+            let nodes = if nodes.is_empty() {
+                "it was given all the nodes".into()
+            } else {
+                list(nodes.iter().map(words))
+            };
+            self.broken_condition.get_or_init(|| {
+                format!("the condition of `{name}` panicked when {nodes}: {panic}")
+            });
         }
     }
 
@@ -174,9 +238,14 @@ impl<A: Checkable> Typed<A> {
 }
 
 impl<A: Checkable> Handlers for Typed<A> {
-    fn run(&mut self, node: NodeIx, call: Call) -> Result<Effects, String> {
+    fn run(
+        &mut self,
+        node: NodeIx,
+        call: Call,
+        Trial { roll, keeps_aliases }: Trial,
+    ) -> Result<Effects, String> {
         let mut out = Out::new();
-        let state = match (panics::catch(|| self.call(node, call, &mut out))?, call) {
+        let state = match (panics::catch(|| self.call(node, call, roll, &mut out))?, call) {
             (
                 Cow::Borrowed(_),
                 Call::Message { state, .. }
@@ -185,21 +254,26 @@ impl<A: Checkable> Handlers for Typed<A> {
             ) => state,
             (state, _) => {
                 let state = state.into_owned();
-                self.states.number(state)
+                self.states.number(state, Sameness::Whole(node), keeps_aliases)
             }
         };
         Ok(Effects {
             state,
-            commands: out.into_iter().map(|command| self.number(command)).collect(),
+            commands: out.into_iter().map(|command| self.number(command, keeps_aliases)).collect(),
         })
     }
 
     fn timeout(&self, node: NodeIx, timer: ValueId) -> Timeout {
         let (actor, timer) = (&self.actors[usize::from(node)], self.timers.get(timer));
-        self.protocol
-            .timeouts
-            .as_ref()
-            .map_or(Timeout::Quiet, |timeout| timeout(actor, id(node), timer))
+        self.protocol.timeout(actor, id(node), timer)
+    }
+
+    fn has_declarations(&self) -> bool {
+        self.protocol.timeouts.is_some()
+    }
+
+    fn scales_with_timeout(&self) -> bool {
+        self.protocol.scales_with_timeout
     }
 
     fn is_traffic(&self, message: MessageId) -> bool {
@@ -215,6 +289,60 @@ impl<A: Checkable> Handlers for Typed<A> {
 
     fn bytes(&self) -> usize {
         self.states.bytes + self.messages.bytes + self.storages.bytes
+    }
+
+    fn messages(&self) -> usize {
+        self.messages.len()
+    }
+
+    fn has_suspect_values(&self) -> bool {
+        let Self { states, messages, timers, choices, storages, .. } = self;
+        states.is_suspect
+            || messages.is_suspect
+            || timers.is_suspect
+            || choices.is_suspect
+            || storages.is_suspect
+    }
+
+    fn argument_types(&self, call: Call) -> String {
+        let input = match call {
+            Call::Settle | Call::Start { .. } => return format!("`{}`", type_name::<A::Storage>()),
+            Call::Message { .. } => type_name::<A::Msg>(),
+            Call::Timer { .. } => type_name::<A::Timer>(),
+            Call::Random { .. } => type_name::<A::Random>(),
+        };
+        format!("`{}` or `{input}`", type_name::<A::State>())
+    }
+
+    fn deceptive_type(&mut self) -> Option<String> {
+        let is_told_apart = |(node, alias, first)| {
+            let actor = &self.actors[usize::from(node)];
+            let with = |state| Node {
+                id: id(node),
+                actor,
+                state: Some(state),
+                storage: None,
+                has_crashed: false,
+            };
+            let differs = |summaries: &mut Box<dyn Summaries<A>>| {
+                panics::catch(|| summaries.add(0, &with(alias)) != summaries.add(0, &with(first)))
+                    == Ok(true)
+            };
+            self.summaries.iter_mut().flatten().any(differs)
+        };
+        let types = [
+            (
+                self.states.has_changed() || self.states.merged().any(is_told_apart),
+                type_name::<A::State>(),
+            ),
+            (self.messages.has_changed(), type_name::<A::Msg>()),
+            (self.storages.has_changed(), type_name::<A::Storage>()),
+        ];
+        types.into_iter().find_map(|(is_deceptive, name)| is_deceptive.then(|| format!("`{name}`")))
+    }
+
+    fn broken_condition(&self) -> Option<String> {
+        self.broken_condition.get().cloned()
     }
 
     fn words(&self, value: Value) -> String {
@@ -244,9 +372,11 @@ impl<A: Checkable> Handlers for Typed<A> {
         [state.map(|state| plain(state)), storage.map(|storage| plain(storage))]
     }
 
-    fn holds(&self, claim: usize, nodes: &[&Local]) -> bool {
-        let nodes: SmallVec<[_; 8]> = nodes.iter().map(|local| self.node(local)).collect();
-        self.claims[claim].condition.as_ref().is_none_or(|condition| condition.holds(&nodes))
+    fn holds(&self, claim: usize, locals: &[&Local]) -> bool {
+        let nodes: SmallVec<[_; 8]> = locals.iter().map(|local| self.node(local)).collect();
+        let holds =
+            panics::catch(|| self.claims[claim].condition.iter().all(|it| it.holds(&nodes)));
+        holds.inspect_err(|panic| self.note_broken(claim, locals, panic)).unwrap_or(true)
     }
 
     fn has_summaries(&self, claim: usize) -> bool {
@@ -255,66 +385,18 @@ impl<A: Checkable> Handlers for Typed<A> {
 
     fn summarise(&mut self, claim: usize, summary: u32, node: &Local) -> u32 {
         let mut summaries = self.summaries[claim].take().expect("only a fold has summaries");
-        let next = summaries.add(summary, &self.node(node));
+        let next = panics::catch(|| summaries.add(summary, &self.node(node)));
         self.summaries[claim] = Some(summaries);
-        next
+        next.inspect_err(|panic| self.note_broken(claim, &[node], panic)).unwrap_or(summary)
     }
 
     fn summary_holds(&self, claim: usize, summary: u32) -> bool {
-        self.summaries[claim].as_ref().expect("only a fold has summaries").holds(summary)
+        let summaries = self.summaries[claim].as_ref().expect("only a fold has summaries");
+        let holds = panics::catch(|| summaries.holds(summary));
+        holds.inspect_err(|panic| self.note_broken(claim, &[], panic)).unwrap_or(true)
     }
 }
 
 pub(crate) fn id(node: NodeIx) -> Id {
     Id::from(usize::from(node))
-}
-
-/// Numbers values by equality, never by hash alone, so that distinct states cannot merge.
-struct Numbering<T> {
-    values: IndexSet<Reflexive<T>, FxBuildHasher>,
-    bytes: usize,
-}
-
-/// Counts the bytes that a value hashes, which is all that can be seen of what it has on the heap.
-struct Scales(usize);
-
-impl Hasher for Scales {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 += bytes.len();
-    }
-
-    fn finish(&self) -> u64 {
-        self.0 as u64
-    }
-}
-
-/// stateright asks only `PartialEq` of a state. One that differs from itself gets a new number each
-/// time, and is then reported as the result of an impure handler.
-#[derive(Hash, PartialEq)]
-struct Reflexive<T>(T);
-
-impl<T: PartialEq> Eq for Reflexive<T> {}
-
-impl<T: Hash + PartialEq> Numbering<T> {
-    fn new() -> Self {
-        Self { values: IndexSet::default(), bytes: 0 }
-    }
-
-    fn number(&mut self, value: T) -> ValueId {
-        let (number, is_new) = self.values.insert_full(Reflexive(value));
-        if is_new {
-            let mut scales = Scales(size_of::<T>() + 24);
-            self.values[number].hash(&mut scales);
-            self.bytes += scales.0;
-        }
-        number as ValueId
-    }
-
-    fn get(&self, number: ValueId) -> &T {
-        &self.values[number as usize].0
-    }
-
-    fn rank(&self, number: ValueId) -> u64 {
-        FxBuildHasher.hash_one(self.get(number))
-    }
 }

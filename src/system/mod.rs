@@ -4,27 +4,38 @@
 //! is written once, in those terms, and serves both the explicit model and the decision diagrams.
 
 pub(crate) mod browse;
+pub(crate) mod clocks;
 mod faults;
 pub(crate) mod goal;
 pub(crate) mod handlers;
+mod heartbeats;
 pub(crate) mod local;
+mod numbering;
+pub(crate) mod op;
 pub(crate) mod panics;
-mod purity;
+pub(crate) mod purity;
 mod reactions;
 pub(crate) mod row;
 pub(crate) mod rules;
 pub(crate) mod slot;
+mod start;
 pub(crate) mod step;
 pub(crate) mod story;
+mod ticks;
+pub(crate) mod time;
+mod timers;
+mod zone;
 
+use crate::spec::Claim;
 use crate::{Checkable, Cuts, Error, Protocol, Scenario};
 use faults::MAX_NODES_IN_GROUPS;
-use goal::Goal;
+use goal::{Goal, Kind};
 use handlers::{Handlers, Typed};
 use row::Row;
 use rules::Rules;
 use slot::MAX_NODES;
 use std::sync::{Arc, Mutex, MutexGuard};
+use time::Semantics;
 
 /// A protocol under a scenario: the model that is checked, explored and replayed.
 ///
@@ -35,7 +46,8 @@ pub struct System {
     protocol: String,
     scenario: Scenario,
     pub(crate) goals: Arc<[Goal]>,
-    handlers: Arc<dyn Fn() -> Box<dyn Handlers> + Send + Sync>,
+    source: Arc<dyn Source>,
+    pub(crate) semantics: Semantics,
     /// The steps that have been browsed, which clones share.
     rules: Arc<Mutex<Rules>>,
 }
@@ -53,13 +65,44 @@ impl<A: Checkable> Protocol<A> {
         let goals = claims.iter().enumerate();
         let goals =
             goals.map(|(index, claim)| Goal::new(index, &claim.name, claim.expectation, &scenario));
-        let goals = goals.chain([Goal::no_panic()]).collect();
-        let (protocol, actors) = (self.clone(), Arc::<[A]>::from(actors));
-        let handlers = Arc::new(move || -> Box<dyn Handlers> {
-            Box::new(Typed::new(protocol.clone(), Arc::clone(&actors), claims.clone()))
-        });
-        let rules = Arc::new(Mutex::new(Rules::new(scenario.clone(), handlers())?));
-        Ok(System { protocol: self.name.clone(), scenario, goals, handlers, rules })
+        let mut goals: Vec<_> = goals.chain([Goal::no_panic()]).collect();
+        if self.bound.is_some() && goals.iter().any(|goal| goal.kind == Kind::Liveness) {
+            goals.push(Goal::bound());
+        }
+        let source = Arc::new(Cast { protocol: self.clone(), actors: actors.into(), claims });
+        let semantics = Semantics::real(&scenario);
+        let rules =
+            Arc::new(Mutex::new(Rules::new(scenario.clone(), semantics, source.handlers())?));
+        Ok(System {
+            protocol: self.name.clone(),
+            scenario,
+            goals: goals.into(),
+            source,
+            semantics,
+            rules,
+        })
+    }
+}
+
+/// A [`Cast`] with its actor type erased.
+trait Source: Send + Sync {
+    fn handlers(&self) -> Box<dyn Handlers>;
+    fn system(&self, scenario: &Scenario) -> Result<System, Error>;
+}
+
+struct Cast<A: Checkable> {
+    protocol: Protocol<A>,
+    actors: Arc<[A]>,
+    claims: Vec<Claim<A>>,
+}
+
+impl<A: Checkable> Source for Cast<A> {
+    fn handlers(&self) -> Box<dyn Handlers> {
+        Box::new(Typed::new(self.protocol.clone(), Arc::clone(&self.actors), self.claims.clone()))
+    }
+
+    fn system(&self, scenario: &Scenario) -> Result<System, Error> {
+        self.protocol.system(scenario)
     }
 }
 
@@ -89,14 +132,20 @@ impl System {
         &self.scenario
     }
 
-    /// The same system with no step known yet, so that a check shares nothing with any other.
-    pub(crate) fn afresh(&self) -> Result<Self, Error> {
-        let rules = Rules::new(self.scenario.clone(), (self.handlers)())?;
-        Ok(Self { rules: Arc::new(Mutex::new(rules)), ..self.clone() })
+    /// The same protocol under another scenario.
+    pub(crate) fn under(&self, scenario: &Scenario) -> Result<Self, Error> {
+        self.source.system(scenario)
+    }
+
+    /// The same system under `semantics` and with no step known yet, so that a search shares nothing
+    /// with any other. It fails only if the actors no longer start as they did.
+    pub(crate) fn modelled(&self, semantics: Semantics) -> Result<Self, Error> {
+        let rules = Rules::new(self.scenario.clone(), semantics, self.source.handlers())?;
+        Ok(Self { semantics, rules: Arc::new(Mutex::new(rules)), ..self.clone() })
     }
 
     pub(crate) fn rules(&self) -> MutexGuard<'_, Rules> {
-        self.rules.lock().expect("a condition of this protocol panicked earlier")
+        self.rules.lock().expect("the code of this protocol panicked earlier")
     }
 }
 
@@ -105,7 +154,7 @@ impl stateright::Model for System {
     type Action = Action;
 
     fn init_states(&self) -> Vec<Row> {
-        vec![self.rules().initial.clone()]
+        self.rules().starts.keys().cloned().collect()
     }
 
     /// Lists exactly the steps that are enabled and stay within the bounds.

@@ -1,22 +1,42 @@
-//! Noticing a handler that is not a function of its arguments. Its cached steps would be wrong.
+//! Noticing a handler that is not a function of its arguments, or of what `Eq` sees of them. Its
+//! cached steps would be wrong.
 
-use super::handlers::{Call, Effects, Handlers, Value};
+use super::handlers::{Call, Effects, Handlers, Trial, Value};
 use super::slot::NodeIx;
+use rand::{RngExt, SeedableRng};
 
-/// Runs handlers, and repeats a sample of the calls to compare the results.
+/// Why no verdict can be trusted.
+#[derive(Clone)]
+pub(crate) enum Flaw {
+    /// This call gave two results.
+    Impure(String),
+    /// Equal values of these types behave differently.
+    Merged(String),
+    /// A condition panicked, as these words tell.
+    Condition(String),
+    TooManyValues,
+}
+
+type Record = (NodeIx, Call, Result<Effects, String>);
+
+/// Runs handlers, and repeats some of the calls to compare the results.
 #[derive(Default)]
 pub(super) struct Audit {
     calls: u64,
-    early: Vec<(NodeIx, Call, Result<Effects, String>)>,
-    /// The first call that gave two results, in words.
-    pub impure: Option<String>,
+    log: Vec<Record>,
+    pub flaw: Option<Flaw>,
 }
 
 impl Audit {
-    /// Every call is repeated at first, and again when the check ends, to catch a slow clock.
+    /// The first calls are repeated at once, and after that a sample, so that costly handlers do not
+    /// double the time.
     const EARLY_CALLS: u64 = 512;
-    /// After that a sample is, so that costly handlers do not double the time.
     const SAMPLE_EVERY: u64 = 17;
+    /// So many calls are kept to be rehearsed, and all that follow once values look suspect.
+    const LOGGED_CALLS: usize = 1024;
+    /// A short log is rehearsed many times, since a hash set may well come out the same a few times.
+    const REHEARSED_CALLS: usize = 1024;
+    const MOST_REHEARSALS: usize = 64;
 
     pub fn run(
         &mut self,
@@ -24,21 +44,30 @@ impl Audit {
         node: NodeIx,
         call: Call,
     ) -> Result<Effects, String> {
-        let result = handlers.run(node, call);
+        let is_early = self.log.len() < Self::LOGGED_CALLS;
+        let result = handlers.run(node, call, Trial { roll: None, keeps_aliases: is_early });
         self.calls += 1;
-        if self.calls <= Self::EARLY_CALLS {
-            self.early.push((node, call, result.clone()));
-        }
         if self.calls <= Self::EARLY_CALLS || self.calls.is_multiple_of(Self::SAMPLE_EVERY) {
-            self.repeat(handlers, node, call, &result);
+            self.repeat(handlers, &(node, call, result.clone()), Trial::default());
+        }
+        if is_early || handlers.has_suspect_values() {
+            self.log.push((node, call, result.clone()));
         }
         result
     }
 
-    pub fn repeat_early_calls(&mut self, handlers: &mut dyn Handlers) {
-        for (node, call, result) in std::mem::take(&mut self.early) {
-            self.repeat(handlers, node, call, &result);
+    /// Runs the logged calls again in order, each on values that were merged with its arguments.
+    /// Their results are merged in turn, so a difference is carried on until it shows.
+    pub fn rehearse(&mut self, handlers: &mut dyn Handlers) {
+        let (log, mut rng) = (std::mem::take(&mut self.log), rand_pcg::Pcg64Mcg::seed_from_u64(0));
+        let least = if handlers.has_suspect_values() { 4 } else { 1 };
+        for _ in 0..(Self::REHEARSED_CALLS / log.len().max(1)).clamp(least, Self::MOST_REHEARSALS) {
+            for record in &log {
+                let roll = Some(rng.random::<u32>() as usize);
+                self.repeat(handlers, record, Trial { roll, keeps_aliases: true });
+            }
         }
+        self.flaw = self.flaw.take().or_else(|| handlers.deceptive_type().map(Flaw::Merged));
     }
 
     pub fn calls(&self) -> u64 {
@@ -48,11 +77,16 @@ impl Audit {
     fn repeat(
         &mut self,
         handlers: &mut dyn Handlers,
-        node: NodeIx,
-        call: Call,
-        first: &Result<Effects, String>,
+        &(node, call, ref first): &Record,
+        trial: Trial,
     ) {
-        if self.impure.is_some() || handlers.run(node, call) == *first {
+        if self.flaw.is_some() || handlers.run(node, call, trial) == *first {
+            return;
+        }
+        if trial.roll.is_some()
+            && (0..8).all(|_| handlers.run(node, call, Trial::default()) == *first)
+        {
+            self.flaw = Some(Flaw::Merged(handlers.argument_types(call)));
             return;
         }
         let handler = match call {
@@ -67,6 +101,6 @@ impl Audit {
                 format!("on_random for {}", handlers.words(Value::Choice(choice)))
             }
         };
-        self.impure = Some(format!("{handler} at node {node}"));
+        self.flaw = Some(Flaw::Impure(format!("{handler} at node {node}")));
     }
 }

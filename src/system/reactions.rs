@@ -1,99 +1,87 @@
-//! The steps in which a node runs a handler, and the timing rule that guards its timers.
+//! The steps in which a node runs a handler.
 
 use super::handlers::{Call, Command, Value};
-use super::local::{Armed, Local, LocalId, Peers, Running, Status, ValueId, Waits};
+use super::local::{Local, LocalId, Running, Status, Waits};
+use super::op::{Leaves, Op, Wire};
 use super::rules::Rules;
-use super::slot::{Channel, MessageId, NodeIx, Op, Slot};
-use super::step::{Cause, Duty, Firing, Step};
+use super::slot::{Channel, MessageId, NodeIx, Slot};
+use super::step::{Cause, Deed, Duty, Step};
+use super::time::Dial;
 use crate::spec::Fault;
-use crate::{Timeout, Timers};
 use stateright::actor::Id;
+
+pub(super) type Ops = Vec<(Slot, Op)>;
 
 /// What one run of a handler does.
 pub(super) struct Reaction {
     pub node: NodeIx,
     pub local: LocalId,
-    pub sends: Vec<(Channel, MessageId)>,
+    pub deeds: Vec<Deed>,
+    /// Whether it sends traffic to an id that no node has.
+    pub strays: bool,
     pub restarts: Vec<Duty>,
+    pub winds: Vec<Dial>,
+}
+
+impl Reaction {
+    fn new(node: NodeIx, local: LocalId) -> Self {
+        Self {
+            node,
+            local,
+            deeds: Vec::new(),
+            strays: false,
+            restarts: Vec::new(),
+            winds: Vec::new(),
+        }
+    }
+
+    pub fn sends(&self) -> impl Iterator<Item = (Channel, MessageId)> {
+        self.deeds.iter().filter_map(|deed| match *deed {
+            Deed::Send(channel, message) => Some((channel, message)),
+            Deed::Save(_) => None,
+        })
+    }
 }
 
 impl Rules {
     pub(super) fn add_delivery(&mut self, before: LocalId, from: NodeIx, message: MessageId) {
         let mut local = self.locals[before].clone();
-        let Status::Up(running) = &mut local.status else { return };
+        let channel = Channel { from, to: local.node };
+        let state = match &local.status {
+            Status::Up(running) if !running.is_paused => running.state,
+            Status::Down if self.scenario.keeps_mail_for_the_dead() => {
+                let take = self.take(channel, message, Leaves::Nothing);
+                self.add_move(Cause::Miss(channel, message), before, local, vec![take]);
+                return;
+            }
+            _ => return,
+        };
         // Hearing from a peer restarts the watch on it.
-        for armed in running.timers.iter_mut().filter(|armed| armed.waits == Waits::Watch(from)) {
+        for armed in local.timers_mut().iter_mut().filter(|it| it.waits == Waits::Watch(from)) {
             armed.excused.clear();
         }
-        let call = Call::Message { state: running.state, from, message };
-        let channel = Channel { from, to: local.node };
-        let take = Op::Take { message, unordered: self.is_unordered(), double: false };
-        let reaction = self.react(local, call);
-        self.add_reaction(
-            Cause::Deliver(channel, message),
-            before,
-            &reaction,
-            vec![(Slot::Channel(channel), take)],
-        );
-    }
-
-    pub(super) fn add_timeouts(&mut self, before: LocalId) {
-        let Some(running) = self.locals[before].running() else { return };
-        let (node, state, mut timers) =
-            (self.locals[before].node, running.state, running.timers.clone());
-        timers.sort_by_key(|armed| self.handlers.rank(Value::Timer(armed.timer)));
-        for Armed { timer, waits, excused } in timers {
-            let local =
-                self.edited(before, |running| running.timers.retain(|armed| armed.timer != timer));
-            let reaction = self.react(local, Call::Timer { state, timer });
-            let cause = |firing| Cause::Timeout { node, timer, firing };
-
-            let due = self.add_reaction(
-                cause(Firing::Due),
-                before,
-                &reaction,
-                self.guard(node, &waits, &[]),
-            );
-            due.needs_quiet = waits == Waits::Quiet;
-            if !excused.is_empty() {
-                self.add_reaction(
-                    cause(Firing::Overtaking),
-                    before,
-                    &reaction,
-                    self.guard(node, &waits, &excused),
-                );
-            }
-            if let Some(spend) = self.spend(Fault::EarlyTimeout).filter(|_| waits != Waits::Anytime)
-            {
-                self.add_reaction(cause(Firing::Early), before, &reaction, vec![spend]);
-            }
+        let (pulses, mut winds) = (local.pulses.clone(), Vec::new());
+        for (timer, watch) in local.watches_mut().filter(|(_, watch)| watch.peer == from) {
+            watch.restart(&pulses);
+            winds.extend([Dial::Timer(timer), Dial::Silence(timer)]);
         }
-    }
-
-    /// The timing rule: what must be true of the channels before a timer fires.
-    fn guard(&self, node: NodeIx, waits: &Waits, excused: &[NodeIx]) -> Vec<(Slot, Op)> {
-        let from = |peer| Channel { from: peer, to: node };
-        match waits {
-            Waits::Watch(peer) if excused.is_empty() => {
-                vec![(Slot::Channel(from(*peer)), Op::RequireSilent)]
-            }
-            Waits::Reply(peers) => {
-                // The two are the same without partitions, and the second reads only one symbol.
-                let drained = if self.scenario.partitions > 0 {
-                    Op::RequireDrained
-                } else {
-                    Op::RequireEmpty
-                };
-                let awaited = peers.iter().filter(|peer| !excused.contains(peer));
-                let channels = awaited.flat_map(|&peer| [from(peer), from(peer).reverse()]);
-                channels.map(|channel| (Slot::Channel(channel), drained)).collect()
-            }
-            Waits::Watch(_) | Waits::Quiet | Waits::Anytime => Vec::new(),
+        let mut reaction = self.react(local, Call::Message { state, from, message });
+        reaction.winds.extend(winds);
+        let ways = [
+            (Leaves::Nothing, true),
+            (Leaves::Rest, self.wire.folds),
+            (Leaves::Remnant, self.wire.folds && !self.wire.unordered),
+        ];
+        for (leaves, _) in ways.into_iter().filter(|&(_, is_possible)| is_possible) {
+            let take = vec![self.take(channel, message, leaves)];
+            self.add_handler(Cause::Deliver(channel, message), before, &reaction, take, &[]);
         }
     }
 
     pub(super) fn add_choices(&mut self, before: LocalId) {
-        let Some(running) = self.locals[before].running() else { return };
+        let Some(running) = self.locals[before].running().filter(|it| !it.is_paused) else {
+            return;
+        };
         let (node, state, mut choices) =
             (self.locals[before].node, running.state, running.choices.clone());
         choices.sort_by_key(|&(key, _)| self.handlers.rank(Value::Key(key)));
@@ -102,17 +90,18 @@ impl Rules {
                 let local = self
                     .edited(before, |running| running.choices.retain(|(other, _)| *other != key));
                 let reaction = self.react(local, Call::Random { state, choice });
-                self.add_reaction(
+                self.add_handler(
                     Cause::Choose { node, key, choice },
                     before,
                     &reaction,
                     Vec::new(),
+                    &[],
                 );
             }
         }
     }
 
-    fn edited(&self, local: LocalId, edit: impl FnOnce(&mut Running)) -> Local {
+    pub(super) fn edited(&self, local: LocalId, edit: impl FnOnce(&mut Running)) -> Local {
         let mut local = self.locals[local].clone();
         if let Status::Up(running) = &mut local.status {
             edit(running);
@@ -122,17 +111,17 @@ impl Rules {
 
     /// Runs a handler and carries out its commands. A node that is down starts afresh.
     pub(super) fn react(&mut self, mut local: Local, call: Call) -> Reaction {
-        let (node, mut sends, mut restarts) = (local.node, Vec::new(), Vec::new());
+        let node = local.node;
+        let mut reaction = Reaction::new(node, LocalId::BEYOND_BOUND);
         let effects = match self.audit.run(&mut *self.handlers, node, call) {
             Ok(effects) if self.handlers.is_within_bound(effects.state) => effects,
             Ok(_) => {
-                self.meets_bound = true;
-                return Reaction { node, local: LocalId::BEYOND_BOUND, sends, restarts };
+                self.seen.meets_bound = true;
+                return reaction;
             }
             Err(panic) => {
-                self.may_panic = true;
-                local.status = Status::Panicked(panic.into());
-                return Reaction { node, local: self.locals.intern(local), sends, restarts };
+                self.seen.may_panic = true;
+                return self.moved(Local { status: Status::Panicked(panic.into()), ..local });
             }
         };
         let mut running =
@@ -140,87 +129,132 @@ impl Rules {
         running.state = effects.state;
         for command in effects.commands {
             match command {
-                // As in stateright, a message to an id that no node has never arrives.
-                Command::Send(to, message) => {
-                    sends.extend(self.index(to).map(|to| (Channel { from: node, to }, message)));
-                }
-                Command::SetTimer(timer) => {
-                    // A timer that is restarted, not cancelled, may still await the request that
-                    // a fault has swallowed. A watch starts afresh, as heartbeats are never owed.
-                    let earlier =
-                        running.timers.extract_if(.., |armed| armed.timer == timer).next();
-                    let earlier = earlier.filter(|armed| matches!(armed.waits, Waits::Reply(_)));
-                    let excused = earlier.map_or_else(Peers::new, |armed| armed.excused);
-                    running.timers.push(Armed { timer, waits: self.waits(node, timer), excused });
-                    restarts.push(Duty::Fire(node, timer));
+                Command::Send(to, message) => match self.index(to) {
+                    Some(to) => {
+                        reaction.deeds.push(Deed::Send(Channel { from: node, to }, message))
+                    }
+                    None => {
+                        self.seen.strays.insert(to);
+                        reaction.strays |= self.handlers.is_traffic(message);
+                    }
+                },
+                Command::SetTimer(timer, asked) => {
+                    self.arm(node, &local.pulses, &mut running.timers, timer, asked);
+                    reaction.restarts.push(Duty::Fire(node, timer));
+                    reaction.winds.extend([Dial::Timer(timer), Dial::Silence(timer)]);
                 }
                 Command::CancelTimer(timer) => running.timers.retain(|armed| armed.timer != timer),
                 Command::Offer { key, options } => {
                     running.choices.retain(|(other, _)| *other != key);
                     running.choices.extend((!options.is_empty()).then_some((key, options)));
-                    restarts.push(Duty::Choose(node, key));
+                    reaction.restarts.push(Duty::Choose(node, key));
+                    reaction.winds.push(Dial::Choice(key));
                 }
-                Command::Save(storage) => local.storage = Some(storage),
+                Command::Save(storage) => {
+                    local.storage = Some(storage);
+                    reaction.deeds.push(Deed::Save(storage));
+                }
             }
         }
         running.timers.sort_unstable_by_key(|armed| armed.timer);
         running.choices.sort_unstable();
         local.status = Status::Up(running);
-        Reaction { node, local: self.locals.intern(local), sends, restarts }
+        Reaction { local: self.locals.intern(local), ..reaction }
     }
 
-    fn index(&self, id: Id) -> Option<NodeIx> {
+    /// A change to `local` in which no handler has a part.
+    pub(super) fn moved(&mut self, local: Local) -> Reaction {
+        Reaction::new(local.node, self.locals.intern(local))
+    }
+
+    pub(super) fn index(&self, id: Id) -> Option<NodeIx> {
         (usize::from(id) < self.scenario.nodes).then(|| usize::from(id) as NodeIx)
     }
 
-    fn waits(&self, node: NodeIx, timer: ValueId) -> Waits {
-        if self.scenario.timers == Timers::Free {
-            return Waits::Anytime;
-        }
-        // A peer that does not exist is silent from the start.
-        match self.handlers.timeout(node, timer) {
-            Timeout::Quiet => Waits::Quiet,
-            Timeout::Anytime => Waits::Anytime,
-            Timeout::Reply(peers) => {
-                Waits::Reply(peers.into_iter().filter_map(|peer| self.index(peer)).collect())
-            }
-            Timeout::Watch(peer) => self.index(peer).map_or(Waits::Anytime, Waits::Watch),
+    pub(super) fn take(&self, channel: Channel, message: MessageId, leaves: Leaves) -> (Slot, Op) {
+        (Slot::Channel(channel), Op::Take { message, unordered: self.wire.unordered, leaves })
+    }
+
+    /// Adds the step in which a handler runs to its end, and those in which its node dies on the way.
+    pub(super) fn add_handler(
+        &mut self,
+        cause: Cause,
+        before: LocalId,
+        reaction: &Reaction,
+        ops: Ops,
+        ripe: &[Dial],
+    ) {
+        let torn = self.tears(before, reaction, 1);
+        self.add_reaction(cause, before, reaction, ops.clone(), ripe);
+        for (tear, reaction) in torn {
+            let ops = ops.iter().copied().chain(self.spend(Fault::Crash)).collect();
+            self.add_reaction(cause, before, &reaction, ops, ripe).tear = Some(tear);
         }
     }
 
-    pub(super) fn push(&self, channel: Channel, message: MessageId) -> (Slot, Op) {
-        (Slot::Channel(channel), Op::Push { message, unordered: self.is_unordered() })
+    pub(super) fn add_move(
+        &mut self,
+        cause: Cause,
+        before: LocalId,
+        after: Local,
+        ops: Ops,
+    ) -> &mut Step {
+        let reaction = self.moved(after);
+        self.add_reaction(cause, before, &reaction, ops, &[])
     }
 
-    /// Adds the step that does `ops` and then `reaction`.
+    /// Adds the step that does `ops` and then `reaction`, once the `ripe` clocks allow.
     pub(super) fn add_reaction(
         &mut self,
         cause: Cause,
         before: LocalId,
         reaction: &Reaction,
-        mut ops: Vec<(Slot, Op)>,
+        mut ops: Ops,
+        ripe: &[Dial],
     ) -> &mut Step {
-        ops.reserve_exact(1 + reaction.sends.len());
-        ops.push((Slot::Node(reaction.node), Op::Move { from: before, to: reaction.local }));
-        ops.extend(reaction.sends.iter().map(|&(channel, message)| self.push(channel, message)));
-        let sends_traffic =
-            reaction.sends.iter().any(|&(_, message)| self.handlers.is_traffic(message));
+        let node = reaction.node;
+        ops.push((Slot::Node(node), Op::Move { from: before, to: reaction.local }));
+        self.count_down(before, reaction, ripe, &mut ops);
+        if reaction.local != LocalId::BEYOND_BOUND {
+            self.reflag_links(node, before, reaction.local, &mut ops);
+        }
+        let uses_up = |(_, op): &(Slot, Op)| {
+            matches!(op, Op::Take { leaves: Leaves::Nothing, .. } | Op::Spend { .. })
+        };
+        let repeats = self.wire.folds && before == reaction.local && !ops.iter().any(uses_up);
+        let wire = Wire { repeats, ..self.wire };
+        ops.extend(
+            reaction
+                .sends()
+                .map(|(channel, message)| (Slot::Channel(channel), Op::Push { message, wire })),
+        );
+        let sends_traffic = reaction.strays
+            || reaction.sends().any(|(_, message)| self.handlers.is_traffic(message));
+        let has_zones = self.zones.is_some();
+        let of_node = |dials: &[Dial]| -> Vec<_> {
+            dials.iter().filter(|_| has_zones).map(|&dial| (node, dial)).collect()
+        };
         let step = self.add_step(cause, ops);
         step.sends_traffic = sends_traffic;
         step.restarts = reaction.restarts.as_slice().into();
+        step.winds = [&step.winds[..], &of_node(&reaction.winds)].concat().into();
+        step.ripe = of_node(ripe).into();
         step
     }
 
-    pub(super) fn add_step(&mut self, cause: Cause, mut ops: Vec<(Slot, Op)>) -> &mut Step {
+    pub(super) fn add_step(&mut self, cause: Cause, mut ops: Ops) -> &mut Step {
+        let winds = self.wind_pulses(&mut ops);
         ops.sort_by_key(|&(slot, _)| slot);
         self.ops += ops.len();
         self.steps.push_mut(Step {
             cause,
             ops: ops.into(),
-            needs_quiet: false,
+            sweep: None,
+            tear: None,
             sends_traffic: false,
             restarts: Box::default(),
-            is_waived: false,
+            winds,
+            ripe: Box::default(),
         })
     }
 }

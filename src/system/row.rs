@@ -1,8 +1,10 @@
 //! One state of the whole system.
 
 use super::local::{LocalId, Locals};
-use super::slot::{Channel, MessageId, NodeIx, Op, Slot, Symbol, link};
-use super::step::Step;
+use super::op::Op;
+use super::slot::{Channel, MessageId, NodeIx, Slot, Symbol, link};
+use super::step::{Step, Sweep};
+use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
 
 /// A state of a [`System`](crate::System): every node, channel and fault budget.
@@ -50,12 +52,11 @@ impl Row {
     /// The last symbol of a word, where the row leaves it out.
     fn implied(&self, slot: Slot) -> Symbol {
         let Slot::Channel(Channel { from, to }) = slot else { return 0 };
-        let flag = |node, flag| if self.local(node).is_down() { flag } else { 0 };
-        (flag(from, link::SENDER_DOWN) | flag(to, link::RECEIVER_DOWN)).into()
+        (self.local(from).as_sender() | self.local(to).as_receiver()).into()
     }
 
     /// Whether `channel` has any of these [`link`](super::slot::link) flags.
-    pub(crate) fn link_has(&self, channel: Channel, flags: u8) -> bool {
+    pub(crate) fn link_has(&self, channel: Channel, flags: link::Flags) -> bool {
         self.word(Slot::Channel(channel))
             .next_back()
             .is_some_and(|link| link & Symbol::from(flags) != 0)
@@ -66,13 +67,41 @@ impl Row {
         self.0.iter().filter_map(|token| token.message())
     }
 
-    /// Writes the state after `step` into `next`, and says whether the step is enabled.
-    pub(crate) fn apply(&self, step: &Step, locals: &mut Locals, next: &mut Self) -> bool {
-        if step.needs_quiet && self.in_flight().next().is_some() {
+    /// The number of its zone, and the rest.
+    pub(crate) fn split_zone(&self) -> (Symbol, &[Token]) {
+        match self.0.split_last() {
+            Some((&Token { slot: Slot::Zone, symbol }, rest)) => (symbol, rest),
+            _ => (0, &self.0),
+        }
+    }
+
+    pub(super) fn set_zone(&mut self, symbol: Symbol) {
+        self.0.truncate(self.split_zone().1.len());
+        self.0.extend(Some(Token { slot: Slot::Zone, symbol }).filter(|token| token.is_listed()));
+    }
+
+    /// Writes the state after `part` of each operation of `step` into `next`, and says whether those
+    /// are enabled.
+    #[inline]
+    pub(super) fn apply(
+        &self,
+        step: &Step,
+        part: impl Fn(Op) -> Option<Op>,
+        locals: &mut Locals,
+        next: &mut Self,
+    ) -> bool {
+        if step.sweep == Some(Sweep::RequireQuiet) && self.in_flight().next().is_some() {
             return false;
         }
         next.0.clone_from(&self.0);
-        step.ops.iter().all(|&(slot, op)| next.operate(slot, op, locals))
+        let mut operate = |(slot, op)| part(op).is_none_or(|op| next.operate(slot, op, locals));
+        let Some(tick @ Sweep::Tick { .. }) = step.sweep else {
+            return step.ops.iter().copied().all(operate);
+        };
+        let mut ops: SmallVec<[_; 16]> =
+            self.0.iter().filter_map(|token| Some((token.slot, tick.op(token.slot)?))).collect();
+        ops.dedup();
+        ops.into_iter().all(&mut operate)
     }
 
     /// Runs `op` along the word in `slot`, and says whether it is enabled.
@@ -126,6 +155,8 @@ impl Hash for Token {
             Slot::Node(node) => [0, node, 0, 0],
             Slot::Spent(fault) => [1, fault as u8, 0, 0],
             Slot::Channel(Channel { from, to }) => [2, from, to, 0],
+            Slot::Clock(node, dial) => [3, node, dial as u8, (dial >> 8) as u8],
+            Slot::Zone => [4, 0, 0, 0],
         };
         hasher.write_u64(u64::from(u32::from_le_bytes(slot)) << 32 | u64::from(self.symbol));
     }
@@ -135,7 +166,7 @@ impl Token {
     fn is_listed(self) -> bool {
         match self.slot {
             Slot::Node(_) => true,
-            Slot::Spent(_) => self.symbol > 0,
+            Slot::Spent(_) | Slot::Clock(..) | Slot::Zone => self.symbol > 0,
             Slot::Channel(_) => {
                 self.message().is_some() || self.symbol & Symbol::from(link::SEVERED) != 0
             }

@@ -1,54 +1,99 @@
 //! The transition relation, worked out step by step as a search needs it.
 //!
 //! A handler is a pure function of one node's state and one input, so each distinct pair is run once
-//! and kept as a [`Step`]. The steps of nodes are made in `reactions`, and those of faults in `faults`.
+//! and kept as a [`Step`]. The steps of nodes are made in `reactions`, `timers` and `heartbeats`, and
+//! those of faults in `faults`.
 
+use super::clocks::Zones;
 use super::goal::Target;
-use super::handlers::{Call, Handlers, Value};
-use super::local::{Local, LocalId, Locals, Status};
-use super::purity::Audit;
+use super::handlers::{Handlers, Value};
+use super::local::{LocalId, Locals, Status, ValueId};
+use super::op::{Op, Wire};
+use super::purity::{Audit, Flaw};
 use super::row::Row;
-use super::slot::{Channel, MessageId, NodeIx, Op, Slot};
-use super::step::{Duty, Step, StepId};
-use crate::{Error, Network, Scenario, Start};
-use rustc_hash::FxHashMap;
+use super::slot::{Channel, DialId, MessageId, NodeIx, Slot, link};
+use super::start::Opening;
+use super::step::{Cause, Duty, Step, StepId, Sweep};
+use super::time::{Channels, Clocks, Delay, Dial, Semantics};
+use crate::spec::Micros;
+use crate::{Error, Network, Scenario};
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
+use stateright::actor::Id;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 pub(crate) struct Rules {
     pub scenario: Scenario,
+    pub semantics: Semantics,
     pub handlers: Box<dyn Handlers>,
     pub locals: Locals,
     pub steps: Vec<Step>,
-    pub initial: Row,
-    /// What the nodes sent as they started.
-    pub initial_sends: Vec<(Channel, MessageId)>,
-    /// Every cut and healing. They do not depend on any actor.
-    pub link_steps: Range<StepId>,
-    /// Whether some step leads past the protocol's bound.
-    pub meets_bound: bool,
-    /// Whether some step ends in a panic. No run need reach that step.
-    pub may_panic: bool,
+    pub starts: IndexMap<Row, Opening, FxBuildHasher>,
+    /// Every cut and healing, and the passing of time. They do not depend on any actor.
+    pub common_steps: Range<StepId>,
+    pub seen: Seen,
+    pub zones: Option<Zones>,
+    pub(super) wire: Wire,
+    pub(super) dials: IndexSet<(NodeIx, Dial), FxBuildHasher>,
     /// How many operations all the steps have.
     pub(super) ops: usize,
     pub(super) audit: Audit,
     own_steps: Vec<Option<Range<StepId>>>,
-    deliveries: FxHashMap<(LocalId, NodeIx, MessageId), StepId>,
+    deliveries: FxHashMap<(LocalId, NodeIx, MessageId), Range<StepId>>,
     mishaps: FxHashMap<(Channel, MessageId), Range<StepId>>,
 }
 
+/// What the handlers have done in the steps so far. No run need reach those steps.
+#[derive(Default)]
+pub(crate) struct Seen {
+    pub meets_bound: bool,
+    pub may_panic: bool,
+    /// The ids that have been sent to, and that no node has.
+    pub strays: BTreeSet<Id>,
+    /// The timers that fire as is declared of them.
+    pub declared: IndexSet<(NodeIx, ValueId), FxBuildHasher>,
+    /// The ends of the spans of the timers that run by the clock.
+    pub constants: BTreeSet<Micros>,
+    /// Whether one of those has no duration.
+    pub has_unstated_timer: bool,
+    /// Whether a watch goes by heartbeats.
+    pub has_watch: bool,
+}
+
 impl Rules {
-    pub(super) fn new(scenario: Scenario, handlers: Box<dyn Handlers>) -> Result<Self, Error> {
+    pub(super) fn new(
+        scenario: Scenario,
+        semantics: Semantics,
+        handlers: Box<dyn Handlers>,
+    ) -> Result<Self, Error> {
+        let ticks = match (semantics.clocks, semantics.delay.bound()) {
+            (Clocks::Ticks(unit), Some(delay)) => (delay + unit - 1) / unit,
+            _ => 0,
+        };
+        assert!(ticks <= MessageId::MOST_TICKS.into(), "the tick is chosen so that a delay fits");
+        let closed = if scenario.keeps_mail_for_the_dead() { 0 } else { link::RECEIVER_DOWN };
+        let wire = Wire {
+            unordered: scenario.network == Network::Unordered
+                || semantics.channels == Channels::Bag,
+            folds: semantics.channels != Channels::Exact,
+            repeats: false,
+            ticks: ticks as u8,
+            closed: (link::CUT | closed) as u8,
+        };
         let mut rules = Self {
             scenario,
+            semantics,
             handlers,
             locals: Locals::default(),
             steps: Vec::new(),
-            initial: Row::default(),
-            initial_sends: Vec::new(),
-            link_steps: 0..0,
-            meets_bound: false,
-            may_panic: false,
+            starts: IndexMap::default(),
+            common_steps: 0..0,
+            seen: Seen::default(),
+            zones: matches!(semantics.clocks, Clocks::Zones { .. }).then(Zones::new),
+            wire,
+            dials: IndexSet::default(),
             ops: 0,
             audit: Audit::default(),
             own_steps: Vec::new(),
@@ -56,40 +101,42 @@ impl Rules {
             mishaps: FxHashMap::default(),
         };
         rules.start()?;
-        rules.link_steps = rules.record(Self::add_link_steps);
+        rules.common_steps = rules.record(|rules| {
+            rules.add_link_steps();
+            if let Clocks::Ticks(_) = semantics.clocks {
+                let tick = Sweep::Tick { ages_messages: semantics.delay != Delay::Any };
+                rules.add_step(Cause::Wait, Vec::new()).sweep = Some(tick);
+            } else if rules.zones.is_some() && rules.scenario.pauses > 0 {
+                rules.add_step(Cause::Wait, Vec::new());
+            }
+        });
         Ok(rules)
-    }
-
-    fn start(&mut self) -> Result<(), Error> {
-        let settled = self.scenario.start == Some(Start::Settled);
-        let call = if settled { Call::Settle } else { Call::Start { storage: None } };
-        let off = |node| Local { node, status: Status::Down, storage: None, has_crashed: false };
-        let reactions: Vec<_> = self.nodes().map(|node| self.react(off(node), call)).collect();
-        self.initial = Row::of_nodes(reactions.iter().map(|reaction| reaction.local));
-        self.initial_sends = reactions.into_iter().flat_map(|reaction| reaction.sends).collect();
-        for &(channel, message) in &self.initial_sends {
-            let (slot, op) = self.push(channel, message);
-            self.initial.operate(slot, op, &mut self.locals);
-        }
-        if self.initial.is_beyond_bound() {
-            return Err(Error::new(
-                "a node starts outside the protocol's bound, so there is nothing to check",
-            ));
-        }
-        if self.initial.has_queue_over(self.scenario.longest_queue()) {
-            return Err(Error::new(
-                "the nodes send more than queue-limit messages on one channel as they start",
-            ));
-        }
-        Ok(())
     }
 
     pub fn nodes(&self) -> Range<NodeIx> {
         0..self.scenario.nodes as NodeIx
     }
 
+    /// Whether the steps so far may allow a run that is not real.
+    pub fn is_approximate(&self) -> bool {
+        match self.semantics.clocks {
+            _ if self.wire.folds => true,
+            Clocks::Ignored => !self.seen.constants.is_empty(),
+            Clocks::Ticks(_) => true,
+            Clocks::Zones { .. } => false,
+        }
+    }
+
+    /// Whether a channel that overflows may do so only because nothing limits how long a message waits,
+    /// or how often it is repeated.
+    pub fn may_fold(&self) -> bool {
+        let Scenario { pauses, losses, duplications, .. } = self.scenario;
+        let has_clocks = self.seen.has_unstated_timer || !self.seen.constants.is_empty();
+        has_clocks || pauses > 0 || losses.max(duplications) == Scenario::UNLIMITED
+    }
+
     pub fn is_unordered(&self) -> bool {
-        self.scenario.network == Network::Unordered
+        self.wire.unordered
     }
 
     pub fn step(&self, id: StepId) -> &Step {
@@ -105,26 +152,27 @@ impl Rules {
         let steps = self.record(|rules| {
             rules.add_timeouts(local);
             rules.add_choices(local);
-            rules.add_crash_or_recovery(local);
+            rules.add_heartbeat_steps(local);
+            rules.add_outages(local);
         });
         self.own_steps.resize(self.own_steps.len().max(index + 1), None);
         self.own_steps[index] = Some(steps.clone());
         steps
     }
 
-    /// The step in which a node receives `message`, if the node is up.
-    pub fn delivery(&mut self, local: LocalId, from: NodeIx, message: MessageId) -> Option<StepId> {
-        if let Some(&known) = self.deliveries.get(&(local, from, message)) {
-            return Some(known);
+    /// The steps in which `message` reaches a node.
+    pub fn delivery(&mut self, local: LocalId, from: NodeIx, message: MessageId) -> Range<StepId> {
+        if let Some(known) = self.deliveries.get(&(local, from, message)) {
+            return known.clone();
         }
-        let step = self.record(|rules| rules.add_delivery(local, from, message)).next()?;
-        self.deliveries.insert((local, from, message), step);
-        Some(step)
+        let steps = self.record(|rules| rules.add_delivery(local, from, message));
+        self.deliveries.insert((local, from, message), steps.clone());
+        steps
     }
 
     /// What the network can do to a message that could be delivered.
     pub fn mishaps(&mut self, channel: Channel, message: MessageId) -> Range<StepId> {
-        if self.scenario.losses + self.scenario.duplications == 0 {
+        if self.scenario.losses.max(self.scenario.duplications) == 0 {
             return 0..0;
         }
         if let Some(known) = self.mishaps.get(&(channel, message)) {
@@ -164,12 +212,19 @@ impl Rules {
         for &(channel, message) in &next_up {
             steps.extend(self.mishaps(channel, message));
         }
-        steps.extend(self.link_steps.clone());
+        steps.extend(self.common_steps.clone());
     }
 
     /// Writes the state after `step` into `next`, and says whether the step is enabled.
     pub fn apply(&mut self, row: &Row, step: StepId, next: &mut Row) -> bool {
-        row.apply(&self.steps[step as usize], &mut self.locals, next)
+        row.apply(&self.steps[step as usize], Some, &mut self.locals, next)
+            && (self.zones.is_none() || self.advance_zone(row, step as usize, next).is_some())
+    }
+
+    /// The duty of `step`, if in `row` it is enabled or only waits for its time. `scratch` is overwritten.
+    pub fn owed(&mut self, row: &Row, step: StepId, scratch: &mut Row) -> Option<Duty> {
+        let step = &self.steps[step as usize];
+        step.duty().filter(|_| row.apply(step, Op::guard, &mut self.locals, scratch))
     }
 
     /// Every enabled step with the state after it, which may lie past a bound.
@@ -187,10 +242,7 @@ impl Rules {
     pub fn duties(&mut self, row: &Row) -> Vec<Duty> {
         let (mut steps, mut next) = (Vec::new(), Row::default());
         self.candidates(row, &mut steps);
-        steps
-            .into_iter()
-            .filter_map(|step| self.step(step).duty().filter(|_| self.apply(row, step, &mut next)))
-            .collect()
+        steps.into_iter().filter_map(|step| self.owed(row, step, &mut next)).collect()
     }
 
     /// Whether `row` is within the protocol's bound and the queue limit.
@@ -206,26 +258,20 @@ impl Rules {
                 self.handlers.holds(claim, &nodes.collect::<SmallVec<[_; 8]>>()) == is
             }
             Target::Panic => {
-                self.may_panic && nodes.any(|local| matches!(local.status, Status::Panicked(_)))
+                self.seen.may_panic
+                    && nodes.any(|local| matches!(local.status, Status::Panicked(_)))
             }
-            Target::Traffic => false,
-        }
-    }
-
-    /// While waived, a step past the bound is no duty. Runs that would have to cross the bound
-    /// then end or circle at its edge, where a liveness search can see them.
-    pub fn waive_steps_past_bound(&mut self, is_waived: bool) {
-        for step in &mut self.steps {
-            step.is_waived =
-                is_waived && step.movement().is_some_and(|(.., to)| to == LocalId::BEYOND_BOUND);
+            Target::Traffic | Target::Bound => false,
         }
     }
 
     /// About how much memory the steps and the actor's values take.
     pub fn bytes(&self) -> usize {
         let steps = self.steps.capacity() * size_of::<Step>() + self.ops * size_of::<(Slot, Op)>();
-        let index = self.deliveries.capacity() * 20 + size_of_val(&self.own_steps[..]);
-        steps + index + self.locals.bytes() + self.handlers.bytes()
+        let index = self.deliveries.capacity() * 24 + size_of_val(&self.own_steps[..]);
+        let starts = self.starts.len() * 2 * size_of_val(&self.initial().0[..]);
+        let zones = self.zones.as_ref().map_or(0, |zones| zones.bytes);
+        steps + index + starts + zones + self.locals.bytes() + self.handlers.bytes()
     }
 
     /// How often a handler has run, as a measure of work.
@@ -233,13 +279,20 @@ impl Rules {
         self.audit.calls()
     }
 
-    /// A call that has given two different results, in words.
-    pub fn impure_handler(&self) -> Option<&str> {
-        self.audit.impure.as_deref()
+    /// Why no verdict on these steps can be trusted, if that is so.
+    pub fn flaw(&self) -> Option<Flaw> {
+        let is_full = self.handlers.messages() > MessageId::MOST
+            || self.dials.len() > usize::from(DialId::MAX / 16);
+        let flaw = self
+            .handlers
+            .broken_condition()
+            .map(Flaw::Condition)
+            .or_else(|| self.audit.flaw.clone());
+        flaw.or(is_full.then_some(Flaw::TooManyValues))
     }
 
-    /// Repeats the first calls, now that time has passed.
+    /// Repeats calls now that time has passed, and on the values that were taken for equal.
     pub fn audit_again(&mut self) {
-        self.audit.repeat_early_calls(&mut *self.handlers);
+        self.audit.rehearse(&mut *self.handlers);
     }
 }

@@ -1,7 +1,9 @@
 //! One transition, as operations on single slots.
 
 use super::local::{LocalId, ValueId};
-use super::slot::{Channel, MessageId, NodeIx, Op, Slot};
+use super::op::{Leaves, Op};
+use super::slot::{Channel, MessageId, NodeIx, Slot};
+use super::time::Dial;
 use serde::{Deserialize, Serialize};
 
 pub(crate) type StepId = u32;
@@ -11,28 +13,91 @@ pub(crate) struct Step {
     pub cause: Cause,
     /// Sorted by slot. Those on one slot happen in the order given.
     pub ops: Box<[(Slot, Op)]>,
-    /// Whether every channel must be empty as well.
-    pub needs_quiet: bool,
+    /// What it does to every clock and channel as well.
+    pub sweep: Option<Sweep>,
+    /// Whether its node crashes after so many of the handler's sends and saves.
+    pub tear: Option<Tear>,
     /// Whether it sends a message that counts for `terminates`, even into a closed channel.
     pub sends_traffic: bool,
     /// The timers that it sets and the choices that it offers. Each starts its wait afresh.
     pub restarts: Box<[Duty]>,
-    /// Whether its duty is set aside; see [`Rules::waive_steps_past_bound`](super::rules::Rules::waive_steps_past_bound).
-    pub is_waived: bool,
+    /// The clocks that it starts afresh, and those that must have run for long enough.
+    pub winds: Box<[(NodeIx, Dial)]>,
+    pub ripe: Box<[(NodeIx, Dial)]>,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Sweep {
+    RequireQuiet,
+    /// One tick passes. Messages age too, unless they can take any time.
+    Tick {
+        ages_messages: bool,
+    },
+}
+
+impl Sweep {
+    pub fn op(self, slot: Slot) -> Option<Op> {
+        match (self, slot) {
+            (Self::RequireQuiet, Slot::Channel(_)) => Some(Op::RequireEmpty),
+            (Self::Tick { ages_messages: true }, Slot::Channel(_)) => Some(Op::Age),
+            (Self::Tick { .. }, Slot::Clock(..)) => Some(Op::Tick),
+            _ => None,
+        }
+    }
+}
+
+/// What a handler does that outlasts its node.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Deed {
+    Send(Channel, MessageId),
+    Save(ValueId),
+}
+
+/// Where in a handler a node dies.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tear {
+    pub done: u32,
+    pub next: Deed,
 }
 
 /// Why a step happens.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(crate) enum Cause {
     Deliver(Channel, MessageId),
-    Timeout { node: NodeIx, timer: ValueId, firing: Firing },
-    Choose { node: NodeIx, key: ValueId, choice: ValueId },
+    /// A message reaches a node that is down.
+    Miss(Channel, MessageId),
+    Timeout {
+        node: NodeIx,
+        timer: ValueId,
+        firing: Firing,
+    },
+    Choose {
+        node: NodeIx,
+        key: ValueId,
+        choice: ValueId,
+    },
     Crash(NodeIx),
     Recover(NodeIx),
     Cut,
     Heal(Channel),
     Lose(Channel, MessageId),
     Duplicate(Channel, MessageId),
+    Pause(NodeIx),
+    Resume(NodeIx),
+    /// Delays to this node are short from now on.
+    Calm(NodeIx),
+    /// That heartbeats have stopped, or begun again, reaches a node.
+    Notice {
+        node: NodeIx,
+        peer: NodeIx,
+    },
+    /// A heartbeat ends a silence.
+    Heartbeat {
+        node: NodeIx,
+        peer: NodeIx,
+    },
+    /// One tick passes or, with zones, time starts again once all that was overdue is done.
+    Wait,
 }
 
 /// On what grounds a timer fires.
@@ -40,12 +105,14 @@ pub(crate) enum Cause {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Firing {
-    /// What it waits for can no longer happen.
+    /// Its time is up, or what it waits for can no longer happen.
     Due,
     /// A crash, cut or loss made it run out, although the peer can be reached again by now.
     Overtaking,
     /// It is too short: a fault.
     Early,
+    /// It is a watch that can run out between two heartbeats.
+    Impatient,
 }
 
 /// Something that a fair run cannot leave enabled for ever without doing it.
@@ -55,16 +122,21 @@ pub(crate) enum Duty {
     Deliver(Channel, Option<MessageId>),
     Fire(NodeIx, ValueId),
     Choose(NodeIx, ValueId),
+    Hear(NodeIx, NodeIx),
     Heal(Channel),
+    Resume(NodeIx),
+    Calm(NodeIx),
 }
 
 impl Step {
-    /// `None` for a fault or an overtaking timeout. Those never have to happen, and each can happen
-    /// only finitely often, so no cycle has one.
+    /// `None` for a step that never has to happen.
+    ///
+    /// Time is no duty. A cycle that honours every other keeps restarting each clock that could stop
+    /// time, so it can be run slowly enough for time to pass (Herbreteau and Srivathsan, 2011).
     pub fn duty(&self) -> Option<Duty> {
         match self.cause {
-            _ if self.is_waived => None,
-            Cause::Deliver(channel, message) => {
+            _ if self.tear.is_some() || self.leaves_remnant() => None,
+            Cause::Deliver(channel, message) | Cause::Miss(channel, message) => {
                 let unordered =
                     self.ops.iter().any(|(_, op)| matches!(op, Op::Take { unordered: true, .. }));
                 Some(Duty::Deliver(channel, unordered.then_some(message)))
@@ -72,8 +144,53 @@ impl Step {
             Cause::Timeout { node, timer, firing: Firing::Due } => Some(Duty::Fire(node, timer)),
             Cause::Choose { node, key, .. } => Some(Duty::Choose(node, key)),
             Cause::Heal(channel) => Some(Duty::Heal(channel)),
+            Cause::Resume(node) => Some(Duty::Resume(node)),
+            Cause::Calm(node) => Some(Duty::Calm(node)),
+            Cause::Notice { node, peer } | Cause::Heartbeat { node, peer } => {
+                Some(Duty::Hear(node, peer))
+            }
             _ => None,
         }
+    }
+
+    /// Whether it is a fault or the end of one. The worst case is counted from the last such step.
+    pub fn is_disturbance(&self) -> bool {
+        match self.cause {
+            Cause::Crash(_)
+            | Cause::Recover(_)
+            | Cause::Cut
+            | Cause::Heal(_)
+            | Cause::Lose(..)
+            | Cause::Duplicate(..)
+            | Cause::Pause(_)
+            | Cause::Resume(_)
+            | Cause::Calm(_)
+            | Cause::Timeout { firing: Firing::Early, .. } => true,
+            _ => self.tear.is_some(),
+        }
+    }
+
+    /// Whether a run can take it for ever. Faults stop in the end, and so does what they excuse.
+    pub fn can_recur(&self) -> bool {
+        !self.is_disturbance()
+            && !self.leaves_remnant()
+            && !matches!(self.cause, Cause::Timeout { firing: Firing::Overtaking, .. })
+    }
+
+    fn leaves_remnant(&self) -> bool {
+        self.ops.iter().any(|(_, op)| matches!(op, Op::Take { leaves: Leaves::Remnant, .. }))
+    }
+
+    /// Whether only the clocks notice it.
+    pub fn is_silent(&self) -> bool {
+        matches!(
+            self.cause,
+            Cause::Calm(_) | Cause::Notice { .. } | Cause::Heartbeat { .. } | Cause::Wait
+        )
+    }
+
+    pub fn crosses_bound(&self) -> bool {
+        self.movement().is_some_and(|(.., to)| to == LocalId::BEYOND_BOUND)
     }
 
     /// The duties that are not neglected by a run that takes this step again and again. A timer

@@ -2,14 +2,16 @@
 
 use super::handlers::Value;
 use super::local::{Local, Status};
+use super::op::Op;
 use super::row::Row;
 use super::rules::Rules;
-use super::slot::{Channel, MessageId, Op, Slot, link};
-use super::step::{Cause, Firing, StepId};
+use super::slot::{Channel, MessageId, NodeIx, Slot, link};
+use super::step::{Cause, Deed, Firing, StepId, Tear};
 use crate::text::list;
 use crate::{Sketch, Timeout};
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use std::time::Duration;
 
 /// One thing that happens in a run. Nodes are given by id, and the actor's values as text.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -25,7 +27,7 @@ pub enum Event {
     Timeout { node: usize, timer: String, peers: Vec<usize>, watch: bool, firing: Firing },
     /// A node makes the random choice that it offered under `key`.
     Choose { node: usize, key: String, choice: String },
-    /// A node stops, and loses its inbox.
+    /// A node stops.
     Crash { node: usize },
     /// A node starts again from its storage.
     Recover { node: usize },
@@ -37,6 +39,29 @@ pub enum Event {
     Lose(Envelope),
     /// A message in flight becomes two.
     Duplicate(Envelope),
+    /// A message reaches a node that is down, and is lost.
+    Miss(Envelope),
+    /// A node crashes in the handler that runs `during` another event.
+    Torn { during: Box<Event>, death: Death },
+    /// Every node starts, and these crash in `on_start`.
+    TornStart { deaths: Vec<Death> },
+    /// A node stands still, and keeps its state and its inbox.
+    Pause { node: usize },
+    /// A paused node goes on.
+    Resume { node: usize },
+    /// Something that only the clocks notice. Reports and saved runs leave it out.
+    Silent { words: String },
+}
+
+/// Where in a handler a node crashes.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub struct Death {
+    /// The node.
+    pub node: usize,
+    /// How many sends and saves the handler has done.
+    pub done: usize,
+    /// What it would have done next, such as "sends Vote to 1".
+    pub before: String,
 }
 
 /// A message between two nodes.
@@ -55,6 +80,8 @@ pub struct Envelope {
 pub struct Moment {
     /// What happened.
     pub event: Event,
+    /// When, if anything in the run goes by the clock.
+    pub time: Option<Duration>,
     /// What was sent in response and is now in flight.
     pub sent: Vec<Envelope>,
     /// What was sent in response to a node that is down or cut off.
@@ -87,13 +114,35 @@ impl Event {
             | Self::Timeout { node, .. }
             | Self::Choose { node, .. }
             | Self::Crash { node }
-            | Self::Recover { node } => Some(node),
-            Self::Start
-            | Self::Cut { .. }
-            | Self::Heal { .. }
-            | Self::Lose(_)
-            | Self::Duplicate(_) => None,
+            | Self::Recover { node }
+            | Self::Pause { node }
+            | Self::Resume { node }
+            | Self::Torn { death: Death { node, .. }, .. } => Some(node),
+            _ => None,
         }
+    }
+
+    /// The event without any crash that cuts it short.
+    pub fn whole(&self) -> &Self {
+        match self {
+            Self::Torn { during, .. } => during,
+            Self::TornStart { .. } => &Self::Start,
+            _ => self,
+        }
+    }
+
+    /// The nodes that crash in a handler.
+    pub fn deaths(&self) -> &[Death] {
+        match self {
+            Self::Torn { death, .. } => std::slice::from_ref(death),
+            Self::TornStart { deaths } => deaths,
+            _ => &[],
+        }
+    }
+
+    /// The node that crashes after the start, in a handler or between two.
+    pub fn victim(&self) -> Option<usize> {
+        self.node().filter(|_| matches!(self, Self::Crash { .. } | Self::Torn { .. }))
     }
 }
 
@@ -109,6 +158,7 @@ impl fmt::Display for Event {
                     Firing::Due => "",
                     Firing::Overtaking => " (after the earlier fault)",
                     Firing::Early => " (too early)",
+                    Firing::Impatient => " (the next is still on its way)",
                 };
                 match list(peers) {
                     peers if peers.is_empty() => {
@@ -138,7 +188,23 @@ impl fmt::Display for Event {
             Self::Heal { nodes: [a, b] } => write!(f, "the link between {a} and {b} heals"),
             Self::Lose(envelope) => write!(f, "{envelope} is lost"),
             Self::Duplicate(envelope) => write!(f, "{envelope} is duplicated"),
+            Self::Miss(envelope) => write!(f, "{envelope} finds it down, and is lost"),
+            Self::Torn { during, death } => write!(f, "{during}, and {death}"),
+            Self::TornStart { deaths } => {
+                write!(f, "{}", Self::Start)?;
+                deaths.iter().try_for_each(|death| write!(f, "; node {} {death}", death.node))
+            }
+            Self::Pause { node } => write!(f, "node {node} pauses"),
+            Self::Resume { node } => write!(f, "node {node} resumes"),
+            Self::Silent { words } => f.write_str(words),
         }
+    }
+}
+
+/// Words that follow "node 2".
+impl fmt::Display for Death {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "crashes before it {}", self.before)
     }
 }
 
@@ -161,6 +227,36 @@ impl fmt::Display for Standing {
 
 impl Rules {
     pub fn event(&self, step: StepId) -> Event {
+        let whole = self.whole_event(step);
+        match self.step(step).tear.zip(whole.node()) {
+            Some((tear, node)) => {
+                Event::Torn { during: Box::new(whole), death: self.death(node as NodeIx, tear) }
+            }
+            None => whole,
+        }
+    }
+
+    /// What has happened if a run starts from `row`.
+    pub fn opening(&self, row: &Row) -> Event {
+        let deaths = self.starts.get(row).into_iter().flat_map(|opening| &opening.deaths);
+        match deaths.map(|&(node, tear)| self.death(node, tear)).collect::<Vec<_>>() {
+            deaths if deaths.is_empty() => Event::Start,
+            deaths => Event::TornStart { deaths },
+        }
+    }
+
+    fn death(&self, node: NodeIx, Tear { done, next }: Tear) -> Death {
+        let before = match next {
+            Deed::Send(channel, message) => {
+                format!("sends {} to {}", self.handlers.words(Value::Message(message)), channel.to)
+            }
+            Deed::Save(_) => "saves".into(),
+        };
+        Death { node: node.into(), done: done as usize, before }
+    }
+
+    fn whole_event(&self, step: StepId) -> Event {
+        let silent = |words| Event::Silent { words };
         let words = |value| self.handlers.words(value);
         match self.step(step).cause {
             Cause::Deliver(channel, message) => Event::Deliver(self.envelope((channel, message))),
@@ -183,11 +279,22 @@ impl Rules {
             Cause::Recover(node) => Event::Recover { node: node.into() },
             Cause::Cut => {
                 let cut = self.step(step).ops.iter().filter_map(|op| match op {
-                    (Slot::Channel(channel), Op::Raise(link::CUT)) => Some(ends(*channel)),
+                    (Slot::Channel(channel), Op::Close(link::CUT)) => Some(ends(*channel)),
                     _ => None,
                 });
                 Event::Cut { links: cut.collect() }
             }
+            Cause::Miss(channel, message) => Event::Miss(self.envelope((channel, message))),
+            Cause::Pause(node) => Event::Pause { node: node.into() },
+            Cause::Resume(node) => Event::Resume { node: node.into() },
+            Cause::Calm(node) => silent(format!("delays to node {node} are short from now on")),
+            Cause::Notice { node, peer } => {
+                silent(format!("the change in heartbeats from {peer} reaches node {node}"))
+            }
+            Cause::Heartbeat { node, peer } => {
+                silent(format!("node {node} hears a heartbeat from {peer} again"))
+            }
+            Cause::Wait => silent("time passes".into()),
             Cause::Heal(pair) => Event::Heal { nodes: ends(pair) },
             Cause::Lose(channel, message) => Event::Lose(self.envelope((channel, message))),
             Cause::Duplicate(channel, message) => {
@@ -198,10 +305,13 @@ impl Rules {
 
     /// The moment at which `step`, or else the start, has led to `row`.
     pub fn moment(&self, step: Option<StepId>, row: &Row) -> Moment {
-        let sends = step
-            .map_or_else(|| self.initial_sends.clone(), |step| self.step(step).sends().collect());
-        let (undeliverable, sent): (Vec<_>, Vec<_>) =
-            sends.into_iter().partition(|&(channel, _)| row.link_has(channel, link::CLOSED));
+        let sends = match step {
+            Some(step) => self.step(step).sends().collect(),
+            None => self.starts.get(row).map(|opening| opening.sends.clone()).unwrap_or_default(),
+        };
+        let (undeliverable, sent): (Vec<_>, Vec<_>) = sends
+            .into_iter()
+            .partition(|&(channel, _)| row.link_has(channel, self.wire.closed.into()));
         let envelopes =
             |messages: Vec<_>| messages.into_iter().map(|message| self.envelope(message)).collect();
         let mut in_flight: Vec<Envelope> = envelopes(row.in_flight().collect());
@@ -213,7 +323,8 @@ impl Rules {
         let is_cut =
             |channel: &Channel| self.scenario.partitions > 0 && row.link_has(*channel, link::CUT);
         Moment {
-            event: step.map_or(Event::Start, |step| self.event(step)),
+            event: step.map_or_else(|| self.opening(row), |step| self.event(step)),
+            time: None,
             sent: envelopes(sent),
             undeliverable: envelopes(undeliverable),
             nodes: row.locals().map(|local| self.standing(&self.locals[local])).collect(),

@@ -9,10 +9,12 @@ mod outputs;
 mod scenario_files;
 mod script;
 mod semantics;
+mod time;
+mod values;
 mod verify;
 mod workloads;
 
-use hustings::{Engine, Options, Report, System};
+use hustings::{Checkable, Engine, Options, Protocol, Report, Scenario, System};
 use std::path::Path;
 
 /// What a run of the binary gave.
@@ -47,6 +49,23 @@ fn hustings(line: &str) -> Run {
 fn on_both_engines(system: impl Fn() -> System) -> [Report; 2] {
     [Engine::Symbolic, Engine::Stateright]
         .map(|engine| system().check(&Options { engine, ..Options::default() }))
+}
+
+/// The report of the default engine, whose verdicts the other must share.
+#[track_caller]
+fn check<A: Checkable>(protocol: &Protocol<A>, scenario: &Scenario) -> Report {
+    let [ours, twin] = on_both_engines(|| protocol.system(scenario).unwrap());
+    let verdicts = |report: &Report| Vec::from_iter(report.properties.iter().map(|it| it.verdict));
+    assert_eq!(
+        (ours.verdict(), verdicts(&ours)),
+        (twin.verdict(), verdicts(&twin)),
+        "{ours}\n{twin}"
+    );
+    ours
+}
+
+fn nodes(nodes: usize) -> Scenario {
+    Scenario { nodes, ..Scenario::default() }
 }
 
 /// Asserts that `text` has each of `parts`, in order.

@@ -3,6 +3,8 @@
 use hustings::{Condition, Protocol};
 use stateright::actor::{Actor, Id, Out, model_timeout};
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
+use std::time::Duration;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Input {
@@ -66,4 +68,22 @@ impl Actor for Script {
     fn on_random(&self, id: Id, state: &mut Cow<u32>, choice: &u32, o: &mut Out<Self>) {
         self.step(id, state, Input::Random(*choice), o);
     }
+}
+
+pub fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+/// Sets a timer that runs for so many milliseconds.
+pub fn arm_for(o: &mut Out<Script>, timer: u32, millis: RangeInclusive<u64>) {
+    o.set_timer(timer, ms(*millis.start())..ms(*millis.end()));
+}
+
+/// At most one node is in `state`.
+pub fn at_most_one_is(state: u32) -> Condition<Script> {
+    Condition::fold(
+        0,
+        move |&count, node| 2.min(count + u8::from(node.state == Some(&state))),
+        |&count| count < 2,
+    )
 }

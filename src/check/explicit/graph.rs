@@ -48,14 +48,14 @@ impl Graph {
     /// Its parent, and where its two lists start.
     const BYTES_PER_ROW: usize = 28;
 
-    pub fn new(initial: &Row) -> Self {
+    pub fn new<'a>(starts: impl Iterator<Item = &'a Row>) -> Self {
         let mut graph = Self {
             rows: Lists::new(),
             ids: HashTable::new(),
             parents: Vec::new(),
             edges: Lists::new(),
         };
-        graph.insert(initial, None);
+        starts.for_each(|row| _ = graph.insert(row, None));
         graph
     }
 
@@ -114,7 +114,8 @@ impl Graph {
             let (parent, step) = self.parents[id as usize]?;
             Some((step, self.row(std::mem::replace(&mut id, parent))))
         });
-        Run::backwards(self.row(0), way)
+        let way: Vec<_> = way.collect();
+        Run::backwards(self.row(id), way)
     }
 
     pub fn bytes(&self) -> usize {

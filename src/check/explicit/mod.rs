@@ -1,6 +1,7 @@
 //! The explicit state graph: breadth-first search for safety, and its strongly connected components
 //! for liveness. This is the simple twin of the symbolic engine.
 
+mod cover;
 mod cycles;
 mod graph;
 
@@ -10,14 +11,15 @@ use crate::Ending;
 use crate::system::goal::{Kind, Target};
 use crate::system::row::Row;
 use crate::system::rules::Rules;
+use cover::Cover;
 use graph::{Graph, RowId};
 
 /// A breadth-first search that can be continued.
 pub(super) struct GraphSearch {
-    /// Its edges are the steps that have a duty, which are the only ones on cycles. They are kept
+    /// Its edges are the steps that can recur, which are the only ones on cycles. They are kept
     /// only while some liveness goal is open.
     graph: Graph,
-    overflowed: bool,
+    cover: Option<Cover>,
     meter: Meter,
 }
 
@@ -33,15 +35,33 @@ impl GraphSearch {
 
     pub fn new(rules: &Rules, guard: &Guard, findings: &mut Findings) -> Self {
         let search =
-            Self { graph: Graph::new(&rules.initial), overflowed: false, meter: guard.meter() };
-        search.inspect(
-            rules,
-            (0, &rules.initial),
-            &mut Self::sought(findings),
-            Ending::State,
-            findings,
-        );
+            Self { graph: Graph::new(rules.starts.keys()), cover: None, meter: guard.meter() };
+        let mut sought = Self::sought(findings);
+        for start in (0..).zip(rules.starts.keys()) {
+            search.inspect(rules, start, &mut sought, Ending::State, findings);
+        }
         search
+    }
+
+    /// A search over zones that passes over those that lie within others.
+    pub fn covering(rules: &Rules, guard: &Guard, findings: &mut Findings) -> Self {
+        Self { cover: Some(Cover::new(rules, findings)), ..Self::new(rules, guard, findings) }
+    }
+
+    /// Whether the stopwatch has turned out too short to decide some liveness goal.
+    pub fn is_outrun(&self) -> bool {
+        self.cover.as_ref().is_some_and(Cover::is_outrun)
+    }
+
+    fn work(&self, rules: &Rules) -> u64 {
+        let zones = rules.zones.as_ref().map_or(0, |zones| zones.work);
+        Self::WORK_PER_HANDLER * rules.handler_calls()
+            + zones
+            + self.cover.as_ref().map_or(0, |it| it.work / 4)
+    }
+
+    fn poll(&mut self) -> Result<(), Stop> {
+        self.meter.poll(self.graph.bytes() + self.cover.as_ref().map_or(0, |cover| cover.bytes))
     }
 
     fn sought(findings: &Findings) -> Sought {
@@ -89,10 +109,14 @@ impl GraphSearch {
         findings.count_at_least(self.graph.found().into());
         expanded?;
         if self.is_complete() {
-            findings.finish_counting(self.overflowed);
+            findings.is_counted = true;
             findings.rule_out(|kind| kind != Kind::Liveness);
         }
-        if !findings.is_settled() {
+        if let Some(cover) = &mut self.cover {
+            if findings.is_counted {
+                cover.conclude(&self.graph, findings);
+            }
+        } else if !findings.is_settled() {
             self.graph.find_fair_cycles(rules, guard, findings)?;
             if self.is_complete() {
                 findings.rule_out(|kind| kind == Kind::Liveness);
@@ -112,46 +136,65 @@ impl GraphSearch {
             (Self::sought(findings), findings.open(|kind| kind == Kind::Liveness));
         let (mut next, mut candidates, mut work, mut stored) = (Row::default(), Vec::new(), 0, 0);
         while !self.is_complete() && work < effort {
-            let (from, calls) = (self.graph.expanded(), rules.handler_calls());
+            let (from, calls, worked) =
+                (self.graph.expanded(), rules.handler_calls(), self.work(rules));
+            if self.cover.as_ref().is_some_and(|cover| cover.is_covered(from)) {
+                self.graph.finish_expanding();
+                continue;
+            }
             let (row, goals) = (self.graph.row(from), sought.len() + liveness.len());
+            let is_timed = self.cover.as_mut().is_some_and(|cover| cover.time_row(rules, &row));
             let mut is_end_state = true;
             rules.candidates(&row, &mut candidates);
             for &step in &candidates {
                 if !rules.apply(&row, step, &mut next) {
                     continue;
                 }
-                let has_duty = rules.step(step).duty().is_some();
-                is_end_state &= !has_duty;
-                if !rules.admits(&next) {
-                    self.overflowed |= !next.is_beyond_bound();
+                is_end_state &= rules.step(step).duty().is_none();
+                if next.is_beyond_bound() {
+                    for (goal, _) in sought.extract_if(.., |(_, target)| *target == Target::Bound) {
+                        findings.reach(goal, Some(self.graph.run_to(from)));
+                    }
                     continue;
+                } else if !rules.admits(&next) {
+                    findings.overflowed = true;
+                    continue;
+                } else if let Some(cover) = &mut self.cover {
+                    if is_timed {
+                        cover.time_step(rules, (from, &row), step, &next);
+                    }
+                    if self.graph.id(&next).is_some()
+                        || !cover.admit(rules, &next, self.graph.found())
+                    {
+                        continue;
+                    }
                 }
                 let (to, is_new) = self.graph.insert(&next, Some((from, step)));
                 stored += if is_new { next.0.len() } else { 0 };
                 if stored > Self::TOKENS_BETWEEN_POLLS {
                     stored = 0;
-                    self.meter.poll(self.graph.bytes())?;
+                    self.poll()?;
                 }
                 // Conditions see only the nodes, and those of `row` have been inspected.
                 if is_new && !next.locals().eq(row.locals()) {
                     self.inspect(rules, (to, &next), &mut sought, Ending::State, findings);
                 }
-                if has_duty && !liveness.is_empty() {
+                if !liveness.is_empty() && self.cover.is_none() && rules.step(step).can_recur() {
                     self.graph.add_edge(to, step);
                 }
             }
             self.graph.finish_expanding();
-            if is_end_state {
+            // A timer that is not yet ripe is owed all the same.
+            if is_end_state && !liveness.is_empty() && rules.duties(&row).is_empty() {
                 self.inspect(rules, (from, &row), &mut liveness, Ending::EndState, findings);
             }
 
             let calls = rules.handler_calls() - calls;
-            work += Self::WORK_PER_STEP * (1 + candidates.len() as u64)
-                + Self::WORK_PER_HANDLER * calls;
+            work += Self::WORK_PER_STEP * (1 + candidates.len() as u64) + self.work(rules) - worked;
             if self.graph.found() > RowId::MAX / 2 {
                 return Err(guard.out_of_memory());
             } else if calls > 0 || from.is_multiple_of(256) {
-                self.meter.poll(self.graph.bytes())?;
+                self.poll()?;
                 guard.poll_with(rules)?;
             }
             if sought.len() + liveness.len() < goals && findings.is_done() {

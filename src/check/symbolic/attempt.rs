@@ -19,7 +19,7 @@ pub(super) struct Attempt {
     forest: Forest,
     relations: Relations,
     known: Known,
-    /// What each round starts from, if not the initial row.
+    /// What each round starts from, if not the first rows.
     saved: Option<Set>,
 }
 
@@ -35,7 +35,7 @@ impl Attempt {
         let is_channel = layout.slots.iter().map(|slot| matches!(slot, Slot::Channel(_))).collect();
         let forest = Forest::new(is_channel, guard.clone(), collect_at);
         let mut relations = Relations::new();
-        let known = Known::new(relations.empty(), guard.meter());
+        let known = Known::new(&mut relations, guard.meter());
         Self {
             order,
             reached: Set::EMPTY,
@@ -58,18 +58,25 @@ impl Attempt {
         self.forest.work
     }
 
+    pub fn is_complete(&self) -> bool {
+        self.known.is_complete
+    }
+
     /// Saturates for about `effort`, and says whether this layout has gone as far as it can.
     ///
     /// Each round starts over and finds its way back through the cache. Going on from the ragged,
     /// partial set would be slower, and is done only when the cache has had to be freed.
     pub fn advance(&mut self, rules: &mut Rules, effort: u64) -> Stoppable<bool> {
+        if self.known.is_complete {
+            return Ok(true);
+        }
         let (mut saved, pause_at) = (self.saved, self.work().saturating_add(effort));
         let mut engine = self.engine(rules);
         engine.pause_at = pause_at;
-        engine.add_steps(engine.rules.link_steps.clone())?;
+        engine.add_steps(engine.rules.common_steps.clone())?;
         let reached = loop {
             let start = saved.map_or_else(
-                || engine.layout.singleton(engine.forest, &engine.rules.initial),
+                || engine.layout.set_of(engine.forest, engine.rules.starts.keys()),
                 Ok,
             )?;
             let mut reached = engine.reach(start)?;

@@ -6,7 +6,7 @@
 use super::Engine;
 use super::cache::Tag;
 use super::forest::{Closure, Edge, Level, Set, Stoppable};
-use super::relation::Relation;
+use super::relation::{Relation, Relations};
 use crate::check::limits::Meter;
 use crate::system::local::LocalId;
 use crate::system::slot::{Channel, MessageId, NodeIx, Slot, Symbol};
@@ -18,6 +18,8 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 pub(super) struct Known {
     /// Every step that has been added.
     pub all: Relation,
+    /// Those that cross the protocol's bound.
+    pub crossing: Relation,
     pub steps: Vec<StepId>,
     /// Whether saturation has ended, so that no step is left to discover.
     pub is_complete: bool,
@@ -35,9 +37,10 @@ pub(super) struct Known {
 }
 
 impl Known {
-    pub fn new(all: Relation, meter: Meter) -> Self {
+    pub fn new(relations: &mut Relations, meter: Meter) -> Self {
         Self {
-            all,
+            all: relations.empty(),
+            crossing: relations.empty(),
             steps: Vec::new(),
             is_complete: false,
             overflows: 0,
@@ -79,6 +82,9 @@ impl Engine<'_> {
             self.known.is_added[id as usize] = true;
             self.known.steps.push(id);
             self.relations.add(self.known.all, step, self.layout);
+            if step.crosses_bound() {
+                self.relations.add(self.known.crossing, step, self.layout);
+            }
             self.forest.spend(Self::WORK_PER_STEP)?;
             self.known.meter.poll(self.relations.bytes() + self.known.paired.capacity() * 13)?;
             self.forest.guard.poll_with(self.rules)?;
@@ -109,7 +115,7 @@ impl Engine<'_> {
         match self.layout.slot(level) {
             Slot::Node(node) => self.discover_at_node(level, node, edge),
             Slot::Channel(channel) => self.discover_at_channel(level, channel, edge),
-            Slot::Spent(_) => Ok(()),
+            _ => Ok(()),
         }
     }
 

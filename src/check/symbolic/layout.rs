@@ -1,6 +1,7 @@
 //! Which slot lies on which level. This order decides the size of every diagram.
 
 use super::forest::{Forest, Level, Set, Stoppable};
+use crate::Scenario;
 use crate::system::row::Row;
 use crate::system::rules::Rules;
 use crate::system::slot::{Channel, NodeIx, Slot, Symbol};
@@ -8,29 +9,40 @@ use crate::system::step::Step;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use std::cmp::{Ordering, Reverse};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-/// The channels that known steps use. The others stay out of the diagrams, so that a ring of 100
+/// The channels and clocks that known steps use. The others stay out of the diagrams, so that a ring of 100
 /// nodes has 100 channels and not 10,000.
 #[derive(Default)]
 pub(super) struct Wiring {
     /// How many steps use each channel.
     uses: BTreeMap<Channel, u32>,
+    clocks: BTreeSet<Slot>,
     steps_read: usize,
+    has_read_starts: bool,
 }
 
 impl Wiring {
-    /// Reads the steps made since last time, and says whether they use a new channel.
+    /// Reads the steps made since last time, and says whether they use a new channel or clock.
     pub fn update(&mut self, rules: &Rules) -> bool {
-        let known = self.uses.len();
-        for (channel, _) in rules.initial.in_flight() {
-            self.uses.entry(channel).or_default();
+        let known = self.uses.len() + self.clocks.len();
+        if !std::mem::replace(&mut self.has_read_starts, true) {
+            rules.starts.keys().flat_map(|row| &row.0).for_each(|token| self.note(token.slot, 0));
         }
-        for channel in rules.steps[self.steps_read..].iter().flat_map(channels_used_by) {
-            *self.uses.entry(channel).or_default() += 1;
-        }
+        rules.steps[self.steps_read..]
+            .iter()
+            .flat_map(slots_used_by)
+            .for_each(|slot| self.note(slot, 1));
         self.steps_read = rules.steps.len();
-        self.uses.len() > known
+        self.uses.len() + self.clocks.len() > known
+    }
+
+    fn note(&mut self, slot: Slot, uses: u32) {
+        match slot {
+            Slot::Channel(channel) => *self.uses.entry(channel).or_default() += uses,
+            Slot::Clock(..) => _ = self.clocks.insert(slot),
+            _ => {}
+        }
     }
 
     /// The orders of the nodes that are worth trying. The best can be a hundred times faster than
@@ -56,9 +68,11 @@ impl Wiring {
     }
 }
 
-fn channels_used_by(step: &Step) -> impl Iterator<Item = Channel> {
+/// The channels and clocks that `step` needs.
+fn slots_used_by(step: &Step) -> impl Iterator<Item = Slot> {
     step.ops.iter().filter_map(|&(slot, op)| match slot {
-        Slot::Channel(channel) if !op.is_idle_on_unused_channel() => Some(channel),
+        Slot::Channel(_) if !op.is_idle_on_unused_channel() => Some(slot),
+        Slot::Clock(..) => Some(slot),
         _ => None,
     })
 }
@@ -73,7 +87,7 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// The budgets, and then each node in `order` with the channels between it and later nodes.
+    /// The budgets, and then each node in `order` with its clocks and the channels between it and later nodes.
     ///
     /// The two directions of a pair stay together, farthest peer first. A channel with no reverse that
     /// leads to a later node goes above its sender, where saturation can append to it all at once.
@@ -83,6 +97,7 @@ impl Layout {
             places[usize::from(node)] = place;
         }
         let mut body: Vec<_> = rules.nodes().map(Slot::Node).collect();
+        body.extend(&wiring.clocks);
         body.extend(wiring.uses.keys().copied().map(Slot::Channel));
         body.sort_by_key(|&slot| match slot {
             Slot::Channel(channel) => {
@@ -95,10 +110,16 @@ impl Layout {
                     from > to,
                 )
             }
-            Slot::Node(node) => (places[usize::from(node)], Ordering::Equal, Reverse(0), false),
-            Slot::Spent(_) => unreachable!("budgets are not sorted"),
+            Slot::Node(node) | Slot::Clock(node, _) => {
+                (places[usize::from(node)], Ordering::Equal, Reverse(0), false)
+            }
+            Slot::Spent(_) | Slot::Zone => unreachable!("the body has no such slot"),
         });
-        let budgets = rules.scenario.budgets().map(|(fault, _)| Slot::Spent(fault));
+        let budgets = rules
+            .scenario
+            .budgets()
+            .filter(|&(_, budget)| budget != Scenario::UNLIMITED)
+            .map(|(fault, _)| Slot::Spent(fault));
         let slots: Vec<_> = budgets.chain(body).collect();
         let levels: FxHashMap<_, _> = slots.iter().copied().zip(0..).collect();
         let mut last_inbox = vec![0; order.len()];
@@ -125,7 +146,7 @@ impl Layout {
     }
 
     pub fn has_room_for(&self, step: &Step) -> bool {
-        channels_used_by(step).all(|channel| self.levels.contains_key(&Slot::Channel(channel)))
+        slots_used_by(step).all(|slot| self.levels.contains_key(&slot))
     }
 
     /// The path that spells `row`.
@@ -134,10 +155,18 @@ impl Layout {
         levels.flat_map(|(level, &slot)| row.word(slot).map(move |symbol| (level as Level, symbol)))
     }
 
-    pub fn singleton(&self, forest: &mut Forest, row: &Row) -> Stoppable {
-        self.spell(row)
-            .rev()
-            .try_fold(Set::END, |child, (level, symbol)| forest.single(level, symbol, child))
+    pub fn set_of<'a>(
+        &self,
+        forest: &mut Forest,
+        rows: impl IntoIterator<Item = &'a Row>,
+    ) -> Stoppable {
+        rows.into_iter().try_fold(Set::EMPTY, |set, row| {
+            let path = self
+                .spell(row)
+                .rev()
+                .try_fold(Set::END, |child, (level, symbol)| forest.single(level, symbol, child))?;
+            forest.union(set, path)
+        })
     }
 
     pub fn contains(&self, forest: &Forest, set: Set, row: &Row) -> bool {

@@ -11,11 +11,12 @@ use crate::run::{Ending, Run};
 use crate::system::goal::{Kind, Target};
 use crate::system::local::LocalId;
 use crate::system::slot::NodeIx;
-use crate::system::step::{Duty, Step, StepId};
+use crate::system::step::{Cause, Duty, Step, StepId};
+use crate::system::time::Clocks;
 use indexmap::IndexSet;
 use std::collections::{BTreeMap, BTreeSet};
 
-type Add = fn(&mut Relations, Relation, &Step, &Layout);
+pub(super) type Add = fn(&mut Relations, Relation, &Step, &Layout);
 
 /// The steps that might form cycles while a fixed set of nodes is down.
 struct Cycles {
@@ -32,61 +33,77 @@ impl Engine<'_> {
         if findings.open(|kind| kind == Kind::Liveness).is_empty() {
             return Ok(());
         }
-        let (initial, known) = (self.rules.initial.clone(), self.known.steps.clone());
+        let known = self.known.steps.clone();
         let obligatory = self.relation(&known, Relations::add_guard, |step| step.duty().is_some());
         let end_states = self.stuck(reachable, obligatory)?;
         for (goal, target) in findings.open(|kind| kind == Kind::Liveness) {
             let bad = self.select(end_states, target)?;
             if bad != Set::EMPTY {
                 findings.reach(goal, None);
-                findings.reach(goal, Some(self.path_into(&initial, bad)?.ending(Ending::EndState)));
+                findings.reach(
+                    goal,
+                    Some(self.path_into(None, bad, reachable)?.ending(Ending::EndState)),
+                );
             }
         }
 
         let on_cycles = cycle_steps(self.rules, &known, None);
+        let mut rows = reachable;
+        if let Clocks::Ticks(unit) = self.rules.semantics.clocks
+            && (findings.longest.is_some() || !on_cycles.is_empty())
+        {
+            rows = self.time_liveness(reachable, unit, findings)?;
+        }
         if !on_cycles.is_empty() && !findings.open(|kind| kind == Kind::Liveness).is_empty() {
-            self.find_fair_cycles(reachable, &on_cycles, findings)?;
+            self.find_fair_cycles(reachable, rows, &on_cycles, findings)?;
         }
         findings.rule_out(|kind| kind == Kind::Liveness);
         Ok(())
     }
 
-    /// Looks for cycles of `candidates`, for each set of dead nodes in turn.
+    /// Looks for cycles of `candidates` among `rows`, for each set of dead nodes in turn.
     fn find_fair_cycles(
         &mut self,
         reachable: Set,
+        rows: Set,
         candidates: &[StepId],
         findings: &mut Findings,
     ) -> Stoppable<()> {
         let (known, mut all_duties) = (self.known.steps.clone(), None);
-        let clusters = self.project(reachable)?;
+        let clusters = self.project(rows)?;
         for down in self.outages(clusters)? {
             self.forest.guard.poll()?;
             let open = findings.open(|kind| kind == Kind::Liveness);
             if open.is_empty() {
                 break;
             }
-            let steps = cycle_steps(self.rules, candidates, Some(&down));
+            let mut steps = cycle_steps(self.rules, candidates, Some(&down));
             if steps.is_empty() {
                 continue;
             }
+            steps.extend(known.iter().filter(|&&step| self.rules.step(step).cause == Cause::Wait));
             let all_duties = all_duties.get_or_insert_with(|| {
                 self.by_duty(&known, Relations::add_guard, |step| step.duty().into_iter().collect())
             });
             let cycles = self.cycles(&steps, all_duties);
-            let rows = self.rows_during(reachable, clusters, &down, &steps)?;
+            let rows = self.rows_during(rows, clusters, &down, &steps)?;
             for (goal, target) in open {
                 let fair = self.fair_rows(rows, target, &cycles)?;
                 if fair != Set::EMPTY {
                     findings.reach(goal, None);
-                    findings.reach(goal, Some(self.lasso(fair, target, &cycles)?));
+                    findings.reach(goal, Some(self.lasso(reachable, fair, target, &cycles)?));
                 }
             }
         }
         Ok(())
     }
 
-    fn relation(&mut self, steps: &[StepId], add: Add, keep: impl Fn(&Step) -> bool) -> Relation {
+    pub fn relation(
+        &mut self,
+        steps: &[StepId],
+        add: Add,
+        keep: impl Fn(&Step) -> bool,
+    ) -> Relation {
         let relation = self.relations.empty();
         for step in steps.iter().map(|&id| self.rules.step(id)).filter(|step| keep(step)) {
             add(self.relations, relation, step, self.layout);
@@ -190,11 +207,16 @@ impl Engine<'_> {
     }
 
     /// A run into a component of `fair` that no path leaves, and fairly round it.
-    fn lasso(&mut self, fair: Set, target: Target, cycles: &Cycles) -> Stoppable<Run> {
-        let initial = self.rules.initial.clone();
-        let mut row = self.path_into(&initial, fair)?.end().clone();
+    fn lasso(
+        &mut self,
+        reachable: Set,
+        fair: Set,
+        target: Target,
+        cycles: &Cycles,
+    ) -> Stoppable<Run> {
+        let mut row = self.path_into(None, fair, reachable)?.end().clone();
         let component = loop {
-            let start = self.layout.singleton(self.forest, &row)?;
+            let start = self.layout.set_of(self.forest, [&row])?;
             let (mut ahead, mut frontier) = (start, start);
             while frontier != Set::EMPTY {
                 let next = self.image(frontier, cycles.steps)?;
@@ -205,10 +227,10 @@ impl Engine<'_> {
             let returning = self.reaching(ahead, start, cycles.steps)?;
             match self.forest.minus(ahead, returning)? {
                 Set::EMPTY => break ahead,
-                further => row = self.path_into(&row, further)?.end().clone(),
+                further => row = self.path_into(Some(&row), further, ahead)?.end().clone(),
             }
         };
-        let prefix = self.path_into(&initial, component)?;
+        let prefix = self.path_into(None, component, reachable)?;
         let is_inside = |row: &_| self.layout.contains(self.forest, component, row);
         close_fair_loop(self.rules, &self.forest.guard, prefix, target, &is_inside)
     }

@@ -15,8 +15,9 @@ mod saturate;
 mod search;
 mod select;
 mod sets;
+mod worst;
 
-pub(super) use search::{Strategy, search};
+pub(super) use search::{Saturation, Strategy};
 
 use crate::system::rules::Rules;
 use cache::{Key, Tag};

@@ -4,14 +4,15 @@
 //! back what was taken from it. In most protocols that leaves no step at all.
 
 use crate::system::local::LocalId;
+use crate::system::op::Op;
 use crate::system::rules::Rules;
-use crate::system::slot::{NodeIx, Op, Slot};
+use crate::system::slot::{NodeIx, Slot};
 use crate::system::step::{Cause, Step, StepId};
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// Those of `steps` that might lie on a cycle while exactly the nodes in `down` are down, or with
-/// `None` whichever are.
+/// `None` whichever are. Ticks are left out.
 pub(super) fn cycle_steps(rules: &Rules, steps: &[StepId], down: Option<&[NodeIx]>) -> Vec<StepId> {
     let is_down = |node| down.is_some_and(|down| down.contains(&node));
     let is_in_touch = |node| {
@@ -24,10 +25,11 @@ pub(super) fn cycle_steps(rules: &Rules, steps: &[StepId], down: Option<&[NodeIx
             (Slot::Channel(channel), Op::RequireSilent) => is_in_touch(channel.from),
             _ => false,
         };
-        step.duty().is_some()
-            && step
-                .movement()
-                .is_some_and(|(node, _, to)| !is_down(node) && to != LocalId::BEYOND_BOUND)
+        let fits_outage =
+            |(node, from, _): (_, LocalId, _)| down.is_none() || from.is_down() == is_down(node);
+        step.can_recur()
+            && !step.crosses_bound()
+            && step.movement().is_some_and(fits_outage)
             && !step.ops.iter().any(watches_live_peer)
     };
     let mut steps: Vec<_> =

@@ -14,7 +14,8 @@
 use super::cache::Tag;
 use super::forest::Level;
 use super::layout::Layout;
-use crate::system::slot::{Op, Slot, Symbol};
+use crate::system::op::Op;
+use crate::system::slot::{MessageId, Symbol};
 use crate::system::step::Step;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -56,6 +57,8 @@ pub(super) struct Group {
     level: Level,
     /// Whether some choices are filed under the symbol that they need.
     has_keyed: bool,
+    /// Whether those are messages, whose tags do not count.
+    is_channel: bool,
     /// The first of those that append to a queue.
     appends: ChoiceId,
     /// The first of the others.
@@ -161,17 +164,17 @@ impl Relations {
         layout: &Layout,
         part: fn(Op) -> Option<Op>,
     ) {
-        let channels = layout.slots.iter().filter(|slot| matches!(slot, Slot::Channel(_)));
-        let quiet = step
-            .needs_quiet
-            .then_some(channels)
-            .into_iter()
-            .flatten()
-            .map(|&slot| (slot, Op::RequireEmpty));
-        let ops = quiet.chain(step.ops.iter().copied());
+        let swept = step.sweep.into_iter().flat_map(|sweep| {
+            layout.slots.iter().filter_map(move |&slot| Some((slot, sweep.op(slot)?)))
+        });
+        let ops = swept.chain(step.ops.iter().copied());
         let mut ops: SmallVec<[_; 16]> =
             ops.filter_map(|(slot, op)| Some((layout.level(slot)?, part(op)?))).collect();
         ops.sort_by_key(|&(level, _)| level);
+        if ops.is_empty() {
+            // A tick where there is no clock changes nothing.
+            return;
+        }
 
         let is_read = |(_, op): &(Level, Op)| matches!(op, Op::Move { .. } | Op::Take { .. });
         let [first_read, last_read] = [ops.iter().position(is_read), ops.iter().rposition(is_read)]
@@ -248,7 +251,14 @@ impl Relations {
         if groups.get(place).is_none_or(|group| group.level != level) {
             groups.insert(
                 place,
-                Group { level, has_keyed: false, appends: NO_CHOICE, unkeyed: NO_CHOICE, relation },
+                Group {
+                    level,
+                    has_keyed: false,
+                    is_channel: false,
+                    appends: NO_CHOICE,
+                    unkeyed: NO_CHOICE,
+                    relation,
+                },
             );
         }
         let group = &mut groups[place];
@@ -259,10 +269,10 @@ impl Relations {
             .is_some_and(|first| first.sibling != NO_CHOICE);
         let first = match op.first_symbol().filter(|_| part == Part::Trie && is_crowded) {
             Some(symbol) => {
-                group.has_keyed = true;
+                (group.has_keyed, group.is_channel) = (true, matches!(op, Op::Take { .. }));
                 self.keyed.entry((relation, level, symbol)).or_insert(NO_CHOICE)
             }
-            None if matches!(op, Op::Push { unordered: false, .. }) => &mut group.appends,
+            None if op.is_append() => &mut group.appends,
             None => &mut group.unkeyed,
         };
         let sibling = std::mem::replace(first, self.choices.len() as ChoiceId);
@@ -303,10 +313,11 @@ impl Relations {
     /// The choices that might accept a word that starts with `symbol`.
     #[inline]
     pub fn choices(&self, group: Option<Group>, symbol: Symbol) -> Choices {
-        let Some(Group { level, has_keyed, appends, unkeyed, relation }) = group else {
+        let Some(Group { level, has_keyed, is_channel, appends, unkeyed, relation }) = group else {
             return Choices([NO_CHOICE; 3]);
         };
-        let keyed = if has_keyed { self.keyed.get(&(relation, level, symbol)) } else { None };
+        let key = MessageId::of(symbol).filter(|_| is_channel).map_or(symbol, |message| message.0);
+        let keyed = if has_keyed { self.keyed.get(&(relation, level, key)) } else { None };
         Choices([unkeyed, keyed.copied().unwrap_or(NO_CHOICE), appends])
     }
 

@@ -139,9 +139,9 @@ impl Engine<'_> {
     ) -> Stoppable<()> {
         let (is_front, is_last) =
             (closure == Closure::Saturated, !self.forest.stays(level, edge.symbol));
-        if is_front {
+        if is_front && !self.known.is_complete {
             self.discover_at(level, edge)?;
-        } else if !is_last {
+        } else if !is_front && !is_last {
             return Ok(());
         }
         let group = self.relations.group(self.known.all, level);

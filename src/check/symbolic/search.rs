@@ -12,13 +12,14 @@ use super::attempt::Attempt;
 use super::forest::{Set, Stoppable};
 use super::layout::Wiring;
 use crate::check::explicit::GraphSearch;
-use crate::check::findings::Findings;
+use crate::check::findings::{Finding, Findings};
 use crate::check::limits::Guard;
 use crate::system::goal::Kind;
 use crate::system::rules::Rules;
+use crate::system::step::Cause;
 use num_bigint::BigUint;
-use rand::SeedableRng;
 use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
 use std::cmp::Reverse;
 
 /// How a search divides its effort. A unit is about one diagram node, or a tenth of a microsecond.
@@ -42,44 +43,66 @@ const HOPELESS_LEAD: u8 = 3;
 /// While the diagrams pay off, the scout stops at this size.
 const SMALL_SCOUT_STATES: usize = 1 << 18;
 
-/// Decides the goals of `findings`.
-pub(in crate::check) fn search(
-    rules: &mut Rules,
-    guard: &Guard,
-    findings: &mut Findings,
+/// A search that goes on a round at a time.
+pub(in crate::check) struct Saturation {
     strategy: Strategy,
-) -> Stoppable<()> {
-    let collect_at = strategy.collect_at.unwrap_or(guard.memory_limit() / 4);
-    let mut scout = strategy.scouts.then(|| GraphSearch::new(rules, guard, findings));
-    if let Some(scout) = &mut scout {
-        scout.peek(rules, guard, findings)?;
-        if findings.is_done() {
-            return scout.round_off(rules, guard, findings);
+    scout: Option<GraphSearch>,
+    wiring: Wiring,
+    attempts: Vec<Attempt>,
+    effort: u64,
+}
+
+impl Saturation {
+    pub fn new(strategy: Strategy) -> Self {
+        Self {
+            strategy,
+            scout: None,
+            wiring: Wiring::default(),
+            attempts: Vec::new(),
+            effort: strategy.first_round,
         }
     }
-    let (mut wiring, mut attempts, mut effort) =
-        (Wiring::default(), Vec::new(), strategy.first_round);
-    loop {
-        survey(rules, (effort / 64).min(1 << 13), guard)?;
-        if wiring.update(rules) || attempts.is_empty() {
+
+    /// Works on the goals of `findings`, and returns about how much effort that took.
+    pub fn round(
+        &mut self,
+        rules: &mut Rules,
+        guard: &Guard,
+        findings: &mut Findings,
+    ) -> Stoppable<u64> {
+        let &mut Self { strategy, ref mut scout, ref mut wiring, ref mut attempts, effort } = self;
+        if strategy.scouts && scout.is_none() {
+            let scout = scout.insert(GraphSearch::new(rules, guard, findings));
+            scout.peek(rules, guard, findings)?;
+            if findings.is_done() {
+                return scout.round_off(rules, guard, findings).map(|()| 0);
+            }
+        }
+        let is_complete = attempts.first().is_some_and(Attempt::is_complete);
+        if !is_complete {
+            survey(rules, (effort / 64).min(1 << 13), guard)?;
+        }
+        if !is_complete && (wiring.update(rules) || attempts.is_empty()) {
             let orders: Vec<_> = match &attempts[..] {
                 [Attempt { order, .. }] if effort > LAST_ROUND_OF_RACE => vec![order.clone()],
                 _ => wiring.orders(rules).into_iter().collect(),
             };
-            attempts = orders
+            let collect_at = strategy.collect_at.unwrap_or(guard.memory_limit() / 4);
+            *attempts = orders
                 .into_iter()
-                .map(|order| Attempt::new(rules, &wiring, order, guard, collect_at))
+                .map(|order| Attempt::new(rules, wiring, order, guard, collect_at))
                 .collect();
         }
-        race(&mut attempts, rules, effort)?;
+        let mut spent = race(attempts, rules, effort)?;
 
         let leader = &mut attempts[0];
         let (reached, states, work) = (leader.reached, leader.states.clone(), leader.work());
         findings.count_at_least(states.clone());
         let mut engine = leader.engine(rules);
+        findings.overflowed |= engine.known.overflows > 0;
         engine.inspect(reached, findings)?;
         if engine.known.is_complete {
-            return engine.conclude(reached, findings);
+            return engine.conclude(reached, findings).map(|()| spent + engine.forest.work - work);
         }
 
         let work_per_state =
@@ -93,24 +116,28 @@ pub(in crate::check) fn search(
                 effort.saturating_mul(work_per_state.min(16))
             };
             scout.advance(engine.rules, guard, share, findings)?;
+            spent += share;
         }
-        engine.find_missing_runs(findings)?;
-        if findings.is_done() {
-            return Ok(());
-        } else if !engine.known.outgrew_layout {
-            effort = effort.saturating_mul(if work_per_state == 0 { 4 } else { 2 });
+        engine.find_missing_runs(reached, findings)?;
+        if !engine.known.outgrew_layout {
+            self.effort = effort.saturating_mul(if work_per_state == 0 { 4 } else { 2 });
         }
+        Ok(spent)
     }
 }
 
-/// Runs one round of each attempt, and keeps the promising ones, best first.
-fn race(attempts: &mut Vec<Attempt>, rules: &mut Rules, effort: u64) -> Stoppable<()> {
+/// Runs one round of each attempt, and keeps the promising ones, best first. Returns the work done.
+fn race(attempts: &mut Vec<Attempt>, rules: &mut Rules, effort: u64) -> Stoppable<u64> {
+    let mut spent = 0;
     for index in 0..attempts.len() {
-        if attempts[index].advance(rules, effort)? {
+        let before = attempts[index].work();
+        let is_over = attempts[index].advance(rules, effort)?;
+        spent += attempts[index].work() - before;
+        if is_over {
             // It has either finished, or found a channel that every layout lacks.
             attempts.swap(0, index);
             attempts.truncate(1);
-            return Ok(());
+            return Ok(spent);
         }
     }
     attempts.sort_by_key(|attempt| Reverse(attempt.states.clone()));
@@ -119,7 +146,7 @@ fn race(attempts: &mut Vec<Attempt>, rules: &mut Rules, effort: u64) -> Stoppabl
     if effort >= LAST_ROUND_OF_RACE {
         attempts.truncate(1);
     }
-    Ok(())
+    Ok(spent)
 }
 
 impl Engine<'_> {
@@ -135,36 +162,54 @@ impl Engine<'_> {
 
     /// Decides all that is still open, now that `reachable` is complete.
     fn conclude(&mut self, reachable: Set, findings: &mut Findings) -> Stoppable<()> {
-        findings.finish_counting(self.known.overflows > 0);
+        findings.is_counted = true;
         findings.rule_out(|kind| kind != Kind::Liveness);
-        self.find_missing_runs(findings)?;
+        self.find_missing_runs(reachable, findings)?;
+        // Past the queue limit or the bound, a run has no worst case to tell.
+        let is_doubted = !findings
+            .matching(|goal, it| goal.kind == Kind::Doubt && matches!(it, Finding::Reached(_)))
+            .is_empty();
+        findings.longest.take_if(|_| findings.overflowed || is_doubted);
         if findings.is_settled() { Ok(()) } else { self.decide_liveness(reachable, findings) }
     }
 
-    fn find_missing_runs(&mut self, findings: &mut Findings) -> Stoppable<()> {
-        let initial = self.rules.initial.clone();
+    fn find_missing_runs(&mut self, reached: Set, findings: &mut Findings) -> Stoppable<()> {
         for (goal, target) in findings.missing_runs() {
-            let path = self.shortest_path(&initial, |engine, rows| engine.select(rows, target))?;
+            let mut path = self
+                .shortest_path(None, self.patience(), |engine, rows| engine.select(rows, target))?;
+            if path.is_none() && self.rules.is_approximate() {
+                let met = self.select(reached, target)?;
+                path = self.any_path(None, met, reached)?;
+            }
             findings.reach(goal, path);
         }
         Ok(())
     }
 }
 
-/// Runs random paths, only so that their steps show which channels are used.
+/// Runs random paths, only so that their steps show which channels and clocks are used.
 fn survey(rules: &mut Rules, mut steps_left: u64, guard: &Guard) -> Stoppable<()> {
     let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(steps_left);
     let (mut row, mut next, mut candidates) =
-        (rules.initial.clone(), Default::default(), Vec::new());
+        (rules.initial().clone(), Default::default(), Vec::new());
     while steps_left > 0 {
         guard.poll()?;
         rules.candidates(&row, &mut candidates);
         steps_left = steps_left.saturating_sub(1 + candidates.len() as u64 / 8);
         candidates.shuffle(&mut rng);
-        let moved = candidates
-            .iter()
-            .any(|&step| rules.apply(&row, step, &mut next) && rules.admits(&next));
-        row.clone_from(if moved { &next } else { &rules.initial });
+        let moved = candidates.iter().find(|&&step| {
+            rules.apply(&row, step, &mut next) && rules.admits(&next) && next != row
+        });
+        row.clone_from(if moved.is_some() { &next } else { rules.initial() });
+        // One tick at a time, a timer would hardly ever run out.
+        if let Some(&tick) = moved.filter(|&&step| rules.step(step).cause == Cause::Wait) {
+            for _ in 0..rng.random_range(0..128) {
+                if !rules.apply(&row, tick, &mut next) {
+                    break;
+                }
+                row.clone_from(&next);
+            }
+        }
     }
     Ok(())
 }

@@ -14,17 +14,27 @@ use rustc_hash::FxHashMap;
 impl Engine<'_> {
     /// The rows of `set` that meet `target`.
     pub fn select(&mut self, set: Set, target: Target) -> Stoppable {
+        if target == Target::Bound {
+            if !self.known.is_complete {
+                self.discover(set)?;
+            }
+            return self.preimage(set, Set::ANY, self.known.crossing);
+        }
         let clusters = self.clusters_meeting(set, target, false)?;
         self.restrict(set, clusters)
     }
 
     /// Whether some row of `set` meets `target`.
     pub fn any_meets(&mut self, set: Set, target: Target) -> Stoppable<bool> {
-        Ok(self.clusters_meeting(set, target, true)? != Set::EMPTY)
+        Ok(Set::EMPTY
+            != match target {
+                Target::Bound => self.select(set, target)?,
+                _ => self.clusters_meeting(set, target, true)?,
+            })
     }
 
     fn clusters_meeting(&mut self, set: Set, target: Target, one_is_enough: bool) -> Stoppable {
-        if target == Target::Panic && !self.rules.may_panic {
+        if target == Target::Panic && !self.rules.seen.may_panic {
             return Ok(Set::EMPTY);
         }
         let clusters = self.project(set)?;
@@ -47,7 +57,7 @@ impl Engine<'_> {
                 };
                 self.fold(clusters, &mut add, &|_, any| any == 1)
             }
-            Target::Traffic => Ok(Set::EMPTY),
+            Target::Traffic | Target::Bound => Ok(Set::EMPTY),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Small actors whose every handler is a table of random numbers.
 
-use crate::{Condition, Cuts, Network, Protocol, Scenario, Timeout, Timers};
+use crate::spec::Fault;
+use crate::{Condition, Cuts, Handlers, Network, Protocol, Scenario, Timeout, Timers};
 use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -8,6 +9,8 @@ use rustc_hash::FxBuildHasher;
 use stateright::actor::{Actor, Id, Out, model_timeout};
 use std::borrow::Cow;
 use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
+use std::time::Duration;
 
 #[derive(Clone, Debug)]
 pub struct Dice {
@@ -23,6 +26,8 @@ pub struct Dice {
     pub chooses: bool,
     pub panics: bool,
     pub is_bounded: bool,
+    /// Whether timers have durations, of a few milliseconds.
+    pub is_timed: bool,
 }
 
 impl Dice {
@@ -46,7 +51,7 @@ impl Dice {
         }
         for timer in 0..self.timers {
             if rng.random_bool(0.35 * energy) {
-                o.set_timer(timer, model_timeout());
+                o.set_timer(timer, self.duration(id, timer, &mut rng));
             } else if rng.random_bool(0.2) {
                 o.cancel_timer(timer);
             }
@@ -60,9 +65,22 @@ impl Dice {
         next
     }
 
+    fn duration(&self, id: Id, timer: u8, rng: &mut Pcg64Mcg) -> Range<Duration> {
+        let (least, more) = match self.timeout(id, &timer) {
+            _ if !self.is_timed => return model_timeout(),
+            // Its heartbeats are a whole number of milliseconds apart.
+            Timeout::Watch(_) => (5, 0),
+            _ => (rng.random_range(0..5), rng.random_range(0..3)),
+        };
+        Duration::from_millis(least)..Duration::from_millis(least + more)
+    }
+
     fn timeout(&self, id: Id, timer: &u8) -> Timeout {
         let mut rng = self.rng(("timeout", id, timer));
         match rng.random_range(0..5) {
+            0 if self.is_timed => Timeout::Deadline,
+            1 | 3 if self.is_timed => Timeout::Clock,
+            4 if self.is_timed => Timeout::Watch(Id::from((usize::from(id) + 1) % self.nodes)),
             0 => Timeout::Quiet,
             1 => Timeout::Anytime,
             2 => Timeout::Watch(self.anyone(&mut rng)),
@@ -70,7 +88,7 @@ impl Dice {
         }
     }
 
-    fn likes(&self, topic: u8, what: impl Hash, odds: f64) -> bool {
+    pub fn likes(&self, topic: u8, what: impl Hash, odds: f64) -> bool {
         self.rng(("likes", topic, what)).random_bool(odds)
     }
 
@@ -151,6 +169,7 @@ pub fn dice() -> impl Strategy<Value = Dice> {
             chooses,
             panics,
             is_bounded,
+            is_timed: false,
         },
     )
 }
@@ -161,28 +180,33 @@ pub fn faults() -> impl Strategy<Value = Scenario> {
     let network = prop_oneof![2 => Just(Network::Fifo), 1 => Just(Network::Unordered)];
     let cuts = prop::sample::select(vec![Cuts::Any, Cuts::Groups, Cuts::Pair, Cuts::OneWay]);
     let timers = prop_oneof![5 => Just(Timers::Accurate), 1 => Just(Timers::Free)];
-    (std::array::from_fn::<_, 6, _>(|_| budget()), network, cuts, any::<bool>(), timers, 2..=4_u32)
-        .prop_map(
-            |(
-                [stops, recoveries, partitions, losses, duplications, early_timeouts],
+    let handlers = prop_oneof![3 => Just(Handlers::Torn), 1 => Just(Handlers::Atomic)];
+    let budgets = std::array::from_fn::<_, { Fault::ALL.len() }, _>(|_| budget());
+    (budgets, network, cuts, any::<bool>(), timers, handlers, 2..=4_u32).prop_map(
+        |(budgets, network, cuts, heals, timers, handlers, limit)| {
+            let mut scenario = Scenario {
                 network,
                 cuts,
                 heals,
                 timers,
-                limit,
-            )| Scenario {
-                crashes: stops.min(1) + recoveries,
-                recoveries,
-                partitions,
-                losses,
-                duplications,
-                early_timeouts,
-                network,
-                cuts,
-                heals,
-                timers,
+                handlers,
                 queue_limit: Some(limit),
                 ..Scenario::default()
-            },
-        )
+            };
+            Fault::ALL
+                .into_iter()
+                .zip(budgets)
+                .for_each(|(fault, budget)| *scenario.budget_mut(fault) = budget);
+            Scenario { crashes: scenario.crashes.min(1) + scenario.recoveries, ..scenario }
+        },
+    )
+}
+
+/// Dice whose timers have durations, under faults and with a delay of up to so many milliseconds.
+pub fn timed(delays: Vec<Option<u64>>) -> impl Strategy<Value = (Dice, Scenario)> {
+    (dice(), faults(), prop::sample::select(delays)).prop_map(|(dice, faults, delay)| {
+        let (max_delay, nodes) = (delay.map(Duration::from_millis), dice.nodes);
+        let dice = Dice { timers: dice.timers.max(1), is_timed: true, ..dice };
+        (dice, Scenario { nodes, max_delay, timers: Timers::Accurate, ..faults })
+    })
 }

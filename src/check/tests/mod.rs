@@ -1,19 +1,23 @@
 //! The symbolic engine against its simple twins, on random actors under random faults.
 
 mod dice;
+mod oracle;
+#[cfg(feature = "runtime")]
+mod simulated;
+mod stock;
+mod timed;
 
-use super::symbolic::{self, Strategy};
+use super::rung::{Plan, Reach};
+use super::symbolic::Strategy;
 use crate::system::goal::Kind;
-use crate::{
-    Ending, Engine, Limit, Network, Options, Report, Row, Scenario, System, Timers, Until, Verdict,
-};
+use crate::system::time::{Channels, Clocks, Semantics};
+use crate::{Ending, Engine, Event, Limit, Options, Report, Row, Scenario, System, Until, Verdict};
 use dice::{Dice, dice, faults};
 use indexmap::IndexSet;
 use petgraph::graphmap::DiGraphMap;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use stateright::actor::{self, ActorModel};
-use stateright::{Checker, Expectation, Model};
+use stateright::Model;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -38,6 +42,37 @@ fn thorough() -> Options {
         witness_traces: true,
         threads: NonZeroUsize::new(1),
         ..Options::default()
+    }
+}
+
+/// The check of one model alone.
+fn check_only(system: &System, options: &Options, strategy: Strategy, plan: Plan) -> Report {
+    system
+        .check_with(options, |ladder| (ladder.strategy, ladder.only) = (strategy, Some(vec![plan])))
+}
+
+fn plan(system: &System, clocks: Clocks, channels: Channels) -> Plan {
+    Plan { semantics: Semantics { clocks, channels, ..system.semantics }, reach: Reach::All }
+}
+
+/// Counts the kinds of case, so that a test can tell that it has met each.
+#[derive(Default)]
+struct Variety(RefCell<BTreeMap<&'static str, u32>>);
+
+impl Variety {
+    fn note<const N: usize>(&self, kinds: [(&'static str, bool); N]) {
+        for (kind, is_seen) in kinds {
+            *self.0.borrow_mut().entry(kind).or_default() += u32::from(is_seen);
+        }
+    }
+
+    #[track_caller]
+    fn assert_each(&self, least: u32) {
+        assert!(
+            self.0.borrow().values().all(|&count| count >= least),
+            "the cases lack variety: {:?}",
+            self.0
+        );
     }
 }
 
@@ -95,6 +130,7 @@ fn assert_same(report: &Report, twin: &Report) -> Result<(), TestCaseError> {
             prop_assert_eq!(&ours.trace, &theirs.trace);
         }
     }
+    prop_assert_eq!(&report.run_to_bound, &twin.run_to_bound);
     for (ours, theirs) in report.witnesses.iter().zip(&twin.witnesses) {
         prop_assert_eq!((ours.reached, &ours.trace), (theirs.reached, &theirs.trace));
     }
@@ -109,24 +145,32 @@ fn diagrams_agree_with_the_explicit_graph_on_counts_verdicts_and_shortest_traces
         proptest::bool::weighted(0.2),
         proptest::option::weighted(0.3, 0..4096_u64),
     );
-    let seen = RefCell::new(BTreeMap::<&str, u32>::new());
+    let seen = Variety::default();
     let compare = |(dice, faults, (first_round, scouts, collect_at)): (Dice, Scenario, _)| {
-        let fresh = || dice.protocol().system(&Scenario { nodes: dice.nodes, ..faults.clone() });
-        let Ok(system) = fresh() else { return Err(TestCaseError::reject("senseless")) };
+        let Ok(system) = dice.protocol().system(&Scenario { nodes: dice.nodes, ..faults }) else {
+            return Err(TestCaseError::reject("senseless"));
+        };
         let Some((rows, edges)) = graph(&system) else {
             return Err(TestCaseError::reject("too large"));
         };
-        let twin = system.check(&Options { engine: Engine::Stateright, ..thorough() });
+        let plan = plan(&system, Clocks::Ignored, Channels::Exact);
+        let twin = check_only(
+            &system,
+            &Options { engine: Engine::Stateright, ..thorough() },
+            Strategy::DEFAULT,
+            plan,
+        );
 
-        let (ours, strategy) = (fresh()?, Strategy { first_round, scouts, collect_at });
-        let report = ours.check_with(&thorough(), &|guard, findings| {
-            symbolic::search(&mut ours.rules(), guard, findings, strategy)
-        });
+        let report =
+            check_only(&system, &thorough(), Strategy { first_round, scouts, collect_at }, plan);
         assert_same(&report, &twin)?;
         prop_assert!(twin.limit == Some(Limit::Panic) || report.states == rows.len().into());
 
         let ends =
             |wanted: fn(Ending) -> bool| report.counterexamples().any(|trace| wanted(trace.ending));
+        let tells = |wanted: fn(&Event) -> bool| {
+            report.counterexamples().flat_map(|trace| &trace.moments).any(|it| wanted(&it.event))
+        };
         let kinds = [
             ("livelock", ends(|ending| matches!(ending, Ending::Loop { .. }))),
             ("end state", ends(|ending| ending == Ending::EndState)),
@@ -134,51 +178,16 @@ fn diagrams_agree_with_the_explicit_graph_on_counts_verdicts_and_shortest_traces
             ("panic", report.limit == Some(Limit::Panic)),
             ("overflow", matches!(report.limit, Some(Limit::Queue(_)))),
             ("bounded", report.is_bounded),
+            ("doubt", report.run_to_bound.is_some()),
+            ("torn", tells(|event| matches!(event, Event::Torn { .. }))),
+            ("torn start", tells(|event| matches!(event, Event::TornStart { .. }))),
+            ("pause", tells(|event| matches!(event, Event::Pause { .. }))),
+            ("surviving mail", tells(|event| matches!(event, Event::Miss(_)))),
             ("exhaustive", report.is_exhaustive && rows.len() > 100),
         ];
-        for (kind, is_seen) in kinds {
-            *seen.borrow_mut().entry(kind).or_default() += u32::from(is_seen);
-        }
+        seen.note(kinds);
         Ok(())
     };
     runner(1500).run(&(dice(), faults(), strategy), compare).unwrap();
-    assert!(seen.borrow().values().all(|&count| count >= 10), "the cases lack variety: {seen:?}");
-}
-
-/// stateright 0.31 hashes sets without their lengths, so states that differ only in which node has
-/// a timer or a choice can merge. With messages alone it counts correctly.
-#[test]
-fn counts_agree_with_stock_actor_model_without_faults() {
-    let compare = |(dice, network): (Dice, Network)| {
-        let timers = if dice.nodes == 1 { dice.timers } else { 0 };
-        let dice = Dice {
-            timers,
-            chooses: false,
-            panics: false,
-            is_bounded: false,
-            talk: dice.talk + 0.2,
-            ..dice
-        };
-        let scenario =
-            Scenario { nodes: dice.nodes, network, timers: Timers::Free, ..Scenario::default() };
-        let system = dice.protocol().system(&scenario)?;
-        prop_assume!(graph(&system).is_some());
-        let report = system.check(&thorough());
-        prop_assume!(report.is_exhaustive);
-
-        let network = match network {
-            Network::Fifo => actor::Network::new_ordered([]),
-            Network::Unordered => actor::Network::new_unordered_nonduplicating([]),
-        };
-        let stock = ActorModel::<Dice>::new((), ())
-            .actors(vec![dice.clone(); dice.nodes])
-            .init_network(network);
-        let stock =
-            stock.property(Expectation::Always, "true", |_, _| true).checker().spawn_bfs().join();
-        prop_assert_eq!(report.states, stock.unique_state_count().into());
-        Ok(())
-    };
-    runner(300)
-        .run(&(dice(), prop::sample::select(vec![Network::Fifo, Network::Unordered])), compare)
-        .unwrap();
+    seen.assert_each(10);
 }

@@ -1,11 +1,13 @@
 //! How long a message takes on each channel.
 
 use super::{Channel, Latency, Micros, Settings, duration, micros};
-use crate::Error;
 use crate::table::RoundTrips;
+use crate::text::time;
+use crate::{Error, Scenario};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+const DEFAULT_LATENCY: Micros = 5_000;
 const LONGEST_DELAY: Duration = Duration::from_secs(600);
 
 pub(super) struct Delays {
@@ -14,15 +16,33 @@ pub(super) struct Delays {
     /// The length of a row of `least`: 0 if it has one entry for all.
     row: usize,
     jitter: f64,
+    /// The greatest delay, and whether any up to it can happen on every channel.
+    most: Micros,
+    is_open: bool,
 }
 
 impl Delays {
-    pub fn new(settings: &Settings, nodes: usize) -> Result<Self, Error> {
+    pub fn new(settings: &Settings, scenario: &Scenario) -> Result<Self, Error> {
+        let (nodes, most) = (scenario.nodes, scenario.max_delay.map(micros));
         let (least, row) = match &settings.latency {
+            Latency::Unstated => (vec![most.map_or(DEFAULT_LATENCY, |_| 0)], 0),
             Latency::Uniform(latency) => (vec![micros(*latency)], 0),
             Latency::Measured(matrix) => (one_way(matrix, nodes)?, nodes),
         };
-        let delays = Self { least, row, jitter: settings.jitter };
+        if let Some((&least, most)) =
+            least.iter().max().zip(most).filter(|&(&least, most)| least > most)
+        {
+            let [least, most] = [least, most].map(|it| time(duration(it)));
+            return Err(Error::new(format!("a latency is {least}, but max-delay is {most}")));
+        }
+        let is_open = most.is_some() && matches!(settings.latency, Latency::Unstated);
+        let delays = Self {
+            least,
+            row,
+            jitter: settings.jitter,
+            most: most.unwrap_or(Micros::MAX),
+            is_open,
+        };
         if delays.longest() > micros(LONGEST_DELAY) {
             let [longest, most] =
                 [duration(delays.longest()), LONGEST_DELAY].map(|it| it.as_secs());
@@ -43,7 +63,11 @@ impl Delays {
     }
 
     fn stretched(&self, least: Micros) -> Micros {
-        least + (least as f64 * self.jitter) as Micros
+        if self.is_open {
+            self.most
+        } else {
+            self.most.min(least + (least as f64 * self.jitter) as Micros)
+        }
     }
 }
 

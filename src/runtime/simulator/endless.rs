@@ -2,9 +2,11 @@
 
 use super::record::Recorder;
 use super::{Cast, Outcome, Play, Run};
+use crate::run::follow;
 use crate::system::goal::Kind;
+use crate::system::step::Step;
 use crate::{Checkable, Ending};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 /// In a larger cluster a state hardly ever comes round again within so few steps.
 const MAX_NODES: usize = 12;
@@ -21,21 +23,33 @@ impl<A: Checkable> Cast<A> {
         }
         let (recorder, scenario) = self.record(run.seed, Recorder::whole(MAX_STEPS));
         let Ok(system) = self.protocol.system(&scenario) else { return };
-        let rules = &mut *system.rules();
-        let events = recorder.moments.iter().map(|moment| &moment.event);
-        let Ok(followed) = crate::run::Run::following(rules, events) else { return };
-        let mut first_seen = FxHashMap::default();
-        let rows = followed.rows.iter().zip(0..);
-        let returns = rows.map(|(row, to)| (*first_seen.entry(row).or_insert(to), to));
-        let loops: Vec<_> = returns.filter(|(from, to)| from < to).take(MAX_TRIES).collect();
-        for goal in system.goals.iter().filter(|goal| goal.kind == Kind::Liveness) {
-            let violates = |&&(from, to): &&(usize, usize)| {
-                followed.prefix(to).shows(rules, goal, Ending::Loop { from })
-            };
-            if let Some(&(from, to)) = loops.iter().find(violates) {
-                let (step, ending) = (to as u64, Ending::Loop { from });
-                run.properties[&goal.name] = Outcome::Violated { step, ending };
-            }
-        }
+        let events: Vec<_> = recorder.moments.into_iter().map(|moment| moment.event).collect();
+        let (mut seen, mut tries) = (FxHashSet::default(), 0);
+        let _ = follow(
+            &mut system.rules(),
+            &events,
+            &Step::is_silent,
+            &mut |rules, followed, taken| {
+                let is_silent =
+                    followed.steps.last().is_some_and(|&step| rules.step(step).is_silent());
+                if is_silent || seen.insert(followed.end().split_zone().1.to_vec()) {
+                    return taken + 1 == events.len();
+                }
+                for goal in system.goals.iter().filter(|goal| goal.kind == Kind::Liveness) {
+                    if run.properties[&goal.name] == Outcome::Undecided
+                        && let Some(Ending::Loop { from }) = followed.reaches(rules, goal)
+                    {
+                        let from = followed.steps[..from]
+                            .iter()
+                            .filter(|&&step| !rules.step(step).is_silent())
+                            .count();
+                        run.properties[&goal.name] =
+                            Outcome::Violated { step: taken as u64, ending: Ending::Loop { from } };
+                    }
+                }
+                tries += 1;
+                tries == MAX_TRIES || taken + 1 == events.len()
+            },
+        );
     }
 }

@@ -5,9 +5,12 @@ use super::world::{Due, Status, World};
 use super::{Channel, Micros, NodeIx, Settings, Step, micros};
 use crate::TIMEOUT;
 use crate::spec::Fault as Kind;
-use crate::{Checkable, Cuts, Event, Scenario};
+use crate::{Checkable, Cuts, Death, Event, Handlers, Scenario};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
+
+/// What a run makes of a budget that is unlimited.
+const UNLIMITED_FAULTS: u32 = 20;
 
 /// The faults that are still to come.
 pub(super) struct PendingFaults {
@@ -19,13 +22,17 @@ pub(super) struct PendingFaults {
     /// How many of the next messages to arrive vanish, or arrive twice.
     pub losses: u32,
     pub duplications: u32,
+    /// The node that dies in the next handler that gives it the chance.
+    pub doomed: Option<NodeIx>,
 }
 
 impl PendingFaults {
     pub fn new(scenario: &Scenario, settings: &Settings) -> Self {
-        let left =
-            Kind::ALL.map(|kind| scenario.budget(kind) - script::spending(&settings.script, kind));
-        Self { left, serial: 0, step: Step::MAX, losses: 0, duplications: 0 }
+        let left = Kind::ALL.map(|kind| match scenario.budget(kind) {
+            Scenario::UNLIMITED => UNLIMITED_FAULTS,
+            budget => budget - script::spending(&settings.script, kind),
+        });
+        Self { left, serial: 0, step: Step::MAX, losses: 0, duplications: 0, doomed: None }
     }
 }
 
@@ -40,7 +47,12 @@ impl<A: Checkable> World<'_, A> {
             }
             Fault::Crash(node) if !self.network.is_down(node) => self.crash(node),
             Fault::Recover(node) if self.network.is_down(node) => self.recover(node),
-            Fault::Crash(_) | Fault::Recover(_) => return false,
+            Fault::Pause(node) if self.is_running(node) => self.pause(node),
+            Fault::Resume(node) if self.network.is_paused(node) => self.resume(node),
+            Fault::Crash(_) | Fault::Recover(_) | Fault::Pause(_) | Fault::Resume(_) => {
+                return false;
+            }
+            Fault::TimeOut(node) if !self.is_running(node) => return false,
             Fault::Cut(ref cut) => self.cut(&self.channels(cut)),
             Fault::Heal => {
                 let cuts = self.network.cuts();
@@ -51,7 +63,7 @@ impl<A: Checkable> World<'_, A> {
             Fault::Duplicate => self.pending.duplications += 1,
             Fault::TimeOut(node) => {
                 let timer = self.hosts[node as usize].timers.keys().choose(&mut self.rng).cloned();
-                return timer.map(|timer| self.fire(node, timer)).is_some();
+                return timer.map(|timer| self.fire(node, timer, true)).is_some();
             }
         }
         true
@@ -61,15 +73,57 @@ impl<A: Checkable> World<'_, A> {
         self.nodes().filter(|&node| !self.network.is_down(node))
     }
 
-    fn crash(&mut self, node: NodeIx) {
+    fn is_running(&self, node: NodeIx) -> bool {
+        !self.network.is_down(node) && !self.network.is_paused(node)
+    }
+
+    pub fn crash(&mut self, node: NodeIx) {
         self.begin_fault(|| Event::Crash { node: node as usize });
+        self.stop(node);
+        self.end_step(node..node + 1);
+    }
+
+    /// After how many of its `deeds` a doomed handler dies, if it has enough of them.
+    pub fn tear(&mut self, deeds: usize) -> Option<usize> {
+        let first = usize::from(self.step > 0);
+        (first < deeds).then(|| self.rng.random_range(first..deeds))
+    }
+
+    /// Crashes a node in the handler that is under way.
+    pub fn die(&mut self, death: Death) {
+        self.stop(death.node as NodeIx);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.note_death(self.step, death);
+        }
+    }
+
+    /// Whether the next random crash is to come in the middle of a handler, by these odds.
+    fn tears(&mut self, odds: f64) -> bool {
+        let may_tear =
+            self.cast.scenario.handlers == Handlers::Torn && self.pending.doomed.is_none();
+        may_tear && self.rng.random_bool(odds)
+    }
+
+    /// Perhaps spends a crash on a node that is about to start, if its `on_start` does anything.
+    pub fn doom_at_start(&mut self) {
+        if self.pending.left[Kind::Crash as usize] > 0 && self.tears(0.25) {
+            self.pending.doomed = Some(self.rng.random_range(self.nodes()));
+        }
+    }
+
+    fn stop(&mut self, node: NodeIx) {
+        if self.pending.doomed.take_if(|doomed| *doomed == node).is_some() && self.step == 0 {
+            self.pending.left[Kind::Crash as usize] -= 1;
+        }
+        if self.network.is_paused(node) {
+            self.end_pause(node);
+        }
         let host = &mut self.hosts[node as usize];
         (host.status, host.has_crashed) = (Status::Down, true);
         host.timers.clear();
         host.choices.clear();
         self.network.nodes[node as usize].begin(self.now);
         self.close_channels();
-        self.end_step(node..node + 1);
     }
 
     fn recover(&mut self, node: NodeIx) {
@@ -103,13 +157,15 @@ impl<A: Checkable> World<'_, A> {
 
     /// Drops what is in flight on the channels that are now closed.
     fn close_channels(&mut self) {
-        self.agenda.retain(|due| match *due {
+        let mut is_kept = |due: &Due<A>| match *due {
             Due::Message { channel, .. } if self.network.is_closed(channel) => {
                 self.network.leave(channel);
                 false
             }
             _ => true,
-        });
+        };
+        self.agenda.retain(&mut is_kept);
+        self.backlog.retain(|(_, due)| is_kept(due));
         self.wake_watches();
     }
 
@@ -124,8 +180,8 @@ impl<A: Checkable> World<'_, A> {
 
     /// The mean time between random faults. A random cut lasts twice as long.
     fn fault_gap(&self) -> Micros {
-        let Settings { fault_gap, watch_timeout, timeout, .. } = self.cast.settings;
-        micros(fault_gap.or(watch_timeout).or(timeout).unwrap_or(TIMEOUT.start))
+        let Settings { fault_gap, watch_timeout, .. } = self.cast.settings;
+        micros(fault_gap.or(watch_timeout).or(self.cast.scenario.timeout).unwrap_or(TIMEOUT.start))
     }
 
     /// An election is over in a small part of a timeout, so faults at random times would seldom
@@ -149,11 +205,16 @@ impl<A: Checkable> World<'_, A> {
         let left = self.pending.left;
         let weight = |&kind: &Kind| match kind {
             Kind::Crash if up.is_empty() => 0,
+            // A doomed node has to die first, so that the nodes that are up can be counted on.
+            Kind::Crash | Kind::Recovery if self.pending.doomed.is_some() => 0,
             Kind::Recovery if down.is_empty() => 0,
             kind => left[kind as usize],
         };
         let Ok(&kind) = Kind::ALL.choose_weighted(&mut self.rng, weight) else {
             self.pending.step = Step::MAX;
+            if self.pending.doomed.is_some() {
+                self.plan_random_fault();
+            }
             return;
         };
         self.pending.left[kind as usize] -= 1;
@@ -161,9 +222,32 @@ impl<A: Checkable> World<'_, A> {
             Kind::Crash => {
                 let is_aimed = self.cast.settings.fault_gap.is_none() && self.rng.random();
                 let leader = self.census.leader().filter(|_| is_aimed);
-                leader.or_else(|| up.choose(&mut self.rng).copied()).map(Fault::Crash)
+                let victim = leader.or_else(|| up.choose(&mut self.rng).copied());
+                let doomed = victim.filter(|_| self.network.in_flight > 0 && self.tears(0.5));
+                doomed.inspect(|&node| self.doom(node));
+                victim.filter(|_| doomed.is_none()).map(Fault::Crash)
             }
-            Kind::Recovery => down.choose(&mut self.rng).copied().map(Fault::Recover),
+            Kind::Recovery => {
+                let node = down.choose(&mut self.rng).copied();
+                if let Some(node) =
+                    node.filter(|_| left[Kind::Crash as usize] > 0 && self.tears(0.2))
+                {
+                    self.pending.left[Kind::Crash as usize] -= 1;
+                    self.doom(node);
+                }
+                node.map(Fault::Recover)
+            }
+            Kind::Pause => {
+                let leader = self
+                    .census
+                    .leader()
+                    .filter(|&it| self.is_running(it))
+                    .filter(|_| self.rng.random());
+                let running: Vec<_> = up.into_iter().filter(|&it| self.is_running(it)).collect();
+                let node = leader.or_else(|| running.choose(&mut self.rng).copied());
+                let end = self.now + self.rng.random_range(0..=4 * self.fault_gap());
+                node.inspect(|&node| self.agenda.push(end, Due::Resume(node))).map(Fault::Pause)
+            }
             Kind::Partition => Some(Fault::Cut(self.random_cut())),
             Kind::Loss => Some(Fault::Lose),
             Kind::Duplication => Some(Fault::Duplicate),
@@ -176,6 +260,12 @@ impl<A: Checkable> World<'_, A> {
             self.inflict(&fault);
         }
         self.plan_random_fault();
+    }
+
+    /// Lets `node` die in a handler within a round trip, or else then.
+    fn doom(&mut self, node: NodeIx) {
+        self.pending.doomed = Some(node);
+        self.agenda.push(self.now + 2 * self.network.delays.longest(), Due::Doom(node));
     }
 
     /// Draws a cut, and plans its healing: all at once, or pair by pair.

@@ -10,6 +10,7 @@ mod endless;
 mod faults;
 mod network;
 mod outcome;
+mod pauses;
 mod record;
 mod script;
 mod settings;
@@ -26,7 +27,7 @@ pub use settings::{Latency, Settings};
 pub use summary::{Failure, Spread, Summary, Tally};
 
 use crate::election::Ballots;
-use crate::spec::{Claim, Expectation};
+use crate::spec::{Claim, Expectation, Micros, duration, micros};
 use crate::text::plain;
 use crate::{
     Checkable, Condition, Cuts, Ending, Envelope, Error, Moment, Protocol, Scenario, Trace,
@@ -39,8 +40,6 @@ use std::sync::Arc;
 use std::time::Duration;
 use world::World;
 
-/// Simulated time. It is negative before the run starts.
-type Micros = i64;
 /// The number of a step. The start is step 0.
 type Step = u64;
 type NodeIx = u32;
@@ -80,10 +79,13 @@ struct Cast<A: Checkable> {
 impl<A: Checkable> Protocol<A> {
     /// Timed runs of this protocol under `scenario`.
     pub fn simulator(&self, scenario: &Scenario, settings: &Settings) -> Result<Simulator, Error> {
-        settings.validate()?;
-        let asked = script::allowing(&settings.script, scenario);
+        let asked = Scenario {
+            timeout: settings.timeout.or(scenario.timeout),
+            ..script::allowing(&settings.script, scenario)
+        };
         asked.validate()?;
-        let delays = Delays::new(settings, asked.nodes)?;
+        settings.validate(&asked)?;
+        let delays = Delays::new(settings, &asked)?;
         let mut scenario = asked.clone();
         if let Latency::Measured(matrix) = &settings.latency
             && let Some(map) = &self.map
@@ -136,7 +138,14 @@ impl Simulator {
 
     fn told(&self, moments: Vec<Moment>, scenario: Scenario) -> Trace {
         let (protocol, property) = (self.protocol.clone(), String::new());
-        Trace { protocol, scenario, property, moments, ending: Ending::State }
+        Trace {
+            protocol,
+            scenario,
+            property,
+            moments,
+            ending: Ending::State,
+            slowest_message: None,
+        }
     }
 
     /// The longest that a message and its answer can take. A longer timeout is adequate, both for
@@ -147,11 +156,13 @@ impl Simulator {
 }
 
 impl<A: Checkable> Cast<A> {
-    /// Each with its index among the claims.
-    fn invariants(&self) -> impl Iterator<Item = (usize, &Condition<A>)> {
+    /// The conditions to follow step by step, each with its index among the claims.
+    fn tracked(&self) -> impl Iterator<Item = (usize, &Condition<A>)> {
         let claims = self.claims.iter().enumerate();
         claims
-            .filter(|(_, claim)| matches!(claim.expectation, Expectation::Always))
+            .filter(|(_, claim)| {
+                matches!(claim.expectation, Expectation::Always) || self.settings.until.is_some()
+            })
             .filter_map(|(index, claim)| Some((index, claim.condition.as_ref()?)))
     }
 }
@@ -210,13 +221,4 @@ fn id(node: NodeIx) -> Id {
 
 fn index(id: Id, nodes: usize) -> Option<NodeIx> {
     (usize::from(id) < nodes).then(|| usize::from(id) as NodeIx)
-}
-
-/// Anything over 35 years counts as that, so that sums of times cannot overflow.
-fn micros(duration: Duration) -> Micros {
-    duration.as_micros().min(1 << 50) as Micros
-}
-
-fn duration(micros: Micros) -> Duration {
-    Duration::from_micros(micros as u64)
 }

@@ -6,6 +6,7 @@
 use super::delays::Delays;
 use super::{Channel, Micros, NodeIx, Step};
 use crate::runtime::BEATS_PER_TIMEOUT;
+use crate::{Scenario, Start};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -21,6 +22,9 @@ pub(super) struct Network<'a> {
     /// When the first heartbeats were sent: long ago, if the run starts settled.
     dawn: Micros,
     pub nodes: Vec<Outages>,
+    pub pauses: Vec<Outages>,
+    /// Whether a message to a node that is down travels all the same.
+    pub keeps_mail: bool,
     /// The channels from one node to consecutive ones lie together in a block, so that a broadcast
     /// goes through memory in order. This gives the block of each that has been used.
     blocks: FxHashMap<(NodeIx, NodeIx), u32>,
@@ -31,7 +35,7 @@ pub(super) struct Network<'a> {
     pub longest_queue: u32,
 }
 
-/// When a node was down, or a channel cut.
+/// When a node was down or paused, or a channel cut.
 #[derive(Clone, Default)]
 pub(super) struct Outages {
     spans: SmallVec<[Range<Micros>; 1]>,
@@ -62,6 +66,11 @@ impl Outages {
         self.last_end() == Self::NOT_YET
     }
 
+    /// When the last began.
+    pub fn last_start(&self) -> Micros {
+        self.spans.last().map_or(Micros::MIN, |span| span.start)
+    }
+
     pub fn begin(&mut self, now: Micros) {
         if !self.is_on() {
             self.spans.push(now..Self::NOT_YET);
@@ -85,12 +94,15 @@ impl Outages {
 }
 
 impl<'a> Network<'a> {
-    pub fn new(delays: &'a Delays, nodes: usize, seed: u64, settled: bool) -> Self {
+    pub fn new(delays: &'a Delays, scenario: &Scenario, seed: u64) -> Self {
+        let (nodes, settled) = (scenario.nodes, scenario.start == Some(Start::Settled));
         Self {
             delays,
             seed,
             dawn: if settled { Micros::MIN / 2 } else { 0 },
             nodes: vec![Outages::default(); nodes],
+            pauses: vec![Outages::default(); nodes],
+            keeps_mail: scenario.keeps_mail_for_the_dead(),
             blocks: FxHashMap::default(),
             traffic: Vec::new(),
             troubles: FxHashMap::default(),
@@ -101,6 +113,10 @@ impl<'a> Network<'a> {
 
     pub fn is_down(&self, node: NodeIx) -> bool {
         self.nodes[node as usize].is_on()
+    }
+
+    pub fn is_paused(&self, node: NodeIx) -> bool {
+        self.pauses[node as usize].is_on()
     }
 
     pub fn is_cut(&self, channel: Channel) -> bool {
@@ -114,12 +130,12 @@ impl<'a> Network<'a> {
 
     /// Whether what is sent is lost.
     pub fn is_closed(&self, channel: Channel) -> bool {
-        self.is_down(channel.to) || self.is_cut(channel)
+        (self.is_down(channel.to) && !self.keeps_mail) || self.is_cut(channel)
     }
 
     /// Whether no heartbeat comes through.
     pub fn is_silent(&self, channel: Channel) -> bool {
-        self.is_down(channel.from) || self.is_cut(channel)
+        self.is_down(channel.from) || self.is_paused(channel.from) || self.is_cut(channel)
     }
 
     /// The channels that are cut, in order.
@@ -172,19 +188,27 @@ impl<'a> Network<'a> {
         traffic
     }
 
-    /// When some heartbeat arrived on `channel` in the `timeout` up to `now`, if any did.
-    pub fn heartbeat(&self, channel: Channel, timeout: Micros, now: Micros) -> Option<Micros> {
+    /// When some heartbeat arrived on `channel` in the `window` up to `now`, if any did, for a
+    /// watch of this `timeout`.
+    pub fn heartbeat(
+        &self,
+        channel: Channel,
+        timeout: Micros,
+        window: Micros,
+        now: Micros,
+    ) -> Option<Micros> {
         let (period, delay) = (period(timeout), self.delays.of(channel));
         let phase = self.dice(channel.from).random_range(0..period);
         let latest = now - delay.start();
         let latest = latest - (latest - phase).rem_euclid(period);
-        let earliest = (now - timeout - delay.end()).max(self.dawn);
+        let earliest = (now - window - delay.end()).max(self.dawn);
         let arrival = |sent: Micros| {
             let arrival = sent + self.dice((channel, sent)).random_range(delay.clone());
             let is_lost = self.nodes[channel.from as usize].touch(sent, sent)
+                || self.pauses[channel.from as usize].touch(sent, sent)
                 || self.nodes[channel.to as usize].touch(sent, arrival)
                 || self.trouble(channel).is_some_and(|trouble| trouble.cuts.touch(sent, arrival));
-            (!is_lost && (now - timeout + 1..=now).contains(&arrival)).then_some(arrival)
+            (!is_lost && (now - window + 1..=now).contains(&arrival)).then_some(arrival)
         };
         (earliest..=latest).rev().step_by(period as usize).find_map(arrival)
     }
@@ -194,7 +218,10 @@ impl<'a> Network<'a> {
     pub fn keeps_alive(&self, channel: Channel, timeout: Micros, heard: Micros) -> bool {
         let (period, delay) = (period(timeout), self.delays.of(channel));
         let ends = [channel.from, channel.to].map(|node| &self.nodes[node as usize]);
-        let outages = ends.into_iter().chain(self.trouble(channel).map(|trouble| &trouble.cuts));
+        let outages = ends
+            .into_iter()
+            .chain([&self.pauses[channel.from as usize]])
+            .chain(self.trouble(channel).map(|trouble| &trouble.cuts));
         let sound_since = outages.map(Outages::last_end).fold(self.dawn, Micros::max);
         period + delay.end() - delay.start() < timeout
             && sound_since < heard + timeout - period - delay.end()

@@ -1,9 +1,10 @@
 //! What a run shows: its properties, judged step by step and at the end, and its cost.
 
 use super::world::{Due, End, World};
-use super::{NodeIx, Step, duration, id};
+use super::{Micros, NodeIx, Step, duration, id, micros};
 use crate::election::Ballots;
 use crate::spec::{Claim, Expectation};
+use crate::system::panics;
 use crate::text::{grouped, plain};
 use crate::{Checkable, Ending};
 use indexmap::IndexMap;
@@ -118,6 +119,15 @@ impl<M: Debug> Kinds<M> {
     }
 }
 
+/// What the condition of `claim` says after `step`. If it panics, so does this, with both named.
+fn judged<A: Checkable>(claim: &Claim<A>, step: Step, condition: impl FnOnce() -> bool) -> bool {
+    panics::catch(condition).unwrap_or_else(|panic| {
+        let words =
+            format!("the condition of `{}` panicked after step {step}: {panic}", claim.name);
+        std::panic::resume_unwind(Box::new(words))
+    })
+}
+
 impl<A: Checkable> World<'_, A> {
     /// Judges the state after a step in which only the `changed` nodes did anything.
     pub fn end_step(&mut self, changed: Range<NodeIx>) {
@@ -125,12 +135,19 @@ impl<A: Checkable> World<'_, A> {
         if !changed.is_empty() {
             let changed = changed.start as usize..changed.end as usize;
             self.trackers.retain_mut(|(claim, tracker)| {
-                let holds = tracker.holds(changed.clone(), &|it| hosts[it].node(it, &cast.actors));
-                if !holds {
+                let node = |it: usize| hosts[it].node(it, &cast.actors);
+                let holds = judged(&cast.claims[*claim], self.step, || {
+                    tracker.holds(changed.clone(), &node)
+                });
+                let is_invariant = matches!(cast.claims[*claim].expectation, Expectation::Always);
+                let unmet_at = &mut self.unmet_at[*claim];
+                *unmet_at =
+                    if holds { unmet_at.map(|at| at.min(self.now)) } else { Some(Micros::MAX) };
+                if is_invariant && !holds {
                     self.run.properties[*claim] =
                         Outcome::Violated { step: self.step, ending: Ending::State };
                 }
-                holds
+                holds || !is_invariant
             });
         }
         if let Some(Ballots(coordinator)) = &cast.ballots {
@@ -143,11 +160,23 @@ impl<A: Checkable> World<'_, A> {
         self.record_moment();
     }
 
+    pub fn note_traffic(&mut self, message: &A::Msg) {
+        let cast = self.cast;
+        if cast.settings.until.is_some()
+            && cast.protocol.traffic.as_ref().is_none_or(|counts| counts(message))
+        {
+            let silence =
+                cast.claims.iter().position(|it| matches!(it.expectation, Expectation::Silence));
+            silence.inspect(|&claim| self.unmet_at[claim] = Some(self.now));
+        }
+    }
+
     pub fn conclude(mut self, end: End) -> Run {
         if let End::Cutoff(cutoff) = end {
             self.run.cutoff = Some(cutoff);
         } else if !matches!(end, End::Abandoned) {
-            self.judge_end(matches!(end, End::Rest));
+            let is_paused = self.nodes().any(|node| self.network.is_paused(node));
+            self.judge_end(matches!(end, End::Rest) && !is_paused);
         }
         for (_, name, count) in self.kinds.0 {
             *self.run.sent.entry(name).or_default() += count;
@@ -160,8 +189,9 @@ impl<A: Checkable> World<'_, A> {
         }
     }
 
-    /// Only a run that has come to rest can violate liveness. One that could go on passes if it
-    /// ends well, and is otherwise undecided.
+    /// Only a run that has come to rest can violate liveness. One that could go on passes if it has
+    /// been well for two of its longest timers, and is otherwise undecided. So is one in which nothing
+    /// has happened.
     fn judge_end(&mut self, is_at_rest: bool) {
         let (protocol, actors) = (&self.cast.protocol, &self.cast.actors);
         let nodes = self.hosts.iter().enumerate().map(|(index, host)| host.node(index, actors));
@@ -170,13 +200,18 @@ impl<A: Checkable> World<'_, A> {
             Due::Message { message, .. } => protocol.traffic.as_ref().is_none_or(|it| it(message)),
             _ => false,
         };
-        for (claim, outcome) in self.cast.claims.iter().zip(self.run.properties.values_mut()) {
+        let well_since = self.cast.settings.until.map_or(self.now, micros) - 2 * self.longest_timer;
+        let outcomes = self.run.properties.values_mut().zip(&self.unmet_at);
+        for (claim, (outcome, unmet_at)) in self.cast.claims.iter().zip(outcomes) {
+            let has_lasted = is_at_rest || unmet_at.is_none_or(|at| at < well_since);
             let ends_well = match claim.expectation {
-                Expectation::Eventually => claim.condition.iter().all(|it| it.holds(&nodes)),
+                Expectation::Eventually => {
+                    judged(claim, self.step, || claim.condition.iter().all(|it| it.holds(&nodes)))
+                }
                 Expectation::Silence => !self.agenda.iter().any(is_traffic),
                 Expectation::Always | Expectation::Sometimes(_) => true,
             };
-            if ends_well && *outcome == Outcome::Undecided {
+            if ends_well && has_lasted && self.step > 0 && *outcome == Outcome::Undecided {
                 *outcome = Outcome::Passed;
             } else if !ends_well && is_at_rest {
                 *outcome = Outcome::Violated { step: self.step, ending: Ending::EndState };

@@ -1,8 +1,8 @@
 //! Telling a run as the checker would. A run is recorded only when it is played a second time.
 
 use super::world::{Due, Status, World};
-use super::{Micros, Step};
-use crate::{Checkable, Envelope, Event, Moment, Network, Scenario, Standing};
+use super::{Channel, Micros, NodeIx, Step, duration};
+use crate::{Checkable, Death, Envelope, Event, Moment, Network, Scenario, Standing};
 use std::ops::RangeInclusive;
 
 /// How many nodes, messages in flight and cut links a whole trace may list, over all its moments.
@@ -53,6 +53,17 @@ impl Recorder {
         }
     }
 
+    /// Cuts the event that is under way short.
+    pub fn note_death(&mut self, step: Step, death: Death) {
+        self.note_fault(step, || Event::Crash { node: death.node });
+        if self.steps.contains(&step) {
+            self.next.event = match std::mem::replace(&mut self.next.event, Event::Start) {
+                Event::Start => Event::TornStart { deaths: vec![death] },
+                during => Event::Torn { during: during.into(), death },
+            };
+        }
+    }
+
     pub fn note_send(&mut self, step: Step, is_lost: bool, envelope: impl FnOnce() -> Envelope) {
         if self.steps.contains(&step) {
             if is_lost { &mut self.next.undeliverable } else { &mut self.next.sent }
@@ -64,6 +75,7 @@ impl Recorder {
 fn blank() -> Moment {
     Moment {
         event: Event::Start,
+        time: None,
         sent: Vec::new(),
         undeliverable: Vec::new(),
         nodes: Vec::new(),
@@ -79,6 +91,12 @@ impl<A: Checkable> World<'_, A> {
             return;
         };
         let mut moment = std::mem::replace(&mut recorder.next, blank());
+        moment.time = Some(duration(self.now));
+        // A node that has died in this step is out of reach of all that was sent in it.
+        let is_closed = |it: &mut Envelope| {
+            self.network.is_closed(Channel { from: it.from as NodeIx, to: it.to as NodeIx })
+        };
+        moment.undeliverable.extend(moment.sent.extract_if(.., is_closed));
         moment.sent.sort_by_key(|envelope| (envelope.from, envelope.to));
         moment.undeliverable.sort_by_key(|envelope| (envelope.from, envelope.to));
         moment.nodes = (0..self.hosts.len()).map(|node| self.standing(node)).collect();
@@ -107,12 +125,16 @@ impl<A: Checkable> World<'_, A> {
     }
 
     fn in_flight(&self) -> Vec<Envelope> {
-        let messages = self.agenda.iter().filter_map(|(at, due)| match due {
-            Due::Message { channel, message, .. } => {
-                Some((*channel, *at, channel.envelope(message)))
-            }
-            _ => None,
-        });
+        let waiting = self.backlog.iter().map(|(_, due)| (&Micros::MIN, due));
+        let messages =
+            waiting.chain(self.agenda.iter().map(|(at, due)| (at, due))).filter_map(|(at, due)| {
+                match due {
+                    Due::Message { channel, message, .. } => {
+                        Some((*channel, *at, channel.envelope(message)))
+                    }
+                    _ => None,
+                }
+            });
         let mut messages: Vec<_> = messages.collect();
         match self.cast.scenario.network {
             Network::Fifo => messages.sort_by_key(|&(channel, at, _)| (channel, at)),

@@ -11,6 +11,7 @@ use std::time::Duration;
 /// |---|---|
 /// | `crash 3`, `crash coordinator` | The node stops. With nobody in office, the highest live node does. |
 /// | `recover 3` | The node starts again. |
+/// | `pause 3`, `resume 3` | The node stands still, and goes on. |
 /// | `cut 1 and 2`, `cut 1 to 2` | The link is cut both ways, or one way. |
 /// | `isolate 0,1` | Every link between these nodes and the rest is cut. |
 /// | `heal` | Every cut link heals. |
@@ -28,6 +29,8 @@ pub(super) enum Fault {
     CrashCoordinator,
     Crash(u32),
     Recover(u32),
+    Pause(u32),
+    Resume(u32),
     Cut(Cut),
     Heal,
     Lose,
@@ -61,6 +64,8 @@ impl FromStr for ScriptedFault {
             ["crash", "coordinator"] => Fault::CrashCoordinator,
             ["crash", node] => Fault::Crash(id(node)?),
             ["recover", node] => Fault::Recover(id(node)?),
+            ["pause", node] => Fault::Pause(id(node)?),
+            ["resume", node] => Fault::Resume(id(node)?),
             ["cut", a, "and", b] => Fault::Cut(Cut::Pair([id(a)?, id(b)?])),
             ["cut", from, "to", to] => Fault::Cut(Cut::OneWay([id(from)?, id(to)?])),
             ["isolate", ref group @ ..] if !group.is_empty() => {
@@ -76,6 +81,7 @@ impl FromStr for ScriptedFault {
             _ => {
                 return Err(Error::new(
                     "before `at` must come one of: crash coordinator, crash N, recover N, \
+                     pause N, resume N, \
                      cut A and B, cut A to B, isolate A,B,..., heal, lose, duplicate, time out N",
                 ));
             }
@@ -88,9 +94,11 @@ impl ScriptedFault {
     /// Rejects a fault that cannot happen in `scenario`.
     pub(super) fn validate(&self, scenario: &Scenario, has_coordinator: bool) -> Result<(), Error> {
         let named = match &self.fault {
-            Fault::Crash(node) | Fault::Recover(node) | Fault::TimeOut(node) => {
-                std::slice::from_ref(node)
-            }
+            Fault::Crash(node)
+            | Fault::Recover(node)
+            | Fault::Pause(node)
+            | Fault::Resume(node)
+            | Fault::TimeOut(node) => std::slice::from_ref(node),
             Fault::Cut(Cut::Pair(ends) | Cut::OneWay(ends)) => ends,
             Fault::Cut(Cut::Group(group)) => group,
             Fault::CrashCoordinator | Fault::Heal | Fault::Lose | Fault::Duplicate => &[][..],
@@ -122,7 +130,8 @@ pub(super) fn spending(script: &[ScriptedFault], kind: Kind) -> u32 {
         Fault::Lose => kind == Kind::Loss,
         Fault::Duplicate => kind == Kind::Duplication,
         Fault::TimeOut(_) => kind == Kind::EarlyTimeout,
-        Fault::Heal => false,
+        Fault::Pause(_) => kind == Kind::Pause,
+        Fault::Heal | Fault::Resume(_) => false,
     };
     script.iter().filter(spends).count() as u32
 }

@@ -1,8 +1,8 @@
 //! What a simulation adds to a scenario: how long things take, and when it stops.
 
 use super::ScriptedFault;
-use crate::Error;
 use crate::table::RoundTrips;
+use crate::{Error, Scenario};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Latency {
+    /// 5 ms or, if the scenario has a `max_delay`, anything from 0 up to that.
+    Unstated,
     /// The same between any two nodes.
     Uniform(Duration),
     /// Half of each round trip, read as milliseconds. Node `i` is the matrix's `i`th. The matrix is
@@ -21,11 +23,11 @@ pub enum Latency {
 /// How a scenario is simulated.
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// The least time that a message takes. By default 5 ms.
+    /// The least time that a message takes.
     pub latency: Latency,
-    /// Each message takes up to this fraction longer, at random. By default 0.2.
+    /// Each message takes up to this fraction longer, at random, within any `max_delay`. By default 0.2.
     pub jitter: f64,
-    /// How long every timer runs, in place of what the actor asks for.
+    /// How long every timer runs, in place of the scenario's `timeout`.
     pub timeout: Option<Duration>,
     /// How long a [`Timeout::Watch`](crate::Timeout::Watch) runs, in place of `timeout`.
     pub watch_timeout: Option<Duration>,
@@ -46,7 +48,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            latency: Latency::Uniform(Duration::from_millis(5)),
+            latency: Latency::Unstated,
             jitter: 0.2,
             timeout: None,
             watch_timeout: None,
@@ -64,12 +66,12 @@ impl Settings {
     const MAX_JITTER: f64 = 100.0;
     const SHORTEST_TIMEOUT: Duration = Duration::from_millis(1);
 
-    pub(super) fn validate(&self) -> Result<(), Error> {
+    pub(super) fn validate(&self, scenario: &Scenario) -> Result<(), Error> {
         if !(0.0..=Self::MAX_JITTER).contains(&self.jitter) {
             let (jitter, most) = (self.jitter, Self::MAX_JITTER);
             return Err(Error::new(format!("jitter is {jitter}, but must be from 0 to {most}")));
         }
-        let mut timeouts = self.timeout.iter().chain(&self.watch_timeout);
+        let mut timeouts = scenario.timeout.iter().chain(&self.watch_timeout);
         if timeouts.any(|&timeout| timeout < Self::SHORTEST_TIMEOUT) {
             return Err(Error::new("a timeout must be at least 1ms"));
         }

@@ -2,9 +2,9 @@
 
 use super::{Outcome, Settings};
 use crate::protocols::catalog;
-use crate::run::Run;
+use crate::run::{Run, follow};
 use crate::system::goal::Kind;
-use crate::{Ending, Event, Firing, Network, Scenario, Start, Trace};
+use crate::{Ending, Event, Firing, Moment, Network, Scenario, Start, Trace};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use std::collections::BTreeSet;
@@ -26,6 +26,7 @@ fn random_scenario(protocol: &str, seed: u64) -> Scenario {
         partitions: rng.random_range(0..=2),
         losses: rng.random_range(0..=2),
         duplications: rng.random_range(0..=1),
+        pauses: rng.random_range(0..=1),
         network: if rng.random() { Network::Fifo } else { Network::Unordered },
         start: Some(if rng.random() { Start::Settled } else { Start::Cold }),
         heals: rng.random_bool(0.8),
@@ -53,17 +54,19 @@ fn replay(protocol: &str, scenario: &Scenario, timeout: Duration, seed: u64) -> 
     let system = catalog().system(protocol, &trace.scenario).unwrap();
     let rules = &mut *system.rules();
 
+    let events: Vec<_> = trace.moments.iter().map(|it| it.event.clone()).collect();
     let Run { steps, rows, .. } =
-        Run::following(rules, trace.moments.iter().map(|it| &it.event)).unwrap();
+        follow(rules, &events, &|_| false, &mut |_, _, taken| taken == trace.steps()).unwrap().run;
     assert!(steps.len() == trace.steps(), "the model excludes step {}: {}", rows.len(), context());
     let causes = [None].into_iter().chain(steps.iter().copied().map(Some));
     for ((cause, row), moment) in causes.zip(&rows).zip(&trace.moments) {
-        let mut checked = rules.moment(cause, row);
+        let mut checked = Moment { time: moment.time, ..rules.moment(cause, row) };
+        checked.undeliverable.sort_by_key(|envelope| (envelope.from, envelope.to));
         checked.sent.sort_by_key(|envelope| (envelope.from, envelope.to));
         assert_eq!(checked, *moment, "{}", context());
     }
 
-    let is_whole = run.cutoff.is_none() && (steps.len() as u64) < STEPS;
+    let is_whole = run.cutoff.is_none() && !steps.is_empty() && (steps.len() as u64) < STEPS;
     assert!(!is_whole || rules.duties(&rows[steps.len()]).is_empty(), "stops early: {}", context());
     for goal in
         system.goals.iter().filter(|goal| is_whole && run.properties.contains_key(&goal.name))
@@ -106,8 +109,9 @@ fn runs_with_adequate_timeouts_are_paths_of_the_model_without_early_timeouts() {
         );
         seen.extend(trace.moments.iter().map(|moment| kind(&moment.event)));
     }
-    // The start, deliveries, choices, six kinds of fault, and both kinds of timer due and overtaking.
-    assert_eq!(seen.len(), 13, "{seen:?}");
+    // The start, deliveries, choices, ten kinds of fault or its end, a message to a dead node, and
+    // both kinds of timer due and overtaking.
+    assert_eq!(seen.len(), 18, "{seen:?}");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use super::{Cast, Channel, Cutoff, Micros, NodeIx, Run, Step, id, micros};
 use crate::spec::Tracker;
 use crate::system::panics;
 use crate::text::plain;
-use crate::{Checkable, Event, Node, Start};
+use crate::{Checkable, Death, Event, Node, Start};
 use indexmap::IndexMap;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -35,16 +35,21 @@ pub(super) struct World<'a, A: Checkable> {
     pub stepped_at: Micros,
     serials: u64,
     pub agenda: Agenda<Due<A>>,
+    /// What has fallen due at a paused node, in order.
+    pub backlog: Vec<(NodeIx, Due<A>)>,
     pub hosts: Vec<Host<A>>,
     pub network: Network<'a>,
     pub pending: PendingFaults,
-    /// The invariants that have held so far, each with its index among the claims.
+    /// The conditions that are still followed, each with its index among the claims.
     pub trackers: Vec<(usize, Box<dyn Tracker<A>>)>,
     pub census: Census,
     pub kinds: Kinds<A::Msg>,
     /// How many timers have fired early, whether by the clock or as a fault.
     pub untimely: u32,
     has_panicked: bool,
+    pub longest_timer: Micros,
+    /// When each liveness property was last unmet, if the run has a horizon.
+    pub unmet_at: Vec<Option<Micros>>,
     pub run: Run,
     pub recorder: Option<Recorder>,
 }
@@ -65,12 +70,29 @@ pub(super) enum Status<S> {
 }
 
 pub(super) enum Due<A: Actor> {
-    Message { channel: Channel, sent: Micros, message: A::Msg },
-    Timer { node: NodeIx, timer: A::Timer, serial: u64 },
-    Choice { node: NodeIx, choice: Box<(String, A::Random)>, serial: u64 },
+    Message {
+        channel: Channel,
+        sent: Micros,
+        message: A::Msg,
+    },
+    Timer {
+        node: NodeIx,
+        timer: A::Timer,
+        serial: u64,
+    },
+    Choice {
+        node: NodeIx,
+        choice: Box<(String, A::Random)>,
+        serial: u64,
+    },
     Heal(Channel),
+    Resume(NodeIx),
+    /// A doomed node that has not died in a handler by now dies between two.
+    Doom(NodeIx),
     Scripted(usize),
-    RandomFault { serial: u64 },
+    RandomFault {
+        serial: u64,
+    },
 }
 
 /// Why the loop has ended.
@@ -118,10 +140,13 @@ impl<'a, A: Checkable> World<'a, A> {
             stepped_at: 0,
             serials: 0,
             agenda: Agenda::new(),
+            backlog: Vec::new(),
+            longest_timer: 0,
+            unmet_at: vec![None; cast.claims.len()],
             hosts: std::iter::repeat_with(off).take(nodes).collect(),
-            network: Network::new(&cast.delays, nodes, seed, settled),
+            network: Network::new(&cast.delays, &cast.scenario, seed),
             pending: PendingFaults::new(&cast.scenario, &cast.settings),
-            trackers: cast.invariants().map(|(claim, it)| (claim, it.tracker())).collect(),
+            trackers: cast.tracked().map(|(claim, it)| (claim, it.tracker())).collect(),
             census: Census::new(nodes),
             kinds: Kinds(Vec::new()),
             untimely: 0,
@@ -132,6 +157,9 @@ impl<'a, A: Checkable> World<'a, A> {
         for (index, scripted) in cast.settings.script.iter().enumerate() {
             world.agenda.push(micros(scripted.at), Due::Scripted(index));
         }
+        if !settled {
+            world.doom_at_start();
+        }
         world.plan_random_fault();
         for node in world.nodes() {
             if world.network.in_flight > MAX_IN_FLIGHT {
@@ -139,6 +167,7 @@ impl<'a, A: Checkable> World<'a, A> {
             }
             world.boot(node, settled);
         }
+        world.pending.doomed = None;
         world.end_step(world.nodes());
         world
     }
@@ -164,6 +193,11 @@ impl<'a, A: Checkable> World<'a, A> {
             if let Some(end) = end {
                 self.agenda.push_next(due);
                 return end;
+            }
+            if let Some(node) = self.holder(&due) {
+                self.now = at;
+                self.backlog.push((node, due));
+                continue;
             }
             if std::mem::replace(&mut self.now, at) < at {
                 self.warm_channels();
@@ -207,6 +241,8 @@ impl<'a, A: Checkable> World<'a, A> {
             Due::Choice { node, choice, serial } => {
                 host(*node).choices.get(&choice.0) != Some(serial)
             }
+            Due::Resume(node) => !self.network.is_paused(*node),
+            Due::Doom(node) => self.pending.doomed != Some(*node),
             Due::Heal(channel) => !self.network.is_severed(*channel),
             Due::RandomFault { serial } => *serial != self.pending.serial,
         }
@@ -224,6 +260,8 @@ impl<'a, A: Checkable> World<'a, A> {
                 self.react(node, |actor, id, state, o| actor.on_random(id, state, &choice, o));
             }
             Due::Heal(channel) => self.heal(channel),
+            Due::Resume(node) => self.resume(node),
+            Due::Doom(node) => self.crash(node),
             Due::Scripted(index) => {
                 let scripted = &self.cast.settings.script[index];
                 if !self.inflict(&scripted.fault) {
@@ -235,7 +273,12 @@ impl<'a, A: Checkable> World<'a, A> {
     }
 
     fn arrive(&mut self, channel: Channel, sent: Micros, message: A::Msg) {
-        if self.pending.losses > 0 {
+        if self.network.is_down(channel.to) {
+            self.begin_step(|| Event::Miss(channel.envelope(&message)));
+            self.network.leave(channel);
+            self.run.undeliverable += 1;
+            self.end_step(0..0);
+        } else if self.pending.losses > 0 {
             self.pending.losses -= 1;
             self.begin_fault(|| Event::Lose(channel.envelope(&message)));
             self.network.leave(channel);
@@ -300,7 +343,28 @@ impl<'a, A: Checkable> World<'a, A> {
                 return self.run.panic(self.step);
             }
         }
+        let nodes = self.hosts.len();
+        let is_deed = |command: &Command<_, _, _, _>| match command {
+            Command::Send(to, _) => super::index(*to, nodes).is_some(),
+            command => matches!(command, Command::Save(_)),
+        };
+        let tear = (self.pending.doomed == Some(node))
+            .then(|| self.tear(out.iter().filter(|it| is_deed(it)).count()))
+            .flatten();
+        let mut done = 0;
         for command in out {
+            if tear.is_some() && is_deed(&command) {
+                if tear == Some(done) {
+                    let before = match command {
+                        Command::Send(to, message) => {
+                            format!("sends {} to {}", plain(&message), usize::from(to))
+                        }
+                        _ => "saves".into(),
+                    };
+                    return self.die(Death { node: node as usize, done, before });
+                }
+                done += 1;
+            }
             let host = &mut self.hosts[node as usize];
             match command {
                 Command::Send(to, message) => self.send(node, to, message),
@@ -313,10 +377,14 @@ impl<'a, A: Checkable> World<'a, A> {
     }
 
     fn send(&mut self, from: NodeIx, to: Id, message: A::Msg) {
-        let Some(to) = self.index(to) else { return };
+        self.kinds.count(&message);
+        self.note_traffic(&message);
+        let Some(to) = self.index(to) else {
+            self.run.undeliverable += 1;
+            return;
+        };
         let channel = Channel { from, to };
         let is_closed = self.network.is_closed(channel);
-        self.kinds.count(&message);
         if let Some(recorder) = &mut self.recorder {
             recorder.note_send(self.step, is_closed, || channel.envelope(&message));
         }

@@ -119,7 +119,11 @@ fn caption(trace: &Trace, step: usize, ended: &[Flight]) -> String {
     let lost =
         ended.iter().filter(|flight| flight.fate == Fate::Lost).map(|flight| flight.envelope);
     match list(lost) {
-        lost if lost.is_empty() || matches!(trace.moments[step].event, Event::Lose(_)) => sentence,
+        lost if lost.is_empty()
+            || matches!(trace.moments[step].event, Event::Lose(_) | Event::Miss(_)) =>
+        {
+            sentence
+        }
         lost => format!("{sentence}, losing {lost}"),
     }
 }

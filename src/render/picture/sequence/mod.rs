@@ -7,7 +7,7 @@ use super::Role;
 use crate::render::canvas::{Anchor, Canvas, Font, Pen, Point, Vector, palette};
 use crate::render::flights::flights;
 use crate::text::list;
-use crate::{Ending, Envelope, Event, Firing, Trace};
+use crate::{Death, Ending, Envelope, Event, Firing, Trace};
 use layout::{CAPTION_LEFT, DOT, LABEL, Layout, MARGIN, Plaque};
 use std::collections::BTreeSet;
 
@@ -76,11 +76,15 @@ impl Sequence<'_> {
             (false, _) => "#f5f7f9",
         };
         let colour = match self.trace.moments[step].event {
-            Event::Crash { .. } | Event::Cut { .. } | Event::Lose(_) | Event::Duplicate(_) => {
-                palette::RED
-            }
+            Event::Crash { .. }
+            | Event::Torn { .. }
+            | Event::TornStart { .. }
+            | Event::Pause { .. }
+            | Event::Cut { .. }
+            | Event::Lose(_)
+            | Event::Duplicate(_) => palette::RED,
             Event::Timeout { firing: Firing::Early, .. } => palette::RED,
-            Event::Recover { .. } | Event::Heal { .. } => palette::GREEN,
+            Event::Recover { .. } | Event::Resume { .. } | Event::Heal { .. } => palette::GREEN,
             _ => palette::INK,
         };
         canvas.step_group(step, "step", &row.sentence, |canvas| {
@@ -161,7 +165,22 @@ impl Sequence<'_> {
                     dot(canvas, node, palette::INK);
                     note(canvas, node, &format!("draws {choice}"), palette::INK);
                 }
-                Event::Crash { node } => {
+                Event::TornStart { ref deaths } => {
+                    let has_died = |node: &usize| deaths.iter().any(|death| death.node == *node);
+                    let (dead, live): (Vec<_>, Vec<_>) = (0..layout.nodes).partition(has_died);
+                    live.into_iter().for_each(|node| dot(canvas, node, palette::INK));
+                    dead.into_iter()
+                        .for_each(|node| canvas.cross(at(node), DOT, Pen::new(palette::RED, 3.5)));
+                }
+                Event::Pause { node } => {
+                    dot(canvas, node, palette::RED);
+                    note(canvas, node, "pauses", palette::RED);
+                }
+                Event::Resume { node } => {
+                    dot(canvas, node, palette::GREEN);
+                    note(canvas, node, "resumes", palette::GREEN);
+                }
+                Event::Crash { node } | Event::Torn { death: Death { node, .. }, .. } => {
                     canvas.cross(at(node), DOT, Pen::new(palette::RED, 3.5));
                     note(canvas, node, "crashes", palette::RED);
                 }
@@ -185,8 +204,8 @@ impl Sequence<'_> {
                     canvas.circle(at(from), DOT - 3.0, palette::PAPER, Pen::new(palette::RED, 1.5));
                     note(canvas, from, &format!("copy of {message}"), palette::RED);
                 }
-                // This is marked on the message.
-                Event::Lose(_) => {}
+                // A loss is marked on the message.
+                Event::Lose(_) | Event::Miss(_) | Event::Silent { .. } => {}
             }
             for &node in &row.changed {
                 self.standing(canvas, layout, (step, node), row.level + layout::BOX_DROP);

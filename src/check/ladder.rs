@@ -1,0 +1,343 @@
+//! Several searches of one system, taking turns by the effort that they have had.
+//!
+//! Every model allows every real run, so what one rules out is ruled out. What one reaches counts only
+//! once a real run with the same events has been found.
+
+use super::findings::{Finding, Findings};
+use super::limits::{Guard, Limit, Stop};
+use super::options::{Engine, Options, Progress};
+use super::plans::{Lessons, Wants};
+use super::report::{Notes, WorstCase};
+use super::rung::{Plan, Reach, Rung};
+use super::symbolic::Strategy;
+use crate::system::goal::Kind;
+use crate::system::time::{Channels, Clocks, Delay};
+use crate::{System, Trace};
+
+/// A model without clocks has this much effort to itself.
+const HEAD_START: u64 = 1 << 18;
+/// A small model is decided, with a shortest counterexample, before random runs join in.
+const BEFORE_DIVES: u64 = 1 << 16;
+/// A search that can no longer prove anything has this much to find a counterexample, and one that
+/// can only sharpen a worst case as much, or as much as the verdicts took.
+const AFTERTHOUGHT: u64 = 1 << 25;
+
+pub(super) struct Ladder<'a> {
+    system: &'a System,
+    options: &'a Options,
+    guard: &'a Guard,
+    pub strategy: Strategy,
+    /// The only models to search, in place of those that seem worth it.
+    pub only: Option<Vec<Plan>>,
+    pub findings: Findings<Trace>,
+    pub notes: Notes,
+    lessons: Lessons,
+    rungs: Vec<Rung>,
+    tried: Vec<Plan>,
+    spent: u64,
+    /// The effort by which nothing was left to prove.
+    proved_at: Option<u64>,
+}
+
+impl<'a> Ladder<'a> {
+    pub fn new(system: &'a System, options: &'a Options, guard: &'a Guard) -> Self {
+        let mut lessons = Lessons::default();
+        lessons.learn_from(&system.rules());
+        Self {
+            system,
+            options,
+            guard,
+            strategy: Strategy::DEFAULT,
+            only: None,
+            findings: Findings::new(&system.goals, options),
+            notes: Notes::default(),
+            lessons,
+            rungs: Vec::new(),
+            tried: Vec::new(),
+            spent: 0,
+            proved_at: None,
+        }
+    }
+
+    /// Whether or not it is stopped, the findings say what is known and the guard says why.
+    pub fn climb(&mut self) {
+        let _ = self.take_turns();
+        for rung in std::mem::take(&mut self.rungs) {
+            self.retire(rung);
+        }
+    }
+
+    fn take_turns(&mut self) -> Result<(), Stop> {
+        while !self.is_done() {
+            self.replan()?;
+            let Some(index) = self.next_turn() else {
+                if self.findings.is_done() {
+                    break;
+                } else if std::mem::replace(&mut self.lessons.needs_clocks, true) {
+                    return Err(self.guard.stop(self.dead_end()));
+                }
+                continue;
+            };
+            let mut rung = self.rungs.swap_remove(index);
+            let (before, advanced) = (rung.spent, rung.advance(self.guard));
+            self.spent += rung.spent - before;
+            self.harvest(&mut rung);
+            self.learn(&rung);
+            let rested = if self.rungs.is_empty() { Ok(()) } else { rung.rest() };
+            self.rungs.push(rung);
+            self.report_progress();
+            advanced.and(rested)?;
+        }
+        Ok(())
+    }
+
+    fn is_open(&self, goal: usize) -> bool {
+        matches!(self.findings.goals[goal].1, Finding::Open)
+    }
+
+    fn is_doubted(&self) -> bool {
+        !self
+            .findings
+            .matching(|goal, it| goal.kind == Kind::Doubt && matches!(it, Finding::Reached(_)))
+            .is_empty()
+    }
+
+    fn wants_worst_cases(&self) -> bool {
+        self.system.scenario().max_delay.is_some()
+            && !self.options.skip_worst_case
+            && !self.is_doubted()
+    }
+
+    /// Whether `goal` is a liveness property that holds, and may have a sharper worst case.
+    fn lacks_worst_case(&self, goal: usize) -> bool {
+        let is_sharp = self
+            .notes
+            .worst_cases
+            .get(&goal)
+            .is_some_and(|it| it.as_ref().is_none_or(WorstCase::is_exact));
+        let (goal, finding) = &self.findings.goals[goal];
+        self.wants_worst_cases()
+            && goal.kind == Kind::Liveness
+            && matches!(finding, Finding::RuledOut)
+            && !is_sharp
+    }
+
+    fn lacks_worst_cases(&self) -> bool {
+        (0..self.findings.goals.len()).any(|goal| self.lacks_worst_case(goal))
+    }
+
+    fn is_done(&mut self) -> bool {
+        let is_done = self.findings.is_done();
+        let is_moot = self.is_doubted()
+            && self.lessons.needs_clocks
+            && self.findings.open(|kind| kind != Kind::Liveness).is_empty();
+        if is_done && !self.lacks_worst_cases() {
+            return true;
+        }
+        (is_done || is_moot) && {
+            let proved_at = *self.proved_at.get_or_insert(self.spent);
+            self.spent - proved_at > proved_at.max(AFTERTHOUGHT)
+        }
+    }
+
+    /// Retires the searches that are over or no longer worth it, and starts those that now are.
+    fn replan(&mut self) -> Result<(), Stop> {
+        let wants = Wants {
+            liveness: !self.findings.open(|kind| kind == Kind::Liveness).is_empty(),
+            worst_case: self.lacks_worst_cases(),
+        };
+        let (scenario, base) = (self.system.scenario(), self.system.semantics);
+        let plans = self
+            .only
+            .clone()
+            .unwrap_or_else(|| self.lessons.plans(scenario, base, self.options.engine, wants));
+        for mut rung in std::mem::take(&mut self.rungs) {
+            self.drop_settled_goals(&mut rung.findings);
+            let is_spent = self.only_refutes(&rung) && rung.spent > AFTERTHOUGHT;
+            match plans.contains(&rung.plan) && !rung.findings.is_done() && !is_spent {
+                true => self.rungs.push(rung),
+                false => self.retire(rung),
+            }
+        }
+        for plan in plans {
+            if !self.tried.contains(&plan) {
+                self.tried.push(plan);
+                let system = self.system.modelled(plan.semantics);
+                let system =
+                    system.map_err(|_| self.guard.stop(Limit::Impure("on_start".into())))?;
+                let mut findings = Findings::new(&system.goals, self.options);
+                findings.longest = self.wants_worst_cases().then(Vec::new);
+                self.drop_settled_goals(&mut findings);
+                let mut rung =
+                    Rung::new(plan, system, findings, (self.options, self.strategy), self.guard);
+                rung.findings.witness_traces |= rung.system.rules().is_approximate();
+                self.rungs.push(rung);
+            }
+        }
+        Ok(())
+    }
+
+    fn drop_settled_goals(&self, findings: &mut Findings) {
+        for (goal, (_, finding)) in findings.goals.iter_mut().enumerate() {
+            let owes_run = matches!(self.findings.goals[goal].1, Finding::Reached(None))
+                && matches!(finding, Finding::Reached(None));
+            let is_wanted = self.is_open(goal) || self.lacks_worst_case(goal) || owes_run;
+            if !is_wanted && matches!(finding, Finding::Open | Finding::Reached(None)) {
+                *finding = Finding::Dropped;
+            }
+        }
+    }
+
+    /// Whether `rung` cannot prove anything, although another search might.
+    fn only_refutes(&self, rung: &Rung) -> bool {
+        rung.plan.reach == Reach::Some
+            || (rung.findings.overflowed && self.lessons.may_fold && self.only.is_none())
+    }
+
+    /// Whether `rung` has given up a goal that is still open, so that another search has to finish anyway.
+    fn is_stuck(&self, rung: &Rung) -> bool {
+        let dropped = rung.findings.matching(|_, finding| matches!(finding, Finding::Dropped));
+        dropped.into_iter().any(|(goal, _)| self.is_open(goal))
+    }
+
+    fn next_turn(&self) -> Option<usize> {
+        let has_cheap_ticks = self.rungs.iter().any(|rung| {
+            let semantics = rung.plan.semantics;
+            let is_cheap = |tick| {
+                self.lessons.is_exact(tick, semantics)
+                    && semantics.delay.bound().is_none_or(|delay| delay <= 4 * tick)
+            };
+            matches!(semantics.clocks, Clocks::Ticks(tick) if is_cheap(tick))
+                && !self.is_stuck(rung)
+        });
+        let claim = |index: &usize| {
+            let rung = &self.rungs[*index];
+            let is_second_best = self.only_refutes(rung)
+                || (has_cheap_ticks && matches!(rung.plan.semantics.clocks, Clocks::Zones { .. }));
+            (
+                self.is_stuck(rung),
+                rung.spent.saturating_mul(if is_second_best { 8 } else { 1 }),
+                self.tried.iter().position(|plan| *plan == rung.plan),
+            )
+        };
+        (0..self.rungs.len()).min_by_key(claim)
+    }
+
+    /// Takes over what `rung` has shown of the real runs.
+    fn harvest(&mut self, rung: &mut Rung) {
+        let (is_approximate, semantics) =
+            (rung.system.rules().is_approximate(), rung.plan.semantics);
+        self.lessons.learn_from(&rung.system.rules());
+        let found = &mut rung.findings;
+        found.witness_traces |= is_approximate;
+        for index in 0..found.goals.len() {
+            let (goal, finding) = &found.goals[index];
+            let is_wanted =
+                matches!(self.findings.goals[index].1, Finding::Open | Finding::Reached(None));
+            match finding {
+                Finding::Reached(Some(run))
+                    if is_wanted && (is_approximate || self.findings.wants_run(goal)) =>
+                {
+                    let delay =
+                        self.lessons.delay(self.system.scenario(), goal.kind == Kind::Liveness);
+                    match rung.system.realise(run, goal, delay) {
+                        Some(trace) => self.findings.reach(index, Some(trace)),
+                        None => found.goals[index].1 = Finding::Dropped,
+                    }
+                }
+                Finding::Reached(_) if is_wanted && !is_approximate => {
+                    self.findings.reach(index, None)
+                }
+                Finding::Reached(_)
+                    if matches!(self.findings.goals[index].1, Finding::RuledOut) =>
+                {
+                    found.goals[index].1 = Finding::Dropped
+                }
+                _ => {}
+            }
+        }
+
+        let is_proof = found.is_counted && !found.overflowed && !found.has_panicked();
+        for (goal, _) in
+            found.matching(|_, finding| is_proof && matches!(finding, Finding::RuledOut))
+        {
+            if self.is_open(goal) {
+                self.findings.goals[goal].1 = Finding::RuledOut;
+                (self.findings.is_counted, self.findings.states) = (true, found.states.clone());
+                if let (Kind::Liveness, Delay::InTheEnd(delay)) =
+                    (found.goals[goal].0.kind, semantics.delay)
+                {
+                    self.notes.eventual_delay = Some(delay);
+                }
+            }
+            let is_exact = semantics.channels == Channels::Exact
+                && matches!(semantics.clocks, Clocks::Ticks(tick) if self.lessons.is_exact(tick, semantics));
+            let Some(all) = found.longest.as_mut().filter(|_| self.lacks_worst_case(goal)) else {
+                continue;
+            };
+            if let Some(longest) = all.extract_if(.., |longest| longest.goal == goal).next() {
+                let worst = rung.system.realise_longest(&longest, &found.goals[goal].0);
+                let known = self.notes.worst_cases.remove(&goal).flatten();
+                self.notes.worst_cases.insert(goal, Some(worst.and(known)));
+            } else if is_exact && self.options.engine == Engine::Symbolic {
+                self.notes.worst_cases.entry(goal).or_insert(None);
+            }
+        }
+        if !self.findings.is_counted {
+            self.findings.count_at_least(found.states.clone());
+        }
+        self.findings.overflowed |= found.is_counted && found.overflowed && !self.lessons.may_fold;
+    }
+
+    /// Notes what `rung` shows about which models are worth searching.
+    fn learn(&mut self, rung: &Rung) {
+        let (semantics, is_over) = (rung.plan.semantics, rung.findings.is_done());
+        let (is_stuck, has_clocks) = (self.is_stuck(rung), semantics.clocks != Clocks::Ignored);
+        let lessons = &mut self.lessons;
+        // A breadth-first search can take for ever to get as far as an overflow.
+        let is_slow_to_tell = self.options.engine == Engine::Stateright
+            && rung.spent > HEAD_START
+            && semantics.channels == Channels::Exact;
+        if rung.findings.overflowed || is_slow_to_tell {
+            let overflowed = &mut lessons.overflowed[usize::from(has_clocks)];
+            *overflowed = Some(semantics.channels).max(*overflowed);
+        }
+        lessons.needs_clocks |=
+            !lessons.constants.is_empty() && (is_stuck || self.spent > HEAD_START);
+        lessons.needs_dives |= self.spent > BEFORE_DIVES;
+        lessons.is_outrun |= rung.is_outrun();
+        lessons.laps += u32::from(rung.is_outrun() && is_over);
+        if let Clocks::Ticks(tick) = semantics.clocks
+            && !rung.findings.overflowed
+        {
+            lessons.needs_exact_channels |=
+                (is_stuck || is_over) && lessons.is_exact(tick, semantics);
+            lessons.refinements += u32::from(is_stuck || is_over);
+        }
+    }
+
+    fn retire(&mut self, rung: Rung) {
+        if rung.spent > 0 || self.guard.reached().is_some() {
+            self.notes.take_from(&mut rung.system.rules());
+        }
+    }
+
+    /// Why no search is left, although the check is not done.
+    fn dead_end(&self) -> Limit {
+        let scenario = self.system.scenario();
+        if self.is_doubted() && self.findings.open(|kind| kind != Kind::Liveness).is_empty() {
+            Limit::Bound
+        } else if self.lessons.may_fold && (scenario.max_delay.is_none() || scenario.pauses > 0) {
+            Limit::Backlog
+        } else {
+            Limit::Queue(scenario.longest_queue())
+        }
+    }
+
+    fn report_progress(&self) {
+        if let Some(listener) = &self.options.progress {
+            let violated = self.findings.violations().map(|goal| goal.name.clone()).collect();
+            listener(&Progress { states: self.findings.states.clone(), violated });
+        }
+    }
+}

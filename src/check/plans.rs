@@ -1,0 +1,172 @@
+//! Which models are worth searching, given what the searches so far have shown.
+//!
+//! Without `max-delay` the first model has no clocks and exact channels. For timers that are declared,
+//! that is the only one. Otherwise clocks come in when a counterexample turns out to need them, and
+//! folded channels when a queue overflows. Clocks are searched both as zones and as ticks,
+//! and by random runs.
+
+use super::options::Engine;
+use super::rung::{Plan, Reach};
+use crate::spec::{Micros, micros};
+use crate::system::rules::Rules;
+use crate::system::slot::{Countdown, MessageId};
+use crate::system::time::{Channels, Clocks, Delay, Semantics};
+use crate::{Network, Scenario};
+use num_integer::Integer;
+use std::collections::BTreeSet;
+
+/// The stopwatch is made longer at most this often.
+const MOST_LAPS: u32 = 3;
+
+#[derive(Default)]
+pub(super) struct Lessons {
+    pub constants: BTreeSet<Micros>,
+    pub may_fold: bool,
+    pub needs_clocks: bool,
+    pub needs_dives: bool,
+    /// Whether exact ticks on folded channels have left something open.
+    pub needs_exact_channels: bool,
+    /// The coarsest channels that have overflowed without clocks, and with them.
+    pub overflowed: [Option<Channels>; 2],
+    /// How often the tick has been too coarse.
+    pub refinements: u32,
+    /// Whether some goal has outrun the stopwatch, and how many searches have ended that way.
+    pub is_outrun: bool,
+    pub laps: u32,
+    /// What liveness assumes of delays in the end, once that has been needed.
+    pub eventual_delay: Option<Micros>,
+}
+
+/// What is still to be found out.
+pub(super) struct Wants {
+    pub liveness: bool,
+    pub worst_case: bool,
+}
+
+impl Lessons {
+    pub fn learn_from(&mut self, rules: &Rules) {
+        self.constants.extend(rules.seen.constants.iter().filter(|&&time| time > 0));
+        self.may_fold |= rules.may_fold();
+    }
+
+    /// The delays under which a goal is decided by the clock.
+    pub fn delay(&mut self, scenario: &Scenario, is_liveness: bool) -> Delay {
+        match (scenario.max_delay, self.constants.first()) {
+            (Some(delay), _) => Delay::AtMost(micros(delay)),
+            (None, Some(shortest)) if is_liveness => {
+                let given = scenario.eventual_delay.map(micros);
+                Delay::InTheEnd(
+                    *self.eventual_delay.get_or_insert(given.unwrap_or((shortest / 10).max(1))),
+                )
+            }
+            _ => Delay::Any,
+        }
+    }
+
+    pub fn plans(
+        &mut self,
+        scenario: &Scenario,
+        base: Semantics,
+        engine: Engine,
+        wants: Wants,
+    ) -> Vec<Plan> {
+        let plan = |clocks, delay, channels| Plan {
+            semantics: Semantics { clocks, delay, channels, ..base },
+            reach: Reach::All,
+        };
+        let coarser = |overflowed: Option<Channels>| match overflowed.filter(|_| self.may_fold) {
+            None => Channels::Exact,
+            Some(Channels::Folded | Channels::Bag) if scenario.network == Network::Fifo => {
+                Channels::Bag
+            }
+            Some(_) => Channels::Folded,
+        };
+        // Ticks would take long to fill a queue, so they fold wherever a message can wait.
+        let can_wait = scenario.max_delay.is_none() || scenario.pauses > 0;
+        let without_clocks = coarser(self.overflowed[0]);
+        let with_clocks = match self.overflowed[1] {
+            _ if self.needs_exact_channels => Channels::Exact,
+            overflowed => coarser(overflowed.max(can_wait.then_some(Channels::Exact))),
+        };
+        let mut plans = Vec::new();
+        if scenario.max_delay.is_none() {
+            plans.extend(
+                [Channels::Exact, without_clocks]
+                    .map(|channels| plan(Clocks::Ignored, Delay::Any, channels)),
+            );
+            if !self.needs_clocks || self.constants.is_empty() {
+                return plans;
+            }
+        }
+        let delay = self.delay(scenario, wants.liveness);
+        let longest = self.constants.last().copied().max(delay.bound()).unwrap_or(1);
+        let cap = (8 * longest.min(1 << 44)) << (3 * self.laps.min(MOST_LAPS));
+        let stopwatch = (wants.liveness || wants.worst_case).then_some(cap);
+        plans.push(Plan {
+            reach: Reach::Widest,
+            ..plan(Clocks::Zones { stopwatch }, delay, Channels::Exact)
+        });
+        if self.needs_dives {
+            plans.push(Plan {
+                reach: Reach::Some,
+                ..plan(Clocks::Zones { stopwatch: None }, delay, Channels::Exact)
+            });
+        }
+        if wants.liveness && self.is_outrun {
+            plans.push(plan(Clocks::Zones { stopwatch: None }, delay, Channels::Exact));
+        }
+        if engine == Engine::Symbolic || with_clocks != Channels::Exact {
+            plans.push(plan(Clocks::Ticks(self.tick(delay, base)), delay, with_clocks));
+        }
+        plans
+    }
+
+    /// The times that ticks have to count.
+    fn counted(&self, delay: Delay, base: Semantics) -> Vec<Micros> {
+        let is_counted =
+            |&time: &Micros| base.longest_timeout.is_none_or(|longest| time < longest / 8);
+        let times: Vec<_> =
+            self.constants.iter().copied().filter(is_counted).chain(delay.bound()).collect();
+        if times.is_empty() { self.constants.iter().copied().collect() } else { times }
+    }
+
+    /// Whether ticks of this length round nothing.
+    pub fn is_exact(&self, tick: Micros, semantics: Semantics) -> bool {
+        let fits = |time: &Micros| time % tick == 0 && time / tick < Countdown::MOST_TICKS.into();
+        semantics.longest_timeout.is_none()
+            && self.counted(semantics.delay, semantics).iter().all(fits)
+    }
+
+    /// A delay of many ticks costs most, and a timer of very many next. So the first tick is about one
+    /// delay, and each refinement halves it, down to the greatest that divides every time.
+    fn tick(&self, delay: Delay, base: Semantics) -> Micros {
+        let times = self.counted(delay, base);
+        let (exact, longest) =
+            times.iter().fold((0, 0), |(gcd, max), time| (time.gcd(&gcd), *time.max(&max)));
+        let shortest = delay.bound().unwrap_or(times[0]);
+        let finest = Integer::div_ceil(&delay.bound().unwrap_or(1), &MessageId::MOST_TICKS.into())
+            .max(longest / 4096);
+        let aim = (shortest.max(longest / 128) >> self.refinements.min(32)).max(finest);
+        if exact >= finest && 2 * exact >= aim {
+            return exact;
+        }
+        // Of the ticks near that which divide some time, the one that rounds the others least.
+        let rounding = |tick: Micros| -> f64 {
+            let widening = |&time: &Micros| {
+                if time % tick == 0 {
+                    0
+                } else if Some(time) == delay.bound() {
+                    tick - time % tick
+                } else {
+                    tick
+                }
+            };
+            times.iter().map(|time| widening(time) as f64 / *time as f64).sum()
+        };
+        let near = times.iter().map(|time| Integer::div_ceil(time, &(time / aim).max(1)));
+        near.filter(|&tick| (aim..=2 * aim).contains(&tick))
+            .chain([aim])
+            .min_by(|&a, &b| rounding(a).total_cmp(&rounding(b)))
+            .unwrap_or(aim)
+    }
+}

@@ -1,0 +1,104 @@
+//! From a run of one of the models to a real one, with its times.
+
+use super::findings::Longest;
+use super::report::WorstCase;
+use crate::run::{Run, Schedule, follow};
+use crate::spec::duration;
+use crate::system::goal::Goal;
+use crate::system::rules::Rules;
+use crate::system::step::{Cause, Step};
+use crate::system::time::{Channels, Clocks, Delay, Semantics};
+use crate::{Ending, System, Trace};
+
+/// The steps that one model has and another may not.
+fn is_bookkeeping(step: &Step) -> bool {
+    matches!(step.cause, Cause::Wait | Cause::Calm(_))
+}
+
+impl System {
+    fn real(&self, clocks: Clocks, delay: Delay) -> Option<Self> {
+        self.modelled(Semantics { clocks, delay, channels: Channels::Exact, ..self.semantics }).ok()
+    }
+
+    /// The trace of a run of this model that reaches `goal`, unless no real run with this `delay` has
+    /// the same events.
+    pub(super) fn realise(&self, run: &Run, goal: &Goal, delay: Delay) -> Option<Trace> {
+        let rules = &mut *self.rules();
+        let is_shown = run.is_allowed(rules) && run.shows(rules, goal, run.ending);
+        assert!(
+            is_shown || rules.flaw().is_some(),
+            "a run that a search finds replays on the explicit model"
+        );
+        let tell = |rules: &mut Rules, run: Run| {
+            // Without clocks, the searches find a shortest run by themselves.
+            let run =
+                if rules.zones.is_some() && is_shown { run.shortened(rules, goal) } else { run };
+            let mut trace = run.trace(rules, self.protocol(), &goal.name).without_silence();
+            if let Delay::InTheEnd(eventual) = delay {
+                trace.scenario.eventual_delay = Some(duration(eventual));
+            }
+            trace
+        };
+        if !rules.is_approximate() {
+            return Some(tell(rules, run.clone()));
+        }
+
+        let keeps_calm = rules.semantics.delay == delay;
+        let is_kept =
+            |step: &Step| !is_bookkeeping(step) || (keeps_calm && step.cause != Cause::Wait);
+        let mut events = run.events(rules, is_kept);
+        let once = events.len() - 1;
+        if let Ending::Loop { from } = run.ending {
+            // The first time round, delays may have yet to become short.
+            events.extend_from_within(run.prefix(from).events(rules, is_kept).len()..);
+        }
+        let real = self.real(Clocks::Zones { stopwatch: None }, delay)?;
+        let (real, mut ending) = (&mut *real.rules(), None);
+        let is_unlisted = |step: &Step| is_bookkeeping(step) && !is_kept(step);
+        let followed = follow(real, &events, &is_unlisted, &mut |real, run, taken| {
+            ending = (taken == once || taken + 1 == events.len())
+                .then(|| run.reaches(real, goal))
+                .flatten();
+            ending.is_some()
+        });
+        Some(tell(real, followed.ok()?.run.ending(ending?)))
+    }
+
+    /// The worst case that this model has found for `goal`, with the longest real run that has the
+    /// same events.
+    pub(super) fn realise_longest(
+        &self,
+        Longest { time, run, .. }: &Longest,
+        goal: &Goal,
+    ) -> WorstCase {
+        let mut best = (0, None);
+        let events =
+            run.as_ref().map(|run| run.events(&self.rules(), |step| step.cause != Cause::Wait));
+        let real = || self.real(Clocks::Zones { stopwatch: Some(time + 1) }, self.semantics.delay);
+        if let Some(events) = events
+            && let Some(real) = real()
+        {
+            // Where too many runs fit, the best so far will do.
+            let _ =
+                follow(&mut real.rules(), &events, &is_bookkeeping, &mut |rules, run, taken| {
+                    let is_whole = taken + 1 == events.len()
+                        && run.steps.last().is_some_and(|&step| !rules.step(step).is_silent());
+                    let Some(schedule) = is_whole.then(|| Schedule::of(rules, run)).flatten()
+                    else {
+                        return false;
+                    };
+                    let last_fault =
+                        run.steps.iter().rposition(|&step| rules.step(step).is_disturbance());
+                    let (schedule, taken) =
+                        schedule.stretched(last_fault.map_or(0, |step| step + 1), *time);
+                    if taken > best.0 {
+                        let trace =
+                            run.timed_trace(rules, self.protocol(), &goal.name, Some(schedule));
+                        best = (taken, Some(trace.without_silence()));
+                    }
+                    taken == *time
+                });
+        }
+        WorstCase { at_most: duration(*time), at_least: duration(best.0), trace: best.1 }
+    }
+}

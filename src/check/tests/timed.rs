@@ -1,0 +1,125 @@
+//! Ticks against zones, on random actors whose timers have durations.
+
+use super::dice::{Dice, timed};
+use super::{Variety, check_only, graph, plan, runner, thorough};
+use crate::check::rung::{Plan, Reach};
+use crate::check::symbolic::Strategy;
+use crate::system::time::{Channels, Clocks};
+use crate::{Ending, Engine, Limit, Options, Report, Scenario, Verdict};
+use proptest::prelude::*;
+use std::time::Duration;
+
+const MILLISECOND: Clocks = Clocks::Ticks(1000);
+
+fn verdicts(report: &Report) -> Vec<(&str, Verdict)> {
+    report.properties.iter().map(|it| (&*it.name, it.verdict)).collect()
+}
+
+fn worst_cases(report: &Report) -> Vec<Option<[Duration; 2]>> {
+    report
+        .properties
+        .iter()
+        .map(|it| it.worst_case.as_ref().map(|it| [it.at_least, it.at_most]))
+        .collect()
+}
+
+#[test]
+fn ticks_and_zones_agree_on_verdicts_and_worst_cases_and_no_approximation_contradicts_them() {
+    let seen = Variety::default();
+    let compare = |(dice, scenario): (Dice, Scenario)| {
+        let eventual_delay = scenario.max_delay.is_none().then_some(Duration::from_millis(1));
+        let scenario = Scenario { eventual_delay, ..scenario };
+        let Ok(system) = dice.protocol().system(&scenario) else {
+            return Err(TestCaseError::reject("senseless"));
+        };
+        prop_assume!(graph(&system).is_some());
+        let only = |plan| check_only(&system, &thorough(), Strategy::DEFAULT, plan);
+        let zones = only(plan(&system, Clocks::Zones { stopwatch: None }, Channels::Exact));
+        prop_assume!(zones.is_exhaustive || zones.limit == Some(Limit::Panic));
+
+        let (ticking, ladder) =
+            (plan(&system, MILLISECOND, Channels::Exact), system.check(&thorough()));
+        let ticks = only(ticking);
+        if zones.limit == Some(Limit::Panic) {
+            prop_assert_eq!([&ticks.limit, &ladder.limit], [&zones.limit; 2]);
+            return Ok(());
+        }
+        prop_assert_eq!(verdicts(&ticks), verdicts(&zones), "{}\n{}", ticks, zones);
+        prop_assert_eq!(verdicts(&ladder), verdicts(&zones), "{}\n{}", ladder, zones);
+        prop_assert_eq!(worst_cases(&ladder), worst_cases(&ticks), "{}\n{}", ladder, ticks);
+        for (ours, theirs) in ticks.witnesses.iter().zip(&zones.witnesses) {
+            prop_assert_eq!(ours.reached, theirs.reached);
+        }
+        if u32::try_from(&ticks.states).is_ok_and(|states| states < 5000) {
+            let explicit =
+                Options { engine: Engine::Stateright, skip_worst_case: true, ..thorough() };
+            let explicit = check_only(&system, &explicit, Strategy::DEFAULT, ticking);
+            prop_assert_eq!(
+                (&explicit.states, verdicts(&explicit)),
+                (&ticks.states, verdicts(&ticks))
+            );
+        }
+
+        // The stopwatch proves just what has a worst case.
+        let stopwatch = only(Plan {
+            reach: Reach::Widest,
+            ..plan(&system, Clocks::Zones { stopwatch: Some(100_000) }, Channels::Exact)
+        });
+        prop_assert_eq!(worst_cases(&stopwatch), worst_cases(&ticks), "{}\n{}", stopwatch, ticks);
+        prop_assert!(
+            worst_cases(&ticks).into_iter().flatten().all(|[least, most]| least == most),
+            "{}",
+            ticks
+        );
+
+        let coarse = [
+            (Clocks::Ticks(3000), Channels::Exact),
+            (MILLISECOND, Channels::Folded),
+            (MILLISECOND, Channels::Bag),
+        ];
+        let patient = Options { time_limit: Some(Duration::from_millis(200)), ..thorough() };
+        let coarse = coarse.map(|(clocks, channels)| {
+            check_only(&system, &patient, Strategy::DEFAULT, plan(&system, clocks, channels))
+        });
+        for report in coarse.iter().chain([&stopwatch]) {
+            for (rough, exact) in report.properties.iter().zip(&ticks.properties) {
+                prop_assert!(
+                    [Verdict::Inconclusive, exact.verdict].contains(&rough.verdict),
+                    "{}\n{}",
+                    report,
+                    ticks
+                );
+                if let Some((rough, exact)) =
+                    rough.worst_case.as_ref().zip(exact.worst_case.as_ref())
+                {
+                    prop_assert!(
+                        (rough.at_least..=rough.at_most).contains(&exact.at_most),
+                        "{}\n{}",
+                        report,
+                        ticks
+                    );
+                }
+            }
+        }
+        seen.note([
+            (
+                "loop",
+                zones.counterexamples().any(|trace| matches!(trace.ending, Ending::Loop { .. })),
+            ),
+            (
+                "worst case",
+                worst_cases(&ticks).into_iter().flatten().any(|[_, most]| !most.is_zero()),
+            ),
+            (
+                "slow message",
+                zones.counterexamples().any(|trace| trace.slowest_message > Some(Duration::ZERO)),
+            ),
+            ("pause", scenario.pauses > 0),
+            ("watch", zones.timing.has_watches && scenario.crashes + scenario.partitions > 0),
+            ("any delay", scenario.max_delay.is_none()),
+        ]);
+        Ok(())
+    };
+    runner(400).run(&timed(vec![None, Some(1), Some(1), Some(2), Some(4)]), compare).unwrap();
+    seen.assert_each(10);
+}

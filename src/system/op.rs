@@ -1,0 +1,244 @@
+//! The operations on one slot.
+//!
+//! An operation reads a word from the front and rewrites it, so the explicit model can run it on one
+//! word and the diagrams on a set of words.
+
+use super::local::{LocalId, Locals, News};
+use super::slot::link::{self, Flags};
+use super::slot::{Countdown, MessageId, NodeIx, Symbol, tag};
+
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(crate) enum Op {
+    /// A node goes from one local state to another.
+    Move { from: LocalId, to: LocalId },
+    /// A fault has changed what this node can hear from `peer`.
+    Tell { peer: NodeIx, news: News },
+    /// One more fault happens, if fewer than `budget` have.
+    Spend { budget: u32 },
+
+    /// Finds a message that can be next. An unordered channel is kept sorted, and is searched.
+    Take { message: MessageId, unordered: bool, leaves: Leaves },
+    /// Adds a message, unless the link is closed.
+    Push { message: MessageId, wire: Wire },
+    /// Nothing is in flight.
+    RequireEmpty,
+    /// Nothing is in flight, or no answer can come.
+    RequireDrained,
+    /// The link has one of these flags.
+    Require(Flags),
+    /// Nothing is in flight, and the link is silent.
+    RequireSilent,
+    /// Sets link flags, and loses what is in flight.
+    Close(Flags),
+    /// Sets link flags.
+    Raise(Flags),
+    /// Clears link flags.
+    Lower(Flags),
+    /// Sets the flags [`link::HELD`] to these, and perhaps gives each message so many ticks.
+    Hold { flags: Flags, ticks: Option<u8> },
+    /// A tick passes, unless a message is due.
+    Age,
+
+    /// Sets a clock to this [`Countdown`].
+    Wind(Symbol),
+    /// Holds or releases a clock, and moves its earliest time by so many ticks.
+    Adjust { is_held: bool, earliest: i16 },
+    /// The clock has run for long enough.
+    RequireRipe,
+    /// A tick passes, unless the clock is due.
+    Tick,
+}
+
+/// What is left in the place of a message that is taken.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(crate) enum Leaves {
+    Nothing,
+    Two,
+    Many,
+    /// The rest of many copies, which more can still join.
+    Rest,
+    /// The rest of many copies that other messages are behind, so that they run out in the end.
+    Remnant,
+}
+
+/// How channels carry what is sent.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(crate) struct Wire {
+    pub unordered: bool,
+    /// Whether equal messages that can wait for any length of time become one that is [`tag::MANY`].
+    pub folds: bool,
+    /// Whether the step can be repeated at once, so that its messages are many from the first.
+    pub repeats: bool,
+    /// How long a message has to arrive, or 0 if that is not counted here.
+    pub ticks: u8,
+    /// With any of these flags, what is sent is lost. They are among the low eight.
+    pub closed: u8,
+}
+
+/// What takes the place of the symbol that an operation has read.
+#[derive(Clone, Copy)]
+pub(crate) struct Rewrite {
+    symbols: [Symbol; 2],
+    len: u8,
+    /// Whether [`Op::deeper`] goes on to the next symbol. Otherwise the rest of the word stays.
+    pub goes_on: bool,
+}
+
+impl Rewrite {
+    fn to<const N: usize>(replacement: [Symbol; N]) -> Self {
+        let mut symbols = [0; 2];
+        symbols[..N].copy_from_slice(&replacement);
+        Self { symbols, len: N as u8, goes_on: false }
+    }
+
+    fn and_on(self) -> Self {
+        Self { goes_on: true, ..self }
+    }
+
+    pub fn symbols(&self) -> &[Symbol] {
+        &self.symbols[..usize::from(self.len)]
+    }
+}
+
+impl Op {
+    /// Reads one symbol. `None` means that the step is not enabled.
+    #[inline(always)]
+    pub fn read(self, symbol: Symbol, locals: &mut Locals) -> Option<Rewrite> {
+        let keep = Rewrite::to([symbol]);
+        let found = MessageId::of(symbol);
+        let is_message = found.is_some();
+        let has = |flags: Flags| !is_message && symbol & Symbol::from(flags) != 0;
+        match self {
+            Self::Move { from, to } => (symbol == from.0).then(|| Rewrite::to([to.0])),
+            Self::Tell { peer, news } => {
+                Some(Rewrite::to([locals.tell(LocalId(symbol), peer, news).0]))
+            }
+            Self::Spend { budget } => (symbol < budget).then(|| Rewrite::to([symbol + 1])),
+            Self::Take { message, leaves, unordered } if found == Some(message) => match leaves {
+                Leaves::Nothing => Some(Rewrite::to([])),
+                Leaves::Two => Some(Rewrite::to([symbol & !tag::LAST, symbol])),
+                Leaves::Many => Some(Rewrite::to([symbol | tag::MANY])),
+                Leaves::Rest | Leaves::Remnant => {
+                    let is_remnant = !unordered && symbol & tag::LAST == 0;
+                    (symbol & tag::MANY != 0 && is_remnant == (leaves == Leaves::Remnant))
+                        .then_some(keep)
+                }
+            },
+            Self::Take { message, unordered, .. } => {
+                (unordered && is_message && symbol < message.0).then(|| keep.and_on())
+            }
+            Self::Push { wire, .. } if has(wire.closed.into()) => Some(keep),
+            Self::Push { message, wire } => Some(push(message, wire, symbol)),
+            Self::RequireEmpty => (!is_message).then_some(keep),
+            Self::RequireSilent => has(link::SILENT).then_some(keep),
+            Self::Close(_) if is_message => Some(Rewrite::to([]).and_on()),
+            Self::RequireDrained | Self::Require(_) | Self::Raise(_) | Self::Lower(_)
+                if is_message =>
+            {
+                Some(keep.and_on())
+            }
+            Self::RequireDrained => Some(keep),
+            Self::Require(flags) => has(flags).then_some(keep),
+            Self::Raise(flags) | Self::Close(flags) => {
+                Some(Rewrite::to([symbol | Symbol::from(flags)]))
+            }
+            Self::Lower(flags) => Some(Rewrite::to([symbol & !Symbol::from(flags)])),
+            Self::Hold { flags, ticks } => {
+                let held = symbol & !Symbol::from(link::HELD) | Symbol::from(flags);
+                let timed = |ticks| (held & !tag::TICKS) | (Symbol::from(ticks) * tag::ONE_TICK);
+                let symbol = ticks.filter(|_| is_message).map_or(held, timed);
+                Some(Rewrite { goes_on: is_message, ..Rewrite::to([symbol]) })
+            }
+            Self::Age if !is_message => Some(keep),
+            Self::Age if symbol & tag::TICKS != 0 => {
+                Some(Rewrite::to([symbol - tag::ONE_TICK]).and_on())
+            }
+            Self::Age => (symbol & Symbol::from(link::HELD) != 0).then(|| keep.and_on()),
+            Self::Wind(countdown) => Some(Rewrite::to([countdown])),
+            Self::Adjust { is_held, earliest } => {
+                let clock = Countdown::unpack(symbol);
+                let earliest = clock.earliest.saturating_add_signed(earliest.into());
+                Some(Rewrite::to([Countdown { earliest, is_held, ..clock }.pack()]))
+            }
+            Self::RequireRipe => (Countdown::unpack(symbol).earliest == 0).then_some(keep),
+            Self::Tick => {
+                let Countdown { earliest, latest, is_held } = Countdown::unpack(symbol);
+                let less = |ticks: Symbol| ticks.saturating_sub(1);
+                let next =
+                    Countdown { earliest: less(earliest), latest: latest.map(less), is_held };
+                (is_held || latest != Some(0)).then(|| Rewrite::to([next.pack()]))
+            }
+        }
+    }
+
+    /// What is left to do once a message has been passed.
+    pub fn deeper(self) -> Self {
+        match self {
+            Self::RequireDrained => Self::Require(link::SEVERED | link::RECEIVER_PAUSED),
+            _ => self,
+        }
+    }
+
+    /// An operation that is enabled exactly when this one is, unless that is always. It leaves the
+    /// clocks aside: a timer is owed from when it is set, and not only once it is ripe.
+    pub fn guard(self) -> Option<Self> {
+        match self {
+            Self::Move { from, .. } => Some(Self::Move { from, to: from }),
+            Self::Spend { .. }
+            | Self::Take { .. }
+            | Self::Require(_)
+            | Self::RequireEmpty
+            | Self::RequireDrained
+            | Self::RequireSilent => Some(self),
+            _ => None,
+        }
+    }
+
+    /// The one local state or message that the word must start with, if there is such a one.
+    pub fn first_symbol(self) -> Option<Symbol> {
+        match self {
+            Self::Move { from, .. } => Some(from.0),
+            Self::Take { message, unordered: false, .. } => Some(message.0),
+            _ => None,
+        }
+    }
+
+    /// Whether this only adds to the end of a queue, whatever is ahead.
+    pub fn is_append(self) -> bool {
+        matches!(self, Self::Push { wire: Wire { unordered: false, folds: false, .. }, .. })
+    }
+
+    /// Whether this changes nothing that matters on a channel that no other kind of operation
+    /// touches: such a channel is always empty, and its flags follow from the nodes.
+    pub fn is_idle_on_unused_channel(self) -> bool {
+        match self {
+            Self::Raise(flags) | Self::Lower(flags) | Self::Close(flags) => {
+                flags & link::SEVERED == 0
+            }
+            Self::RequireEmpty | Self::RequireDrained | Self::Hold { .. } => true,
+            _ => false,
+        }
+    }
+}
+
+/// What sending `message` makes of the next `symbol` of an open channel.
+#[inline(always)]
+fn push(message: MessageId, wire: Wire, symbol: Symbol) -> Rewrite {
+    let held = symbol & Symbol::from(link::HELD);
+    let is_ageless = symbol & Symbol::from(if wire.folds { link::HELD } else { link::SLOW }) != 0;
+    let ticks = if is_ageless { 0 } else { Symbol::from(wire.ticks) };
+    let last = if wire.folds && !wire.unordered { tag::LAST } else { 0 };
+    let many = if wire.repeats && ticks == 0 { tag::MANY } else { 0 };
+    let new = message.0 | held | last | many | (ticks * tag::ONE_TICK);
+    let Some(other) = MessageId::of(symbol) else { return Rewrite::to([new, symbol]) };
+    let is_last = symbol & tag::LAST != 0;
+    if wire.folds && other == message && ticks == 0 && (wire.unordered || is_last) {
+        Rewrite::to([new | tag::MANY])
+    } else if is_last {
+        Rewrite::to([symbol & !tag::LAST, new])
+    } else if wire.unordered && other > message {
+        Rewrite::to([new, symbol])
+    } else {
+        Rewrite::to([symbol]).and_on()
+    }
+}

@@ -1,0 +1,134 @@
+//! How a model treats time, and the clocks that a node has running.
+
+use super::local::{Local, ValueId, Waits};
+use super::slot::NodeIx;
+use crate::Scenario;
+use crate::spec::{Micros, Span, micros};
+use smallvec::SmallVec;
+
+/// One way to model a scenario. Each allows every real run, and some allow more.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) struct Semantics {
+    pub clocks: Clocks,
+    pub delay: Delay,
+    pub channels: Channels,
+    /// Lets each timer take any time from the scenario's `timeout` up to this.
+    pub longest_timeout: Option<Micros>,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Clocks {
+    /// A timer that runs by the clock can fire at any time.
+    Ignored,
+    /// Time passes in ticks of this length, to which every span is rounded outwards. With closed
+    /// bounds, whole ticks reach the same states as real numbers (Henzinger, Manna and Pnueli, 1992).
+    Ticks(Micros),
+    /// A row holds a zone. A stopwatch measures from the last fault, up to the given time.
+    Zones { stopwatch: Option<Micros> },
+}
+
+/// How long a message or a random choice can take.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Delay {
+    Any,
+    /// Any time at first, and from some moment on at most this.
+    InTheEnd(Micros),
+    AtMost(Micros),
+}
+
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Channels {
+    Exact,
+    /// A message that is sent again while it waits stands for any number of copies, so that
+    /// heartbeats do not fill the queue.
+    Folded,
+    /// Folded and in any order, which is finite even where several messages take turns.
+    Bag,
+}
+
+impl Semantics {
+    /// The one that allows the real runs and no others.
+    pub fn real(scenario: &Scenario) -> Self {
+        let eventual = scenario.eventual_delay.map_or(Delay::Any, |it| Delay::InTheEnd(micros(it)));
+        Self {
+            clocks: Clocks::Zones { stopwatch: None },
+            delay: scenario.max_delay.map_or(eventual, |delay| Delay::AtMost(micros(delay))),
+            channels: Channels::Exact,
+            longest_timeout: None,
+        }
+    }
+}
+
+impl Delay {
+    pub fn bound(self) -> Option<Micros> {
+        match self {
+            Self::Any => None,
+            Self::InTheEnd(bound) | Self::AtMost(bound) => Some(bound),
+        }
+    }
+}
+
+/// What one of a node's clocks measures.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Dial {
+    /// Since this timer was set.
+    Timer(ValueId),
+    /// Since heartbeats stopped restarting this watch.
+    Silence(ValueId),
+    /// Since they began again.
+    Revival(ValueId),
+    /// Since a fault touched the heartbeats from this peer.
+    Pulse(NodeIx),
+    /// Since this choice was offered.
+    Choice(ValueId),
+}
+
+/// A running clock.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clock<Name> {
+    pub name: Name,
+    /// What it times cannot happen before `min`, and time cannot pass `max`.
+    pub span: Span,
+    /// Whether its node is paused, so that time can pass `max`.
+    pub is_held: bool,
+    /// The last part of `min`, which some later clock is sure to cover, so that ticks need not count
+    /// it yet.
+    pub covered: Micros,
+}
+
+impl<Name> Clock<Name> {
+    pub fn new(name: Name, span: Span, is_held: bool) -> Self {
+        Self { name, span, is_held, covered: 0 }
+    }
+}
+
+pub(super) type Dials = SmallVec<[Clock<Dial>; 4]>;
+
+impl Local {
+    /// Its clocks in order of dial, where `delay` is the most that a message to it now takes.
+    pub(super) fn clocks(&self, delay: Option<Micros>) -> Dials {
+        let mut clocks: Dials =
+            self.pulses.iter().filter_map(|pulse| pulse.clock(delay?)).collect();
+        let Some(running) = self.running() else { return clocks };
+        let is_paused = running.is_paused;
+        for armed in &running.timers {
+            match &armed.waits {
+                &Waits::Clock { span: Some(span), is_deadline } => {
+                    clocks.push(Clock::new(
+                        Dial::Timer(armed.timer),
+                        span,
+                        is_paused && !is_deadline,
+                    ));
+                }
+                Waits::Heartbeats(watch) => clocks.extend(watch.clocks(armed.timer, is_paused)),
+                _ => {}
+            }
+        }
+        if let Some(delay) = delay {
+            let choices = running.choices.iter().map(|&(key, _)| Dial::Choice(key));
+            clocks.extend(choices.map(|dial| Clock::new(dial, Span::up_to(delay), is_paused)));
+        }
+        clocks.sort_unstable_by_key(|clock| clock.name);
+        clocks
+    }
+}
