@@ -143,6 +143,7 @@ impl<'a> Ladder<'a> {
     /// Retires the searches that are over or no longer worth it, and starts those that now are.
     fn replan(&mut self) -> Result<(), Stop> {
         let wants = Wants {
+            safety: !self.findings.open(|kind| kind == Kind::Safety).is_empty(),
             liveness: !self.findings.open(|kind| kind == Kind::Liveness).is_empty(),
             worst_case: self.lacks_worst_cases(),
         };
@@ -167,6 +168,9 @@ impl<'a> Ladder<'a> {
                     system.map_err(|_| self.guard.stop(Limit::Impure("on_start".into())))?;
                 let mut findings = Findings::new(&system.goals, self.options);
                 findings.longest = self.wants_worst_cases().then(Vec::new);
+                for (goal, _) in findings.open(|kind| !plan.can_decide(kind)) {
+                    findings.goals[goal].1 = Finding::Dropped;
+                }
                 self.drop_settled_goals(&mut findings);
                 let mut rung =
                     Rung::new(plan, system, findings, (self.options, self.strategy), self.guard);
@@ -196,7 +200,9 @@ impl<'a> Ladder<'a> {
 
     /// Whether `rung` has given up a goal that is still open, so that another search has to finish anyway.
     fn is_stuck(&self, rung: &Rung) -> bool {
-        let dropped = rung.findings.matching(|_, finding| matches!(finding, Finding::Dropped));
+        let dropped = rung.findings.matching(|goal, finding| {
+            rung.plan.can_decide(goal.kind) && matches!(finding, Finding::Dropped)
+        });
         dropped.into_iter().any(|(goal, _)| self.is_open(goal))
     }
 
@@ -210,13 +216,22 @@ impl<'a> Ladder<'a> {
             matches!(semantics.clocks, Clocks::Ticks(tick) if is_cheap(tick))
                 && !self.is_stuck(rung)
         });
+        let may_do_without_clocks = self.rungs.iter().any(|rung| {
+            rung.plan.semantics.clocks == Clocks::Ignored
+                && !self.is_stuck(rung)
+                && !self.only_refutes(rung)
+        });
         let claim = |index: &usize| {
             let rung = &self.rungs[*index];
+            let is_premature =
+                may_do_without_clocks && rung.plan.semantics.clocks != Clocks::Ignored;
             let is_second_best = self.only_refutes(rung)
                 || (has_cheap_ticks && matches!(rung.plan.semantics.clocks, Clocks::Zones { .. }));
             (
                 self.is_stuck(rung),
-                rung.spent.saturating_mul(if is_second_best { 8 } else { 1 }),
+                rung.spent.saturating_mul(
+                    if is_second_best { 8 } else { 1 } * if is_premature { 4 } else { 1 },
+                ),
                 self.tried.iter().position(|plan| *plan == rung.plan),
             )
         };
@@ -257,7 +272,9 @@ impl<'a> Ladder<'a> {
             }
         }
 
-        let is_proof = found.is_counted && !found.overflowed && !found.has_panicked();
+        let is_sound =
+            semantics.channels != Channels::Set || rung.system.rules().seen.declared.is_empty();
+        let is_proof = is_sound && found.is_counted && !found.overflowed && !found.has_panicked();
         for (goal, _) in
             found.matching(|_, finding| is_proof && matches!(finding, Finding::RuledOut))
         {
@@ -309,6 +326,7 @@ impl<'a> Ladder<'a> {
         lessons.laps += u32::from(rung.is_outrun() && is_over);
         if let Clocks::Ticks(tick) = semantics.clocks
             && !rung.findings.overflowed
+            && semantics.channels != Channels::Set
         {
             lessons.needs_exact_channels |=
                 (is_stuck || is_over) && lessons.is_exact(tick, semantics);

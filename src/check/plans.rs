@@ -22,6 +22,7 @@ const MOST_LAPS: u32 = 3;
 pub(super) struct Lessons {
     pub constants: BTreeSet<Micros>,
     pub may_fold: bool,
+    has_declared_timers: bool,
     pub needs_clocks: bool,
     pub needs_dives: bool,
     /// Whether exact ticks on folded channels have left something open.
@@ -39,6 +40,7 @@ pub(super) struct Lessons {
 
 /// What is still to be found out.
 pub(super) struct Wants {
+    pub safety: bool,
     pub liveness: bool,
     pub worst_case: bool,
 }
@@ -46,6 +48,7 @@ pub(super) struct Wants {
 impl Lessons {
     pub fn learn_from(&mut self, rules: &Rules) {
         self.constants.extend(rules.seen.constants.iter().filter(|&&time| time > 0));
+        self.has_declared_timers |= !rules.seen.declared.is_empty();
         self.may_fold |= rules.may_fold();
     }
 
@@ -88,12 +91,18 @@ impl Lessons {
             _ if self.needs_exact_channels => Channels::Exact,
             overflowed => coarser(overflowed.max(can_wait.then_some(Channels::Exact))),
         };
+        let may_flood = self.may_fold
+            && (self.overflowed != [None; 2]
+                || scenario.pauses > 0
+                || scenario.losses == Scenario::UNLIMITED);
+        let tries_sets = may_flood && wants.safety && !self.has_declared_timers;
         let mut plans = Vec::new();
         if scenario.max_delay.is_none() {
             plans.extend(
                 [Channels::Exact, without_clocks]
                     .map(|channels| plan(Clocks::Ignored, Delay::Any, channels)),
             );
+            plans.extend(tries_sets.then(|| plan(Clocks::Ignored, Delay::Any, Channels::Set)));
             if !self.needs_clocks || self.constants.is_empty() {
                 return plans;
             }
@@ -117,6 +126,10 @@ impl Lessons {
         }
         if engine == Engine::Symbolic || with_clocks != Channels::Exact {
             plans.push(plan(Clocks::Ticks(self.tick(delay, base)), delay, with_clocks));
+        }
+        if tries_sets {
+            let delay = self.delay(scenario, false);
+            plans.push(plan(Clocks::Ticks(self.tick(delay, base)), delay, Channels::Set));
         }
         plans
     }

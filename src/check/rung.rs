@@ -8,7 +8,8 @@ use super::options::{Engine, Options};
 use super::stock;
 use super::symbolic::{Saturation, Strategy};
 use crate::System;
-use crate::system::time::{Clocks, Semantics};
+use crate::system::goal::Kind;
+use crate::system::time::{Channels, Clocks, Semantics};
 use std::thread;
 
 /// A model, and how it is searched.
@@ -16,6 +17,12 @@ use std::thread;
 pub(super) struct Plan {
     pub semantics: Semantics,
     pub reach: Reach,
+}
+
+impl Plan {
+    pub fn can_decide(&self, kind: Kind) -> bool {
+        kind != Kind::Liveness || self.semantics.channels != Channels::Set
+    }
 }
 
 /// Which rows a search visits.

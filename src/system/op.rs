@@ -22,8 +22,8 @@ pub(crate) enum Op {
     Push { message: MessageId, wire: Wire },
     /// Nothing is in flight.
     RequireEmpty,
-    /// Nothing is in flight, or no answer can come.
-    RequireDrained,
+    /// Nothing is in flight, or the link has one of these flags.
+    RequireDrained(Flags),
     /// The link has one of these flags.
     Require(Flags),
     /// Nothing is in flight, and the link is silent.
@@ -132,12 +132,12 @@ impl Op {
             Self::RequireEmpty => (!is_message).then_some(keep),
             Self::RequireSilent => has(link::SILENT).then_some(keep),
             Self::Close(_) if is_message => Some(Rewrite::to([]).and_on()),
-            Self::RequireDrained | Self::Require(_) | Self::Raise(_) | Self::Lower(_)
+            Self::RequireDrained(_) | Self::Require(_) | Self::Raise(_) | Self::Lower(_)
                 if is_message =>
             {
                 Some(keep.and_on())
             }
-            Self::RequireDrained => Some(keep),
+            Self::RequireDrained(_) => Some(keep),
             Self::Require(flags) => has(flags).then_some(keep),
             Self::Raise(flags) | Self::Close(flags) => {
                 Some(Rewrite::to([symbol | Symbol::from(flags)]))
@@ -174,7 +174,7 @@ impl Op {
     /// What is left to do once a message has been passed.
     pub fn deeper(self) -> Self {
         match self {
-            Self::RequireDrained => Self::Require(link::SEVERED | link::RECEIVER_PAUSED),
+            Self::RequireDrained(flags) => Self::Require(flags),
             _ => self,
         }
     }
@@ -188,7 +188,7 @@ impl Op {
             | Self::Take { .. }
             | Self::Require(_)
             | Self::RequireEmpty
-            | Self::RequireDrained
+            | Self::RequireDrained(_)
             | Self::RequireSilent => Some(self),
             _ => None,
         }
@@ -215,7 +215,7 @@ impl Op {
             Self::Raise(flags) | Self::Lower(flags) | Self::Close(flags) => {
                 flags & link::SEVERED == 0
             }
-            Self::RequireEmpty | Self::RequireDrained | Self::Hold { .. } => true,
+            Self::RequireEmpty | Self::RequireDrained(_) | Self::Hold { .. } => true,
             _ => false,
         }
     }

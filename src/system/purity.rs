@@ -67,7 +67,8 @@ impl Audit {
                 self.repeat(handlers, record, Trial { roll, keeps_aliases: true });
             }
         }
-        self.flaw = self.flaw.take().or_else(|| handlers.deceptive_type().map(Flaw::Merged));
+        // A cell that values share also makes handlers look impure, and is the better explanation.
+        self.flaw = handlers.deceptive_type().map(Flaw::Merged).or(self.flaw.take());
     }
 
     pub fn calls(&self) -> u64 {

@@ -6,7 +6,7 @@ use super::op::{Leaves, Op, Wire};
 use super::rules::Rules;
 use super::slot::{Channel, MessageId, NodeIx, Slot};
 use super::step::{Cause, Deed, Duty, Step};
-use super::time::Dial;
+use super::time::{Channels, Dial};
 use crate::spec::Fault;
 use stateright::actor::Id;
 
@@ -49,7 +49,7 @@ impl Rules {
         let channel = Channel { from, to: local.node };
         let state = match &local.status {
             Status::Up(running) if !running.is_paused => running.state,
-            Status::Down if self.scenario.keeps_mail_for_the_dead() => {
+            Status::Down if self.scenario.keeps_mail_for_the_dead() && !self.wire.repeats => {
                 let take = self.take(channel, message, Leaves::Nothing);
                 self.add_move(Cause::Miss(channel, message), before, local, vec![take]);
                 return;
@@ -68,7 +68,7 @@ impl Rules {
         let mut reaction = self.react(local, Call::Message { state, from, message });
         reaction.winds.extend(winds);
         let ways = [
-            (Leaves::Nothing, true),
+            (Leaves::Nothing, self.semantics.channels != Channels::Set),
             (Leaves::Rest, self.wire.folds),
             (Leaves::Remnant, self.wire.folds && !self.wire.unordered),
         ];
@@ -222,7 +222,7 @@ impl Rules {
             matches!(op, Op::Take { leaves: Leaves::Nothing, .. } | Op::Spend { .. })
         };
         let repeats = self.wire.folds && before == reaction.local && !ops.iter().any(uses_up);
-        let wire = Wire { repeats, ..self.wire };
+        let wire = Wire { repeats: repeats || self.wire.repeats, ..self.wire };
         ops.extend(
             reaction
                 .sends()

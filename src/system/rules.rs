@@ -69,16 +69,18 @@ impl Rules {
         handlers: Box<dyn Handlers>,
     ) -> Result<Self, Error> {
         let ticks = match (semantics.clocks, semantics.delay.bound()) {
-            (Clocks::Ticks(unit), Some(delay)) => (delay + unit - 1) / unit,
+            (Clocks::Ticks(unit), Some(delay)) if semantics.channels != Channels::Set => {
+                (delay + unit - 1) / unit
+            }
             _ => 0,
         };
         assert!(ticks <= MessageId::MOST_TICKS.into(), "the tick is chosen so that a delay fits");
         let closed = if scenario.keeps_mail_for_the_dead() { 0 } else { link::RECEIVER_DOWN };
         let wire = Wire {
             unordered: scenario.network == Network::Unordered
-                || semantics.channels == Channels::Bag,
+                || semantics.channels >= Channels::Bag,
             folds: semantics.channels != Channels::Exact,
-            repeats: false,
+            repeats: semantics.channels == Channels::Set,
             ticks: ticks as u8,
             closed: (link::CUT | closed) as u8,
         };
@@ -104,7 +106,7 @@ impl Rules {
         rules.common_steps = rules.record(|rules| {
             rules.add_link_steps();
             if let Clocks::Ticks(_) = semantics.clocks {
-                let tick = Sweep::Tick { ages_messages: semantics.delay != Delay::Any };
+                let tick = Sweep::Tick { ages_messages: rules.wire.ticks > 0 };
                 rules.add_step(Cause::Wait, Vec::new()).sweep = Some(tick);
             } else if rules.zones.is_some() && rules.scenario.pauses > 0 {
                 rules.add_step(Cause::Wait, Vec::new());
@@ -172,7 +174,9 @@ impl Rules {
 
     /// What the network can do to a message that could be delivered.
     pub fn mishaps(&mut self, channel: Channel, message: MessageId) -> Range<StepId> {
-        if self.scenario.losses.max(self.scenario.duplications) == 0 {
+        if self.scenario.losses.max(self.scenario.duplications) == 0
+            || self.semantics.channels == Channels::Set
+        {
             return 0..0;
         }
         if let Some(known) = self.mishaps.get(&(channel, message)) {
@@ -218,7 +222,13 @@ impl Rules {
     /// Writes the state after `step` into `next`, and says whether the step is enabled.
     pub fn apply(&mut self, row: &Row, step: StepId, next: &mut Row) -> bool {
         row.apply(&self.steps[step as usize], Some, &mut self.locals, next)
-            && (self.zones.is_none() || self.advance_zone(row, step as usize, next).is_some())
+            && match (&self.zones, self.semantics.delay) {
+                (None, _) => true,
+                (_, Delay::Any) if self.seen.constants.is_empty() => {
+                    self.step(step).cause != Cause::Wait
+                }
+                _ => self.advance_zone(row, step as usize, next).is_some(),
+            }
     }
 
     /// The duty of `step`, if in `row` it is enabled or only waits for its time. `scratch` is overwritten.

@@ -44,6 +44,9 @@ pub(crate) enum Channels {
     Folded,
     /// Folded and in any order, which is finite even where several messages take turns.
     Bag,
+    /// What is sent stays for ever, and can arrive any number of times. That has the fewest states, but
+    /// says nothing of liveness, nor of timers that are declared to wait for an empty channel.
+    Set,
 }
 
 impl Semantics {

@@ -6,7 +6,7 @@ use super::local::{Armed, LocalId, Peers, ValueId, Waits};
 use super::op::Op;
 use super::reactions::Ops;
 use super::rules::Rules;
-use super::slot::{Channel, NodeIx, Slot};
+use super::slot::{Channel, NodeIx, Slot, link};
 use super::step::{Cause, Firing, Sweep};
 use super::time::{Clocks, Delay, Dial};
 use crate::spec::{Fault, Span};
@@ -99,6 +99,8 @@ impl Rules {
                     vec![(Firing::Impatient, Vec::new(), vec![own])]
                 }
                 Waits::Heartbeats(_) => Vec::new(),
+                // A node that runs is never silent to itself.
+                &Waits::Watch(peer) if peer == node => Vec::new(),
                 Waits::Clock { span: Some(_), .. } => vec![(Firing::Due, Vec::new(), vec![own])],
                 _ => vec![(Firing::Due, self.guard(node, &waits, &[]), Vec::new())],
             };
@@ -141,12 +143,20 @@ impl Rules {
                 vec![(Slot::Channel(from(*peer)), Op::RequireSilent)]
             }
             Waits::Reply(peers) => {
+                let scenario = &self.scenario;
+                let can_stall =
+                    scenario.partitions + scenario.pauses > 0 || scenario.keeps_mail_for_the_dead();
                 // The two are otherwise the same, and the second reads only one symbol.
-                let can_stall = self.scenario.partitions + self.scenario.pauses > 0;
-                let drained = if can_stall { Op::RequireDrained } else { Op::RequireEmpty };
+                let drained = |channel: Channel| match (can_stall, channel.to == node) {
+                    (true, true) => Op::RequireDrained(link::SEVERED),
+                    (true, false) => Op::RequireDrained(
+                        link::SEVERED | link::RECEIVER_DOWN | link::RECEIVER_PAUSED,
+                    ),
+                    (false, _) => Op::RequireEmpty,
+                };
                 let awaited = peers.iter().filter(|peer| !excused.contains(peer));
                 let channels = awaited.flat_map(|&peer| [from(peer), from(peer).reverse()]);
-                channels.map(|channel| (Slot::Channel(channel), drained)).collect()
+                channels.map(|channel| (Slot::Channel(channel), drained(channel))).collect()
             }
             _ => Vec::new(),
         }

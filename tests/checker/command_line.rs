@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 #[test]
 fn json_has_the_verdict_the_count_as_a_string_and_each_property() {
-    let run = hustings("check bully --nodes 5 --crashes 2 --json");
+    let run = hustings("check bully --nodes 5 --crashes 2 --handlers atomic --json");
     let report = run.json();
     assert_eq!(
         (run.code, &report["verdict"], &report["states"]),

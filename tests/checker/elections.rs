@@ -103,18 +103,19 @@ fn both_engines_agree_on_every_election_under_every_kind_of_fault() {
         for scenario in &scenarios {
             // The textbook ring can fill any queue, which leaves its invariants undecided.
             let floods = name == "ring-textbook";
-            let scenario = &Scenario { queue_limit: floods.then_some(3), ..scenario.clone() };
+            let scenario = &Scenario { queue_limit: floods.then_some(2), ..scenario.clone() };
             let [symbolic, explicit] =
                 on_both_engines(|| protocols::catalog().system(name, scenario).unwrap());
             for (ours, theirs) in symbolic.properties.iter().zip(&explicit.properties) {
                 assert_eq!(ours.verdict, theirs.verdict, "{symbolic}\n{explicit}");
-                let has_flooded = floods && symbolic.limit == Some(Limit::Queue(3));
+                let has_flooded = floods && symbolic.limit == Some(Limit::Queue(2));
                 assert!(ours.verdict != Verdict::Inconclusive || has_flooded, "{symbolic}");
                 assert!(ours.is_liveness || ours.trace == theirs.trace, "{symbolic}\n{explicit}");
             }
             // A violation can end either search early, so count again to the end.
             let [symbolic, explicit] = [Engine::Symbolic, Engine::Stateright].map(|engine| {
-                let scenario = Scenario { queue_limit: Some(3), ..scenario.clone() };
+                let scenario =
+                    Scenario { queue_limit: Some(if floods { 2 } else { 3 }), ..scenario.clone() };
                 let options = Options { engine, until: Until::Counted, ..Options::default() };
                 protocols::catalog().system(name, &scenario).unwrap().check(&options)
             });

@@ -82,10 +82,7 @@ fn stopping_at_the_first_violation_leaves_the_rest_inconclusive() {
 
 #[test]
 fn a_bound_is_stated_with_the_verdict() {
-    let protocol = counters()
-        .bounded(|&count| count <= 4)
-        .always("small", nobody_is(5))
-        .eventually("moves", nobody_is(0));
+    let protocol = counters().bounded(|&count| count <= 4).always("small", nobody_is(5));
     for report in on_both_engines(|| protocol.system(&Scenario::default()).unwrap()) {
         crate::assert_tells(
             &report.to_string(),
@@ -95,17 +92,14 @@ fn a_bound_is_stated_with_the_verdict() {
 }
 
 #[test]
-fn a_livelock_that_counts_its_rounds_into_the_bound_is_inconclusive() {
+fn liveness_is_inconclusive_if_a_run_can_reach_the_bound() {
     let protocol = counters()
         .bounded(|&count| count <= 4)
         .eventually("never", is(0, 9))
         .eventually("moves", nobody_is(0));
     for report in on_both_engines(|| protocol.system(&Scenario::default()).unwrap()) {
         let verdicts: Vec<_> = report.properties.iter().map(|it| it.verdict).collect();
-        assert_eq!(
-            (verdicts, report.limit),
-            (vec![Verdict::Inconclusive, Verdict::Holds], Some(Limit::Bound))
-        );
+        assert_eq!((verdicts, report.limit), (vec![Verdict::Inconclusive; 2], Some(Limit::Bound)));
     }
 }
 

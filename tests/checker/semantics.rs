@@ -3,7 +3,9 @@
 use crate::on_both_engines;
 use crate::script::Input::{self, Message, Random, Start, Timer};
 use crate::script::{Script, arm, is, nobody_is, script, send};
-use hustings::{Condition, Cuts, Ending, Network, Protocol, Scenario, Timeout, Timers, Verdict};
+use hustings::{
+    Condition, Cuts, Ending, Handlers, Network, Protocol, Scenario, Timeout, Timers, Verdict,
+};
 use stateright::Model;
 use stateright::actor::Out;
 use std::collections::BTreeSet;
@@ -64,7 +66,11 @@ fn a_crash_keeps_storage_and_what_was_sent_but_loses_the_inbox() {
     assert_eq!(states(&protocol, &restart, &[1, 50, 51]), [1, 50].into());
 
     let delivered = Condition::<Script>::cluster(|nodes| nodes[1].state != Some(&0));
-    assert_eq!(verdict(&protocol.eventually("delivered", delivered), &restart), Verdict::Holds);
+    let protocol = protocol.eventually("delivered", delivered);
+    let atomic = Scenario { handlers: Handlers::Atomic, ..restart.clone() };
+    assert_eq!(verdict(&protocol, &atomic), Verdict::Holds);
+    // Node 0 can die between its save and its send.
+    assert_eq!(verdict(&protocol, &restart), Verdict::Violated);
 }
 
 /// Node 1 asks node 0 and sets a timer. It ends in state 1 if the answer comes first, and else in 2.

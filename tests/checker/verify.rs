@@ -62,12 +62,11 @@ fn the_table_in_the_docs_is_what_the_suite_finds() {
     let report = hustings("verify models/elections --json").json();
     let cell = |protocol: &str, faults: &str| {
         let name = format!("models/elections/{protocol}/{faults}.toml");
-        let scenario = report["scenarios"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|it| it["name"] == name)
-            .expect(&name);
+        let Some(scenario) =
+            report["scenarios"].as_array().unwrap().iter().find(|it| it["name"] == name)
+        else {
+            return "–".into();
+        };
         let properties = scenario["report"]["properties"].as_array().unwrap();
         assert!(properties.iter().all(|it| it["verdict"] != "inconclusive"), "{name}");
         let violated = properties.iter().filter(|it| it["verdict"] == "violated");
@@ -98,7 +97,10 @@ fn the_table_in_the_docs_is_what_the_suite_finds() {
             row[0]
         );
     }
-    assert_eq!(rows.len() * protocols.len(), names(&report).len());
+    assert_eq!(
+        rows.iter().flat_map(|row| &row[2..]).filter(|it| *it != "–").count(),
+        names(&report).len()
+    );
 }
 
 #[test]

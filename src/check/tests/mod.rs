@@ -77,9 +77,9 @@ impl Variety {
 }
 
 /// The whole state graph, through `stateright::Model` alone, unless it is too large.
-fn graph(system: &System) -> Option<(IndexSet<Row>, DiGraphMap<usize, ()>)> {
+fn graph(system: &System, most: usize) -> Option<(IndexSet<Row>, DiGraphMap<usize, ()>)> {
     let (mut rows, mut edges) = (IndexSet::from_iter(system.init_states()), DiGraphMap::new());
-    for index in 0..=MOST_STATES {
+    for index in 0..=most {
         let Some(row) = rows.get_index(index) else { return Some((rows, edges)) };
         for next in system.next_states(row) {
             edges.add_edge(index, rows.insert_full(next).0, ());
@@ -150,7 +150,7 @@ fn diagrams_agree_with_the_explicit_graph_on_counts_verdicts_and_shortest_traces
         let Ok(system) = dice.protocol().system(&Scenario { nodes: dice.nodes, ..faults }) else {
             return Err(TestCaseError::reject("senseless"));
         };
-        let Some((rows, edges)) = graph(&system) else {
+        let Some((rows, edges)) = graph(&system, MOST_STATES) else {
             return Err(TestCaseError::reject("too large"));
         };
         let plan = plan(&system, Clocks::Ignored, Channels::Exact);

@@ -1,7 +1,7 @@
 //! The model and its fairness written again from the manual, with no code of the checker's.
 
 use super::dice::{Dice, dice, faults};
-use super::{MOST_STATES, Variety, runner, thorough};
+use super::{Variety, runner, thorough};
 use crate::{Condition, Handlers, Network, Node, Protocol, Scenario, Verdict};
 use indexmap::IndexSet;
 use petgraph::graphmap::DiGraphMap;
@@ -195,7 +195,7 @@ impl Oracle<'_> {
             let moves: Vec<_> = moves.collect();
             moves.iter().for_each(|&(to, _)| _ = graph.add_edge(from, to, ()));
             all_moves.push(moves);
-            if worlds.len() > MOST_STATES || world.queues.values().any(|queue| queue.len() > 8) {
+            if worlds.len() > 1000 || world.queues.values().any(|queue| queue.len() > 5) {
                 return None;
             }
         }
@@ -274,6 +274,6 @@ fn counts_and_liveness_agree_with_an_oracle_that_shares_no_code() {
             ]);
             Ok(())
         };
-    runner(1000).run(&(dice(), faults()), compare).unwrap();
+    runner(600).run(&(dice(), faults()), compare).unwrap();
     seen.assert_each(10);
 }

@@ -1,7 +1,7 @@
 //! The checker against stateright's own `ActorModel`.
 
 use super::dice::{Dice, dice};
-use super::{Variety, graph, runner, thorough};
+use super::{MOST_STATES, Variety, graph, runner, thorough};
 use crate::{Condition, Network, Protocol, Scenario, Timers, Verdict};
 use proptest::prelude::*;
 use stateright::actor::{self, ActorModel, ActorModelAction as Action, LossyNetwork};
@@ -24,7 +24,7 @@ fn counts_agree_with_stock_actor_model_without_faults() {
         let scenario =
             Scenario { nodes: dice.nodes, network, timers: Timers::Free, ..Scenario::default() };
         let system = dice.protocol().system(&scenario)?;
-        prop_assume!(graph(&system).is_some());
+        prop_assume!(graph(&system, MOST_STATES).is_some());
         let report = system.check(&thorough());
         prop_assume!(report.is_exhaustive);
 
@@ -45,12 +45,19 @@ fn counts_agree_with_stock_actor_model_without_faults() {
         .unwrap();
 }
 
+/// A node that is down breaks nothing, so that faults matter only by what follows them.
+fn is_liked(dice: &Dice, states: &[Option<u8>]) -> bool {
+    states.contains(&None)
+        || states.iter().all(|&state| state == Some(0))
+        || dice.likes(0, states, 0.7)
+}
+
 /// Stock's faults have no budgets, so ours are those that its counterexample takes.
 #[test]
 fn whatever_stock_refutes_is_refuted_under_the_same_faults() {
     let seen = Variety::default();
     let compare = |(dice, network): (Dice, u8)| {
-        let dice = Dice { panics: false, is_bounded: false, ..dice };
+        let dice = Dice { chooses: true, panics: false, is_bounded: false, ..dice };
         // On an ordered network stock keeps a dead node's inbox, which no connection does.
         let (stock_network, crashes) = match network {
             0 => (actor::Network::new_ordered([]), 0),
@@ -64,10 +71,9 @@ fn whatever_stock_refutes_is_refuted_under_the_same_faults() {
             .max_crashes(crashes)
             .property(Expectation::Always, "it", |model, row| {
                 let states = row.actor_states.iter().zip(&row.crashed);
-                model.cfg.likes(
-                    0,
-                    Vec::from_iter(states.map(|(it, &down)| (!down).then_some(**it))),
-                    0.9,
+                is_liked(
+                    &model.cfg,
+                    &Vec::from_iter(states.map(|(it, &down)| (!down).then_some(**it))),
                 )
             });
         let found = stock.checker().target_max_depth(7).target_state_count(3000).spawn_bfs().join();
@@ -98,13 +104,13 @@ fn whatever_stock_refutes_is_refuted_under_the_same_faults() {
         let judge = dice.clone();
         let condition = Condition::views(
             |node: &crate::Node<Dice>| node.state.copied(),
-            move |it| judge.likes(0, it, 0.9),
+            move |it| is_liked(&judge, it),
         );
         let ours = Protocol::new("dice", move |_, _| dice.clone()).always("it", condition);
         let report = ours.system(&scenario)?.check(&Default::default());
         prop_assert_eq!(report.verdict(), Verdict::Violated, "{:?}\n{}", actions, report);
         Ok(())
     };
-    runner(300).run(&(dice(), 0..3_u8), compare).unwrap();
+    runner(500).run(&(dice(), 0..3_u8), compare).unwrap();
     seen.assert_each(3);
 }

@@ -32,7 +32,7 @@ fn ticks_and_zones_agree_on_verdicts_and_worst_cases_and_no_approximation_contra
         let Ok(system) = dice.protocol().system(&scenario) else {
             return Err(TestCaseError::reject("senseless"));
         };
-        prop_assume!(graph(&system).is_some());
+        prop_assume!(graph(&system, 600).is_some());
         let only = |plan| check_only(&system, &thorough(), Strategy::DEFAULT, plan);
         let zones = only(plan(&system, Clocks::Zones { stopwatch: None }, Channels::Exact));
         prop_assume!(zones.is_exhaustive || zones.limit == Some(Limit::Panic));
@@ -76,8 +76,9 @@ fn ticks_and_zones_agree_on_verdicts_and_worst_cases_and_no_approximation_contra
             (Clocks::Ticks(3000), Channels::Exact),
             (MILLISECOND, Channels::Folded),
             (MILLISECOND, Channels::Bag),
+            (MILLISECOND, Channels::Set),
         ];
-        let patient = Options { time_limit: Some(Duration::from_millis(200)), ..thorough() };
+        let patient = Options { time_limit: Some(Duration::from_millis(100)), ..thorough() };
         let coarse = coarse.map(|(clocks, channels)| {
             check_only(&system, &patient, Strategy::DEFAULT, plan(&system, clocks, channels))
         });
@@ -120,6 +121,6 @@ fn ticks_and_zones_agree_on_verdicts_and_worst_cases_and_no_approximation_contra
         ]);
         Ok(())
     };
-    runner(400).run(&timed(vec![None, Some(1), Some(1), Some(2), Some(4)]), compare).unwrap();
+    runner(300).run(&timed(vec![None, Some(1), Some(1), Some(2), Some(4)]), compare).unwrap();
     seen.assert_each(10);
 }

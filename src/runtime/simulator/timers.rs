@@ -186,7 +186,9 @@ impl<A: Checkable> World<'_, A> {
             } else {
                 let losses = both_ways.iter().filter_map(|&way| Some(network.trouble(way)?.loss));
                 let is_drained = (is_empty(channel)
-                    && (is_empty(channel.reverse()) || network.is_paused(peer)))
+                    && (is_empty(channel.reverse())
+                        || network.is_paused(peer)
+                        || network.is_down(peer)))
                     || network.is_severed(channel);
                 (is_drained, losses.fold(mended, Step::max) > armed.since)
             };
