@@ -3,7 +3,9 @@
 use crate::awkward::{self, Shape};
 use crate::{bully, cr, gossip};
 use clap::ValueEnum;
-use hustings::{Condition, Network, Options, Protocol, Scenario, System, Verdict, protocols};
+use hustings::{
+    Condition, Handlers, Network, Options, Protocol, Scenario, System, Verdict, protocols,
+};
 use stateright::actor::{self, Actor, ActorModel, Id};
 use stateright::{Checker, Expectation, Model};
 
@@ -11,7 +13,7 @@ use stateright::{Checker, Expectation, Model};
 pub enum Workload {
     Cr,
     Bully,
-    /// The shipped `bully` with two crashes.
+    /// The shipped `bully` with two crashes, which come between handlers as in its Promela twin.
     Crashes,
     Gossip,
     Awkward(Shape),
@@ -39,9 +41,11 @@ impl Workload {
         match self {
             Self::Cr => cr::protocol().system(&with(n)),
             Self::Bully => bully::protocol().system(&with(n - 1)),
-            Self::Crashes => {
-                protocols::bully::protocol().system(&Scenario { crashes: 2, ..with(n) })
-            }
+            Self::Crashes => protocols::bully::protocol().system(&Scenario {
+                crashes: 2,
+                handlers: Handlers::Atomic,
+                ..with(n)
+            }),
             Self::Gossip => gossip::protocol().system(&with(n)),
             Self::Awkward(shape) => {
                 let is_safe = Condition::<awkward::Node>::each(|node| {

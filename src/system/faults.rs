@@ -114,6 +114,12 @@ impl Rules {
         }
     }
 
+    /// A node that dies again as it recovers has come back all the same, and excuses its peers' timers.
+    pub(super) fn tell_of_brief_life(&self, node: NodeIx) -> Ops {
+        let peers = self.nodes().filter(|&peer| peer != node && self.scenario.max_delay.is_none());
+        peers.filter_map(|peer| self.tell(peer, node, News::Outage)).collect()
+    }
+
     /// The operation by which `node` learns `news` of `peer`, if that can matter to its timers.
     fn tell(&self, node: NodeIx, peer: NodeIx, news: News) -> Option<(Slot, Op)> {
         let news = match (news, self.scenario.max_delay) {

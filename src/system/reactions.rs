@@ -187,7 +187,10 @@ impl Rules {
         let torn = self.tears(before, reaction, 1);
         self.add_reaction(cause, before, reaction, ops.clone(), ripe);
         for (tear, reaction) in torn {
-            let ops = ops.iter().copied().chain(self.spend(Fault::Crash)).collect();
+            let mut ops: Ops = ops.iter().copied().chain(self.spend(Fault::Crash)).collect();
+            if let Cause::Recover(node) = cause {
+                ops.extend(self.tell_of_brief_life(node));
+            }
             self.add_reaction(cause, before, &reaction, ops, ripe).tear = Some(tear);
         }
     }

@@ -87,7 +87,8 @@ fn a_fixed_coordinator_is_a_single_point_of_failure() {
 fn both_engines_agree_on_every_election_under_every_kind_of_fault() {
     let crash = Scenario { crashes: 1, ..Scenario::default() };
     let scenarios = [
-        Scenario { nodes: 4, crashes: 3, ..Scenario::default() },
+        Scenario { nodes: 4, crashes: 3, handlers: hustings::Handlers::Atomic, ..crash.clone() },
+        Scenario { crashes: 2, ..Scenario::default() },
         Scenario { recoveries: 1, ..crash.clone() },
         Scenario { losses: 1, duplications: 1, ..crash.clone() },
         Scenario { partitions: 1, heals: false, ..Scenario::default() },

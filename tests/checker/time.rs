@@ -314,6 +314,24 @@ fn a_timer_with_no_duration_fires_at_any_time_unless_a_timeout_is_given() {
 }
 
 #[test]
+fn time_passes_although_no_clock_runs() {
+    let flips = script(|_, state, input, o| {
+        arm(o, 0);
+        if let Timer(_) = input { 1 - state } else { 0 }
+    });
+    let report = check(&flips.eventually("rests", is(0, 1)), &within(1, nodes(1)));
+    assert_eq!(report.verdict(), Violated, "{report}");
+
+    let flips_once = script(|_, _, input, o| {
+        let Start(_) = input else { return 1 };
+        arm(o, 0);
+        0
+    });
+    let report = check(&flips_once.eventually("rests", is(0, 1)), &within(1, nodes(1)));
+    assert!(report.verdict() == Holds && report.properties[0].worst_case.is_none(), "{report}");
+}
+
+#[test]
 fn declared_timers_are_spelled_out_one_by_one() {
     assert_tells(
         &hustings("check bully --crashes 1").out,

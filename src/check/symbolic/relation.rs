@@ -133,6 +133,10 @@ impl Relations {
         *self.names.push_mut(Relation(self.groups.len() as u32 - 1))
     }
 
+    pub fn has_no_steps(&self, relation: Relation) -> bool {
+        self.groups[relation.0 as usize].is_empty()
+    }
+
     /// About how much memory the relations take.
     pub fn bytes(&self) -> usize {
         self.groups.len() * 80 + self.choices.len() * 40 + self.branches.len() * 64

@@ -31,6 +31,8 @@ impl Engine<'_> {
         };
         let (instant, tick, traffic) =
             (calm(|step| !is_tick(step)), calm(is_tick), calm(|step| step.sends_traffic));
+        // Where no clock runs, time passes and changes nothing.
+        let tick = if self.relations.has_no_steps(tick) { Relation::DONE } else { tick };
         let endings = self.relation(&known, Relations::add_guard, |step| {
             step.is_disturbance() && step.duty().is_some()
         });

@@ -274,6 +274,6 @@ fn counts_and_liveness_agree_with_an_oracle_that_shares_no_code() {
             ]);
             Ok(())
         };
-    runner(600).run(&(dice(), faults()), compare).unwrap();
+    runner(2000).run(&(dice(), faults()), compare).unwrap();
     seen.assert_each(10);
 }

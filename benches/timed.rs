@@ -1,0 +1,69 @@
+//! Checks with clocks, each held to its known answer.
+//!
+//! ```sh
+//! cargo bench --bench timed
+//! ```
+
+#[expect(dead_code, reason = "only its timed form is used here")]
+#[path = "../examples/workloads/bully.rs"]
+mod bully;
+#[path = "../examples/workloads/tbully.rs"]
+mod tbully;
+
+use anyhow::{Context, ensure};
+use hustings::{Options, Report, Scenario, Unknown, Verdict, protocols};
+use std::time::{Duration, Instant};
+
+const fn ms(count: u64) -> Duration {
+    Duration::from_millis(count)
+}
+
+fn main() -> anyhow::Result<()> {
+    let options = Options { time_limit: Some(Duration::from_secs(120)), ..Options::default() };
+    let timed = |nodes, crashes, delay| Scenario {
+        nodes,
+        crashes,
+        max_delay: Some(ms(delay)),
+        ..Scenario::default()
+    };
+    println!("| Model | Answer | Time |\n|---|--:|--:|");
+    for (n, d, t, f) in [(5, 200, 500, 300), (5, 199, 1000, 301), (6, 2, 5, 3), (7, 2, 5, 3)] {
+        row(&format!("TBULLY({n}; {d}, {t}, {f})"), || {
+            let system = tbully::protocol(ms(t), ms(f)).system(&timed(n - 1, 0, d))?;
+            let worst = worst_case(&system.check(&options))?;
+            ensure!(worst == ms(f + t + d), "the worst case is not {worst:?}");
+            Ok(worst)
+        })?;
+    }
+    let bully = protocols::bully::protocol();
+    row("`bully`, 4 nodes, 1 crash, 20 ms: `--solve timeout`", || {
+        let solution = bully.system(&timed(4, 1, 20))?.solve(Unknown::Timeout, &options)?;
+        ensure!(
+            solution.boundary == Some(ms(41)),
+            "a timeout must outlast a round trip: {solution}"
+        );
+        Ok(ms(41))
+    })?;
+    for nodes in 4..=6 {
+        row(&format!("`bully`, {nodes} nodes, 2 crashes, 20 ms"), || {
+            worst_case(&bully.system(&timed(nodes, 2, 20))?.check(&options))
+        })?;
+    }
+    Ok(())
+}
+
+/// The longest worst case of a check that holds, which a run has to attain.
+fn worst_case(report: &Report) -> anyhow::Result<Duration> {
+    ensure!(report.verdict() == Verdict::Holds, "{report}");
+    let all = report.properties.iter().filter_map(|property| property.worst_case.as_ref());
+    let worst = all.max_by_key(|worst| worst.at_most).context("no worst case was found")?;
+    ensure!(worst.is_exact(), "{report}");
+    Ok(worst.at_most)
+}
+
+fn row(model: &str, check: impl FnOnce() -> anyhow::Result<Duration>) -> anyhow::Result<()> {
+    let started = Instant::now();
+    let answer = check().context(model.to_owned())?;
+    println!("| {model} | {answer:?} | {:.3?} |", started.elapsed());
+    Ok(())
+}
