@@ -1,6 +1,7 @@
 //! Which nodes each of a given set of super-peers serves.
 
-use super::problem::{Cluster, Problem, TOLERANCE};
+use super::eligibility::qualify;
+use super::problem::{Cluster, Problem, TOLERANCE, heads};
 use super::transport::{self, Offer, Offers};
 use super::tree::Market;
 use rustc_hash::FxHashMap;
@@ -20,7 +21,7 @@ pub(super) fn admit(
     clusters: &mut [Cluster],
     nodes: impl Iterator<Item = usize>,
 ) {
-    let is_full = |cluster: &Cluster| cluster.members.len() >= problem.capacity;
+    let is_full = |cluster: &Cluster| cluster.members.len() >= problem.places(cluster.head);
     let price = |cluster: &Cluster| if is_full(cluster) { f64::INFINITY } else { cluster.price };
     let mut market = Market::new(problem, clusters.iter().map(|it| (it.head, price(it))));
     let mut found = Vec::new();
@@ -34,12 +35,28 @@ pub(super) fn admit(
     }
 }
 
-/// Fills empty clusters with all the other nodes, within the capacity but in no great way.
+/// Fills empty clusters with all the other nodes, within the capacity but in no great way. Heads
+/// that cannot serve are replaced first.
 pub(super) fn populate(problem: &Problem, mut clusters: Vec<Cluster>) -> Vec<Cluster> {
+    let mut heads = heads(&clusters);
+    qualify(problem, &mut heads);
+    clusters.iter_mut().zip(heads).for_each(|(cluster, head)| cluster.head = head);
     let mut is_head = vec![false; problem.nodes()];
     clusters.iter().for_each(|cluster| is_head[cluster.head] = true);
     admit(problem, &mut clusters, (0..problem.nodes()).filter(|&node| !is_head[node]));
     clusters
+}
+
+/// Moves the members that a new head has no places for to other clusters.
+pub(super) fn shed(problem: &Problem, clusters: &mut [Cluster]) {
+    let mut surplus = Vec::new();
+    for cluster in clusters.iter_mut() {
+        let places = problem.places(cluster.head).min(cluster.members.len());
+        surplus.extend(cluster.members.drain(places..));
+    }
+    if !surplus.is_empty() {
+        admit(problem, clusters, surplus.into_iter());
+    }
 }
 
 /// Redistributes the members of `clusters` among them, never for the worse, and updates their
@@ -131,8 +148,8 @@ impl<'a> Rows<'a> {
     }
 
     fn solve(&mut self) {
-        let capacity = self.problem.capacity;
-        self.work += transport::solve(&self.offers, capacity, &mut self.slot_of, &mut self.prices);
+        let places: Vec<_> = self.heads.iter().map(|&head| self.problem.places(head)).collect();
+        self.work += transport::solve(&self.offers, &places, &mut self.slot_of, &mut self.prices);
     }
 
     fn cost(&self, row: usize) -> f64 {

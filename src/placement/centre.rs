@@ -28,8 +28,10 @@ pub(super) fn recentre(problem: &Problem, cluster: &mut Cluster) -> usize {
 /// The members worth trying, by their place in the cluster.
 fn candidates(problem: &Problem, cluster: &Cluster) -> Vec<usize> {
     let (latencies, members) = (problem.latencies, &cluster.members);
-    if members.len() <= CANDIDATES {
-        return (0..members.len()).collect();
+    let can_serve = |&at: &usize| problem.capacity_of(members[at]) >= Some(members.len());
+    let mut ranked: Vec<usize> = (0..members.len()).filter(can_serve).collect();
+    if ranked.len() <= CANDIDATES {
+        return ranked;
     }
     let mut guesses = if latencies.is_metric() {
         by_geometry(problem, cluster)
@@ -51,7 +53,6 @@ fn candidates(problem: &Problem, cluster: &Cluster) -> Vec<usize> {
             }
         }
     }
-    let mut ranked: Vec<usize> = (0..members.len()).collect();
     ranked.select_nth_unstable_by(CANDIDATES, |&a, &b| guesses[a].total_cmp(&guesses[b]));
     ranked.truncate(CANDIDATES);
     ranked

@@ -1,9 +1,10 @@
 //! Which nodes of an overlay are super-peers, and whom each serves.
 //!
 //! A [`Planner`] chooses a [`Quota`] of super-peers and assigns every other node to one, for the
-//! least mean latency that the capacity allows. It can also repair a plan after nodes leave or
-//! join. A [`Summary`] measures the result against the four requirements: latency, spread,
-//! proportion and capacity.
+//! least mean latency that the capacity allows, or gives up some of that for an even spread. It
+//! can also repair a plan after nodes leave or join.
+//! A [`Summary`] measures the result against the four requirements: latency, spread, proportion
+//! and capacity.
 //!
 //! ```
 //! use hustings::placement::{Latencies, Planner, Quota};
@@ -21,6 +22,8 @@
 mod assign;
 mod centre;
 mod crossover;
+mod eligibility;
+mod evening;
 mod exact;
 mod latencies;
 mod partition;

@@ -2,13 +2,12 @@
 
 use super::Latencies;
 use super::problem::{Problem, improves, total_cost};
-use super::spread::best_spread;
+use super::spread::{best_spread, farthest};
 use super::strategy::Solution;
-use super::tree::Market;
 use serde::Serialize;
 
 /// Who serves whom. It has the number of super-peers asked for, none of them over capacity, and
-/// no better assignment to those super-peers exists.
+/// no assignment to those super-peers has a lower mean without a higher maximum.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
     assignment: Vec<usize>,
@@ -88,20 +87,14 @@ impl Plan {
         let heads: Vec<usize> = self.super_peers().collect();
         let ordinary = (nodes - heads.len()).max(1) as f64;
 
-        let unlimited = Problem::unlimited(latencies, heads.len(), nodes);
-        let market = Market::new(&unlimited, heads.iter().map(|&head| (head, 0.0)));
-        let (mut total, mut max_latency, mut farthest) = (0.0, 0.0_f64, 0.0_f64);
-        let (mut served, mut nearer) = (vec![0; nodes], Vec::new());
+        let (mut total, mut max_latency, mut served) = (0.0, 0.0_f64, vec![0; nodes]);
         for (node, &head) in self.assignment.iter().enumerate() {
             let latency = latencies.between(node, head);
             (total, max_latency) = (total + latency, max_latency.max(latency));
             served[head] += usize::from(node != head);
-            if latency > farthest {
-                market.cheapest(node, 1, latency, &mut nearer);
-                farthest = farthest.max(nearer.first().map_or(latency, |offer| offer.cost));
-            }
         }
 
+        let farthest = farthest(latencies, &heads);
         let loads = || heads.iter().map(|&head| served[head]);
         let mean_load = (nodes - heads.len()) as f64 / heads.len() as f64;
         let squares: f64 = loads().map(|load| (load as f64 - mean_load).powi(2)).sum();

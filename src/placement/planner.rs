@@ -57,6 +57,27 @@ pub enum PlanError {
         /// The least capacity that would do with this many super-peers.
         least_capacity: usize,
     },
+    /// The quota exceeds the number of nodes that may be super-peers.
+    #[error("{count} super-peers cannot be chosen from {eligible} eligible nodes")]
+    TooFewEligible {
+        /// The super-peers asked for.
+        count: usize,
+        /// The most that there can be.
+        eligible: usize,
+    },
+    /// The nodes' own capacities leave too few places, whichever are chosen.
+    #[error(
+        "the roomiest eligible nodes have places for only {places} of the {ordinary} others; {}",
+        least_count.map_or("no count is enough".into(), |count| format!("that takes a count of at least {count}"))
+    )]
+    TooFewPlaces {
+        /// The most places that this many super-peers have.
+        places: usize,
+        /// The nodes that need one.
+        ordinary: usize,
+        /// The fewest super-peers that would do, if any number would.
+        least_count: Option<usize>,
+    },
     /// No plan within the latency limit was found.
     #[error(
         "{}; a limit of {achievable} can be met",
@@ -78,6 +99,7 @@ pub enum PlanError {
 pub struct Planner<'a> {
     quota: Quota,
     capacity: usize,
+    capacities: &'a [Option<usize>],
     max_latency: f64,
     move_cost: Option<f64>,
     strategy: Strategy<'a>,
@@ -86,8 +108,31 @@ pub struct Planner<'a> {
 impl<'a> Planner<'a> {
     /// A planner whose super-peers each serve at most `capacity` ordinary nodes.
     pub fn new(quota: Quota, capacity: usize) -> Self {
-        let strategy = Strategy { seed: 0, effort: 1.0, progress: &|_| () };
-        Self { quota, capacity, max_latency: f64::INFINITY, move_cost: None, strategy }
+        let strategy = Strategy { seed: 0, effort: 1.0, spread_budget: 0.0, progress: &|_| () };
+        let max_latency = f64::INFINITY;
+        Self { quota, capacity, capacities: &[], max_latency, move_cost: None, strategy }
+    }
+
+    /// Gives each node a capacity of its own, which the common one still caps, or `None` if it may
+    /// not be a super-peer.
+    ///
+    /// ```
+    /// use hustings::placement::{Latencies, Planner, Quota};
+    ///
+    /// let line = Latencies::from_points(1, vec![0.0, 1.0, 2.0])?;
+    /// let planner = Planner::new(Quota::Count(1), 2).capacities(&[None, Some(1), Some(8)]);
+    /// assert_eq!(planner.plan(&line)?.assignment(), [2, 2, 2]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn capacities(self, capacities: &'a [Option<usize>]) -> Self {
+        Self { capacities, ..self }
+    }
+
+    /// Gives up at most this share of the mean latency to bring the
+    /// [farthest](super::Summary::farthest) node nearer to a super-peer. A repair spends it only to
+    /// keep the previous plan's spread. The default is 0, where `hustings assign` has 0.05.
+    pub fn spread_budget(self, spread_budget: f64) -> Self {
+        Self { strategy: Strategy { spread_budget, ..self.strategy }, ..self }
     }
 
     /// Allows no node a higher latency to its super-peer than this. By default there is no limit.
@@ -156,7 +201,7 @@ impl<'a> Planner<'a> {
         self.solve(&Problem { previous, move_cost, ..problem })
     }
 
-    fn problem<'p>(&self, latencies: &'p Latencies) -> Result<Problem<'p>, PlanError> {
+    fn problem<'p>(&'p self, latencies: &'p Latencies) -> Result<Problem<'p>, PlanError> {
         if let Quota::Fraction(share) = self.quota {
             require(share > 0.0 && share <= 1.0, "the fraction must be above 0 and at most 1")?;
         }
@@ -166,19 +211,50 @@ impl<'a> Planner<'a> {
         require((0.0..=1e3).contains(&self.strategy.effort), "the effort must be from 0 to 1000")?;
         let is_cost = |cost| (0.0..=1e9).contains(&cost);
         require(self.move_cost.is_none_or(is_cost), "the cost of a move must be from 0 to 1e9")?;
+        let budget = self.strategy.spread_budget;
+        require((0.0..=1.0).contains(&budget), "the spread budget is a share, from 0 to 1")?;
+        require([0, nodes].contains(&self.capacities.len()), "capacities must list every node")?;
         if count > nodes {
             return Err(PlanError::TooFewNodes { count, nodes });
         }
-        let capacity = self.capacity.min(nodes - count);
+        let capacity = match self.capacities {
+            [] => self.common_capacity(nodes, count)?,
+            _ => self.greatest_capacity(nodes, count)?,
+        };
+        Ok(Problem {
+            capacities: self.capacities,
+            max_latency: self.max_latency,
+            ..Problem::unlimited(latencies, count, capacity.min(nodes - count))
+        })
+    }
+
+    fn common_capacity(&self, nodes: usize, count: usize) -> Result<usize, PlanError> {
         let least_capacity = (nodes - count).div_ceil(count);
-        if capacity < least_capacity {
-            let least_count = nodes.div_ceil(capacity + 1);
+        if self.capacity < least_capacity {
+            let least_count = nodes.div_ceil(self.capacity + 1);
             return Err(PlanError::TooLittleCapacity { least_count, least_capacity });
         }
-        Ok(Problem {
-            max_latency: self.max_latency,
-            ..Problem::unlimited(latencies, count, capacity)
-        })
+        Ok(self.capacity)
+    }
+
+    fn greatest_capacity(&self, nodes: usize, count: usize) -> Result<usize, PlanError> {
+        let capped = |&own: &usize| own.min(self.capacity).min(nodes);
+        let mut roomiest: Vec<usize> = self.capacities.iter().flatten().map(capped).collect();
+        if roomiest.len() < count {
+            return Err(PlanError::TooFewEligible { count, eligible: roomiest.len() });
+        }
+        roomiest.sort_unstable_by(|a, b| b.cmp(a));
+        let (places, ordinary) = (roomiest[..count].iter().sum(), nodes - count);
+        if places < ordinary {
+            let mut covered = 0;
+            let last = roomiest.iter().position(|own| {
+                covered += own + 1;
+                covered >= nodes
+            });
+            let least_count = last.map(|last| last + 1);
+            return Err(PlanError::TooFewPlaces { places, ordinary, least_count });
+        }
+        Ok(roomiest[0])
     }
 
     fn solve(&self, problem: &Problem) -> Result<Plan, PlanError> {

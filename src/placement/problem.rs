@@ -11,7 +11,10 @@ pub(super) const TOLERANCE: f64 = 1e-11;
 pub(super) struct Problem<'a> {
     pub latencies: &'a Latencies,
     pub count: usize,
+    /// Of the roomiest head.
     pub capacity: usize,
+    /// Each node's own capacity, or `None` if it may not be a head. Empty if all are alike.
+    pub capacities: &'a [Option<usize>],
     /// Infinite if there is no limit.
     pub max_latency: f64,
     /// The super-peer that each node would rather keep. Empty for a fresh plan.
@@ -23,7 +26,7 @@ pub(super) struct Problem<'a> {
 #[derive(Clone, Debug)]
 pub(super) struct Cluster {
     pub head: usize,
-    /// Without the head, and never more than the capacity.
+    /// Without the head, and never more than its capacity.
     pub members: Vec<usize>,
     /// What one more place here would save: the dual value of the capacity.
     pub price: f64,
@@ -62,6 +65,7 @@ impl<'a> Problem<'a> {
             latencies,
             count,
             capacity,
+            capacities: &[],
             max_latency: f64::INFINITY,
             previous: &[],
             move_cost: 0.0,
@@ -70,6 +74,30 @@ impl<'a> Problem<'a> {
 
     pub fn nodes(&self) -> usize {
         self.latencies.nodes()
+    }
+
+    /// How many members `node` could serve, if it may be a head at all.
+    #[inline]
+    pub fn capacity_of(&self, node: usize) -> Option<usize> {
+        let own = self.capacities.get(node).copied().unwrap_or(Some(self.capacity));
+        own.map(|own| own.min(self.capacity))
+    }
+
+    /// How many members `head` may serve.
+    #[inline]
+    pub fn places(&self, head: usize) -> usize {
+        self.capacity_of(head).unwrap_or(0)
+    }
+
+    /// The nodes that may be heads, in order.
+    pub fn eligible(&self) -> impl Iterator<Item = usize> + '_ {
+        (0..self.nodes()).filter(|&node| self.capacity_of(node).is_some())
+    }
+
+    /// Whether all of `heads` are eligible, and together have a place for every other node.
+    pub fn can_serve(&self, heads: &[usize]) -> bool {
+        let places: Option<usize> = heads.iter().map(|&head| self.capacity_of(head)).sum();
+        places.is_some_and(|places| places + heads.len() >= self.nodes())
     }
 
     pub fn previous_head(&self, node: usize) -> Option<usize> {

@@ -11,9 +11,8 @@ use super::search::Search;
 /// The relaxation keeps every cost in memory and reads them all at each step.
 pub(super) const MAX_NODES: usize = 2_000;
 
-struct Relaxation {
-    count: usize,
-    capacity: usize,
+struct Relaxation<'a> {
+    problem: Problem<'a>,
     /// A row for each candidate.
     costs: Vec<f64>,
     rewards: Vec<f64>,
@@ -74,8 +73,8 @@ pub(super) fn relax(search: &mut Search, best: &mut Vec<Cluster>, steps: usize) 
     bound
 }
 
-impl Relaxation {
-    fn new(problem: &Problem, clusters: &[Cluster]) -> Self {
+impl<'a> Relaxation<'a> {
+    fn new(problem: &Problem<'a>, clusters: &[Cluster]) -> Self {
         let nodes = problem.nodes();
         let row = |head| (0..nodes).map(move |node| problem.cost(node, head));
         let mut rewards = vec![0.0; nodes];
@@ -88,7 +87,7 @@ impl Relaxation {
         }
         let costs = (0..nodes).flat_map(row).collect();
         let thresholds = vec![0.0; nodes];
-        Self { count: problem.count, capacity: problem.capacity, costs, rewards, thresholds }
+        Self { problem: *problem, costs, rewards, thresholds }
     }
 
     fn row(&self, head: usize) -> &[f64] {
@@ -112,7 +111,7 @@ impl Relaxation {
         let rest =
             last_rewards.iter().zip(last_costs).map(|(&reward, &cost)| surplus(reward, cost));
         let own = self.rewards[head] - row[head] - surplus(self.rewards[head], row[head]);
-        rest.chain(sums).sum::<f64>() + own + threshold * self.capacity as f64
+        rest.chain(sums).sum::<f64>() + own + threshold * self.problem.places(head) as f64
     }
 
     /// What `head` would earn, and from whom.
@@ -121,11 +120,12 @@ impl Relaxation {
         let mut served: Vec<_> =
             profits.zip(0..).filter(|&(profit, node)| profit > 0.0 && node != head).collect();
         self.thresholds[head] = 0.0;
-        if served.len() > self.capacity {
+        let places = self.problem.places(head);
+        if served.len() > places {
             let by_profit = |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0);
-            let (_, first_refused, _) = served.select_nth_unstable_by(self.capacity, by_profit);
+            let (_, first_refused, _) = served.select_nth_unstable_by(places, by_profit);
             self.thresholds[head] = first_refused.0;
-            served.truncate(self.capacity);
+            served.truncate(places);
         }
         served.push((self.rewards[head] - self.row(head)[head], head));
         Bid { head, profit: served.iter().map(|&(profit, _)| profit).sum(), served }
@@ -133,16 +133,17 @@ impl Relaxation {
 
     fn choose(&mut self) -> Choice {
         let nodes = self.rewards.len();
-        let mut hopes: Vec<_> = (0..nodes).map(|head| (self.profit_at_most(head), head)).collect();
+        let mut hopes: Vec<_> =
+            self.problem.eligible().map(|head| (self.profit_at_most(head), head)).collect();
         hopes.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
         let mut winners: Vec<Bid> = Vec::new();
         for (hope, head) in hopes {
-            if winners.get(self.count - 1).is_some_and(|last| last.profit >= hope) {
+            if winners.get(self.problem.count - 1).is_some_and(|last| last.profit >= hope) {
                 break;
             }
             let bid = self.bid(head);
             winners.insert(winners.partition_point(|other| other.profit >= bid.profit), bid);
-            winners.truncate(self.count);
+            winners.truncate(self.problem.count);
         }
         let mut shortfall = vec![1.0; nodes];
         winners.iter().flat_map(|bid| &bid.served).for_each(|&(_, node)| shortfall[node] -= 1.0);

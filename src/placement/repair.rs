@@ -1,9 +1,9 @@
 //! What can be kept of a previous plan.
 
 use super::Latencies;
-use super::assign::admit;
+use super::assign::{admit, populate};
 use super::partition::partition;
-use super::problem::{Cluster, Problem};
+use super::problem::{Cluster, Problem, heads};
 use rand_pcg::Pcg64Mcg;
 use std::cmp::Reverse;
 
@@ -32,12 +32,18 @@ pub(super) fn patch(problem: &Problem, rng: &mut Pcg64Mcg) -> (Vec<Cluster>, usi
     }
     let placed = homeless.len();
     if missing > 0 {
-        let among_themselves = Problem { count: missing, capacity: placed, ..*problem };
+        let among_themselves =
+            Problem { count: missing, capacity: placed, capacities: &[], ..*problem };
         let groups = partition(&among_themselves, &std::mem::take(&mut homeless), rng);
         for group in groups {
             clusters.push(Cluster::new(group.head));
             homeless.extend(group.members);
         }
+    }
+    let heads = heads(&clusters);
+    if !problem.can_serve(&heads) {
+        // The cost of moves draws the members back to the heads that stay.
+        return (populate(problem, heads.into_iter().map(Cluster::new).collect()), placed.max(1));
     }
     admit(problem, &mut clusters, homeless.into_iter());
     (clusters, placed)
@@ -45,15 +51,17 @@ pub(super) fn patch(problem: &Problem, rng: &mut Pcg64Mcg) -> (Vec<Cluster>, usi
 
 /// The clusters that can stay, and the nodes outside them.
 fn survivors(problem: &Problem) -> (Vec<Cluster>, Vec<usize>) {
-    let heads = (0..problem.nodes()).filter(|&node| problem.previous_head(node) == Some(node));
-    let mut clusters: Vec<Cluster> = heads.map(Cluster::new).collect();
+    let stays = |&node: &usize| {
+        problem.previous_head(node) == Some(node) && problem.capacity_of(node).is_some()
+    };
+    let mut clusters: Vec<Cluster> = (0..problem.nodes()).filter(stays).map(Cluster::new).collect();
     let mut homeless = Vec::new();
-    for node in (0..problem.nodes()).filter(|&node| problem.previous_head(node) != Some(node)) {
+    for node in (0..problem.nodes()).filter(|node| !stays(node)) {
         let slot = problem
             .previous_head(node)
             .filter(|&head| problem.latencies.between(node, head) <= problem.max_latency)
             .and_then(|head| clusters.binary_search_by_key(&head, |cluster| cluster.head).ok())
-            .filter(|&slot| clusters[slot].members.len() < problem.capacity);
+            .filter(|&slot| clusters[slot].members.len() < problem.places(clusters[slot].head));
         slot.map_or(&mut homeless, |slot| &mut clusters[slot].members).push(node);
     }
     clusters.sort_by_key(|cluster| Reverse(cluster.members.len()));

@@ -134,7 +134,7 @@ impl<'a> Search<'a> {
             return false;
         }
         // Prices in a region without room have no anchor, and would mislead its neighbours.
-        let is_full = region.iter().all(|cluster| cluster.members.len() == self.problem.capacity);
+        let is_full = region.iter().all(|it| it.members.len() == self.problem.places(it.head));
         for (slot, cluster) in slots.into_iter().zip(region) {
             let price = if is_full { clusters[slot].price } else { cluster.price };
             clusters[slot] = Cluster { price, ..cluster };
@@ -150,7 +150,8 @@ impl<'a> Search<'a> {
         let mut reach = (SMALLEST_REGION * growth).round() as usize;
         // What one more head would save here, up to a factor.
         let need = |slot: &usize| {
-            clusters[*slot].cost + 2.0 * clusters[*slot].price * self.problem.capacity as f64
+            let Cluster { head, cost, price, .. } = clusters[*slot];
+            cost + 2.0 * price * self.problem.places(head) as f64
         };
         let by_need = |a: &usize, b: &usize| need(a).total_cmp(&need(b));
         let mut centres = vec![survey.unsettled[rng.random_range(0..survey.unsettled.len())]];
@@ -193,6 +194,7 @@ impl<'a> Survey<'a> {
         let mut unsettled =
             slots_where(&|cluster| !problem.is_within_limit(std::slice::from_ref(cluster)));
         let served: usize = clusters.iter().map(|cluster| cluster.members.len()).sum();
+        let places: usize = clusters.iter().map(|cluster| problem.places(cluster.head)).sum();
         // A node over the limit may need room from far away. Otherwise about 600 nodes will do.
         let mut reach = 24;
         if unsettled.is_empty() {
@@ -205,7 +207,7 @@ impl<'a> Survey<'a> {
             heads: Market::new(problem, clusters.iter().map(|cluster| (cluster.head, 0.0))),
             unsettled,
             reach,
-            has_slack: 20 * served < 19 * clusters.len() * problem.capacity,
+            has_slack: 20 * served < 19 * places,
         })
     }
 }

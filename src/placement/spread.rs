@@ -2,7 +2,8 @@
 //! problem.
 
 use super::Latencies;
-use super::tree::Remoteness;
+use super::problem::Problem;
+use super::tree::{Market, Remoteness};
 use fixedbitset::FixedBitSet;
 
 /// Above this many points, comparing all pairs would take longer than planning did.
@@ -67,14 +68,20 @@ impl Spread {
 }
 
 /// The highest latency from any node to the nearest of `heads`.
-fn farthest(latencies: &Latencies, heads: &[usize]) -> f64 {
-    let mut nearest = vec![f64::INFINITY; latencies.nodes()];
-    for &head in heads {
-        latencies.visit(head, 0..latencies.nodes(), |node, latency| {
-            nearest[node] = nearest[node].min(latency);
-        });
-    }
-    nearest.into_iter().fold(0.0, f64::max)
+pub(super) fn farthest(latencies: &Latencies, heads: &[usize]) -> f64 {
+    let unlimited = Problem::unlimited(latencies, heads.len(), latencies.nodes());
+    let market = Market::new(&unlimited, heads.iter().map(|&head| (head, 0.0)));
+    let mut nearest = Vec::new();
+    // The tree overestimates only a head's latency to itself, where nodes have heights.
+    let mut sorted = heads.to_vec();
+    sorted.sort_unstable();
+    (0..latencies.nodes()).filter(|node| sorted.binary_search(node).is_err()).fold(
+        0.0,
+        |farthest, node| {
+            market.cheapest(node, 1, f64::INFINITY, &mut nearest);
+            nearest[0].cost.max(farthest)
+        },
+    )
 }
 
 /// Branch and bound for heads that leave no node beyond a radius.

@@ -45,11 +45,21 @@ pub(super) struct Miss {
 pub(super) struct Strategy<'a> {
     pub seed: u64,
     pub effort: f64,
+    /// The share of the total latency that may be given up for spread.
+    pub spread_budget: f64,
     pub progress: &'a dyn Fn(f64),
 }
 
 impl Strategy<'_> {
     pub fn solve(&self, problem: &Problem) -> Result<Solution, Miss> {
+        let mut solution = self.cheapest(problem)?;
+        if self.spread_budget > 0.0 {
+            self.even_out(problem, &mut solution.clusters);
+        }
+        Ok(solution)
+    }
+
+    fn cheapest(&self, problem: &Problem) -> Result<Solution, Miss> {
         if exact::is_small(problem) {
             return solve_exactly(problem);
         }
@@ -75,7 +85,7 @@ impl Strategy<'_> {
     }
 
     /// The work allowed for a search of `nodes` nodes.
-    fn budget(&self, nodes: usize) -> usize {
+    pub fn budget(&self, nodes: usize) -> usize {
         // Nodes beyond this many no longer fit the caches, so the same work takes longer.
         let counted = nodes.midpoint(nodes.min(100_000));
         self.scaled(BASE_WORK + WORK_PER_NODE * counted as f64)
@@ -106,21 +116,29 @@ impl Strategy<'_> {
         let nodes = problem.nodes();
         // The latency limit would only distort the regions' shares of the heads.
         let unlimited = Problem { max_latency: f64::INFINITY, ..problem };
-        let Some(size) = sample_size(&problem) else {
-            let mut clusters = partition(&unlimited, &Vec::from_iter(0..nodes), search.rng);
-            Search::new(unlimited, search.rng, self.progress).settle(&mut clusters, SETTLING_STEPS);
-            return clusters;
+        // So would differences between nodes, which are made good afterwards.
+        let alike = Problem { capacities: &[], ..unlimited };
+        let mut clusters = match sample_size(&problem) {
+            Some(size) => self.rehearse(alike, size, search.rng),
+            None => partition(&alike, &Vec::from_iter(0..nodes), search.rng),
         };
-        let sample = rand::seq::index::sample(search.rng, nodes, size).into_vec();
-        let capacity = ((problem.capacity + 1) * size).div_ceil(nodes) - 1;
-        let scaled = Problem { capacity, ..unlimited };
-        let mut clusters = partition(&scaled, &sample, search.rng);
-        let mut rehearsal = Search::new(scaled, search.rng, self.progress);
+        if sample_size(&problem).is_some() || !problem.capacities.is_empty() {
+            clusters.iter_mut().for_each(|cluster| cluster.members.clear());
+            clusters = populate(&unlimited, clusters);
+        }
+        Search::new(unlimited, search.rng, self.progress).settle(&mut clusters, SETTLING_STEPS);
+        clusters
+    }
+
+    /// A plan for a sample of `size` nodes.
+    fn rehearse(&self, problem: Problem, size: usize, rng: &mut Pcg64Mcg) -> Vec<Cluster> {
+        let sample = rand::seq::index::sample(rng, problem.nodes(), size).into_vec();
+        let capacity = ((problem.capacity + 1) * size).div_ceil(problem.nodes()) - 1;
+        let scaled = Problem { capacity, ..problem };
+        let mut clusters = partition(&scaled, &sample, rng);
+        let mut rehearsal = Search::new(scaled, rng, self.progress);
         rehearsal.settle(&mut clusters, SETTLING_STEPS);
         rehearsal.descend(&mut clusters, self.budget(size));
-        clusters.iter_mut().for_each(|cluster| cluster.members.clear());
-        let mut clusters = populate(&unlimited, clusters);
-        Search::new(unlimited, search.rng, self.progress).settle(&mut clusters, SETTLING_STEPS);
         clusters
     }
 
@@ -155,7 +173,8 @@ impl Strategy<'_> {
     /// The plan with the lowest worst latency that can be found. It does not depend on the limit
     /// or on a previous plan, so a request for that latency is sure to be met.
     fn tightest(&self, problem: &Problem, spread: Spread) -> Vec<Cluster> {
-        let free = Problem::unlimited(problem.latencies, problem.count, problem.capacity);
+        let free =
+            Problem { max_latency: f64::INFINITY, previous: &[], move_cost: 0.0, ..*problem };
         let mut rng = Pcg64Mcg::seed_from_u64(self.seed);
         let brief = Self { effort: self.effort / 4.0, ..*self };
         let mut best = brief.first_plan(&mut Search::new(free, &mut rng, self.progress));
@@ -201,7 +220,7 @@ fn sample_size(problem: &Problem) -> Option<usize> {
 }
 
 /// Prices that include the penalties of one latency limit are a bad start for another.
-fn without_prices(mut clusters: Vec<Cluster>) -> Vec<Cluster> {
+pub(super) fn without_prices(mut clusters: Vec<Cluster>) -> Vec<Cluster> {
     clusters.iter_mut().for_each(|cluster| cluster.price = 0.0);
     clusters
 }

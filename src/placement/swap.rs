@@ -1,5 +1,6 @@
 //! Which super-peer of a region to move, and where to.
 
+use super::assign::shed;
 use super::problem::{Cluster, Problem};
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
@@ -41,13 +42,14 @@ pub(super) fn shake(
     let is_guided = !favour.is_empty() && rng.random_bool(GUIDED_SHARE);
     let weights = customers.nodes.iter().enumerate().map(|(at, &node)| match is_guided {
         _ if region[customers.slots[at]].head == node => 0.0,
+        _ if problem.capacity_of(node).is_none() => 0.0,
         true => favour[node],
         false => customers.pays[at],
     });
     let draws = if is_guided { GUIDED_DRAWS } else { DRAWS };
     let work = customers.nodes.len() * (region.len() + 2 * draws);
     let Ok(sites) = WeightedIndex::new(weights) else { return work };
-    let swaps = (0..draws).map(|_| {
+    let swaps = (0..draws).filter_map(|_| {
         // Replacing a node's own head looks best, but usually settles back to where it was.
         let may_replace_own = region.len() == 1 || rng.random_bool(0.1);
         customers.best_swap(problem, region, rng.sample(&sites), may_replace_own)
@@ -58,6 +60,7 @@ pub(super) fn shake(
         region[swap.slot].price = swap.price;
         let members = &mut region[customers.slots[swap.site]].members;
         members.iter_mut().filter(|node| **node == promoted).for_each(|node| *node = demoted);
+        shed(problem, region);
     }
     work
 }
@@ -84,19 +87,20 @@ impl Customers {
         Self { nodes, slots, pays, fallbacks }
     }
 
-    /// Finds the head that is best given up for one at `site`.
+    /// Finds the head that is best given up for one at `site`, if any leaves enough places.
     fn best_swap(
         &self,
         problem: &Problem,
         region: &[Cluster],
         site: usize,
         may_replace_own: bool,
-    ) -> Swap {
+    ) -> Option<Swap> {
         let mut costs = Vec::with_capacity(self.nodes.len());
         problem.visit_costs(self.nodes[site], &self.nodes, |cost| costs.push(cost));
 
         // The new head charges just enough to attract no more nodes than it has places for.
-        let places = problem.capacity + 1;
+        let size = |head| problem.places(head) + 1;
+        let places = size(self.nodes[site]);
         let gains = self.pays.iter().zip(&costs).map(|(pays, cost)| pays - cost);
         let mut gains: Vec<f64> = gains.filter(|&gain| gain > 0.0).collect();
         let mut price = 0.0;
@@ -106,15 +110,18 @@ impl Customers {
 
         let mut change = -price * places as f64;
         let mut losses: Vec<f64> =
-            region.iter().map(|cluster| cluster.price * places as f64).collect();
+            region.iter().map(|cluster| cluster.price * size(cluster.head) as f64).collect();
         for (at, cost) in costs.into_iter().enumerate() {
             let with_both = lesser(self.pays[at], cost + price);
             change += with_both - self.pays[at];
             losses[self.slots[at]] += lesser(self.fallbacks[at], cost + price) - with_both;
         }
-        let slots = (0..region.len()).filter(|&slot| may_replace_own || slot != self.slots[site]);
-        let slot = slots.min_by(|&a, &b| losses[a].total_cmp(&losses[b])).unwrap_or(0);
-        Swap { site, slot, price, estimate: change + losses[slot] }
+        let total = places + region.iter().map(|cluster| size(cluster.head)).sum::<usize>();
+        let slots = (0..region.len())
+            .filter(|&slot| may_replace_own || slot != self.slots[site])
+            .filter(|&slot| total - size(region[slot].head) >= self.nodes.len());
+        let slot = slots.min_by(|&a, &b| losses[a].total_cmp(&losses[b]))?;
+        Some(Swap { site, slot, price, estimate: change + losses[slot] })
     }
 }
 

@@ -122,7 +122,7 @@ struct Slot {
 
 struct Solver<'a> {
     offers: &'a Offers,
-    capacity: usize,
+    capacities: &'a [usize],
     slot_of: &'a mut [usize],
     prices: &'a mut [f64],
     slots: Vec<Slot>,
@@ -141,7 +141,7 @@ struct Solver<'a> {
 /// on a tie. Returns roughly how many offers were read.
 pub(super) fn solve(
     offers: &Offers,
-    capacity: usize,
+    capacities: &[usize],
     slot_of: &mut [usize],
     prices: &mut [f64],
 ) -> usize {
@@ -160,7 +160,7 @@ pub(super) fn solve(
     slot_of.iter().enumerate().for_each(|(row, &slot)| slots[slot].rows.push(row));
     let mut solver = Solver {
         offers,
-        capacity,
+        capacities,
         slot_of,
         prices,
         slots,
@@ -171,7 +171,7 @@ pub(super) fn solve(
         cheapest: vec![(f64::INFINITY, 0); count],
         work: offers.len(),
     };
-    for slot in 0..count {
+    for (slot, &capacity) in capacities.iter().enumerate() {
         while solver.slots[slot].load > capacity {
             solver.relieve(slot);
         }
@@ -184,7 +184,7 @@ pub(super) fn solve(
 
 impl Solver<'_> {
     fn has_room(&self, slot: usize) -> bool {
-        self.slots[slot].load < self.capacity
+        self.slots[slot].load < self.capacities[slot]
     }
 
     fn is_overpriced(&self, slot: usize) -> bool {
