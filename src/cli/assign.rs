@@ -1,11 +1,11 @@
 //! `hustings assign`: choose super-peers and say whom each serves.
 
 use super::kind::Kind;
-use super::{Exit, output};
+use super::{Exit, input, output};
 use crate::placement::{Latencies, LatencyError, Plan, PlanError, Planner, Quota, Summary};
 use crate::render::plot;
-use crate::table::{Axes, Network, Positions, Table, Writer};
-use anyhow::{anyhow, ensure};
+use crate::table::{Axes, Network, Positions, Writer};
+use anyhow::{Context, anyhow, ensure};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -19,7 +19,8 @@ const PROGRESS_STEPS: u64 = 1_000;
   hustings assign examples/data/overlay.csv --count 7 --capacity 11 --previous plan.csv")]
 #[command(group = clap::ArgGroup::new("quota").required(true), allow_negative_numbers = true)]
 pub(super) struct Args {
-    /// Positions (node,x,y,... or node,lat,lon) or a matrix of round-trip times; - reads standard input
+    /// Positions (node,x,y,... or node,lat,lon) or round-trip times (from,to,rtt or a matrix); - reads
+    /// standard input
     network: PathBuf,
     /// The share of nodes that become super-peers, rounded up
     #[arg(long, value_name = "F", group = "quota")]
@@ -27,9 +28,12 @@ pub(super) struct Args {
     /// The number of super-peers
     #[arg(long, value_name = "P", group = "quota")]
     count: Option<usize>,
-    /// The most ordinary nodes that one super-peer may serve
+    /// The most ordinary nodes that one super-peer may serve; a capacity column can lower it
     #[arg(long, value_name = "C")]
-    capacity: usize,
+    capacity: Option<usize>,
+    /// The share of mean latency to give up, at most, to bring the farthest node nearer
+    #[arg(long, value_name = "F", default_value_t = 0.05)]
+    spread_budget: f64,
     /// The highest latency allowed to a super-peer, in the input's unit (kilometres for lat,lon)
     #[arg(long, value_name = "L")]
     max_latency: Option<f64>,
@@ -56,20 +60,32 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let outputs = [(args.svg.as_ref(), Kind::SVG), (args.summary.as_ref(), Kind::PLAN_SUMMARY)];
     output::guard(args.previous.iter().chain([&args.network]), outputs)?;
-    let network = Table::read(&args.network)?.network()?;
-    let (names, positions) = match &network {
-        Network::Positions(positions) => (&positions.names, Some(positions)),
-        Network::RoundTrips(matrix) => (&matrix.names, None),
+    let (network, capacities) = input::read(&args.network, |table| {
+        let network = table.network()?;
+        let capacities = table.capacities(network.names())?;
+        Ok((network, capacities.unwrap_or_default()))
+    })?;
+    let names = network.names();
+    let positions = match &network {
+        Network::Positions(positions) => Some(positions),
+        Network::RoundTrips(_) => None,
     };
+    let capacity = args.capacity.or(capacities.iter().flatten().copied().max());
+    let capacity = capacity.filter(|&capacity| args.capacity.is_some() || capacity < usize::MAX);
+    let capacity = capacity.context("give --capacity, or a capacity for every eligible node")?;
+    if capacities.iter().flatten().any(|&own| capacity < own && own < usize::MAX) {
+        output::note(format_args!("--capacity limits larger capacities to {capacity}"));
+    }
     ensure!(
         args.svg.is_none() || positions.is_some(),
         "a map needs positions; `hustings embed` turns round-trip times into them"
     );
     let latencies = latencies(&network, names)?;
-    let previous = args.previous.as_ref().map(|path| Table::read(path)?.assignment(names));
+    let previous = args.previous.as_ref().map(|path| input::read(path, |it| it.assignment(names)));
     let previous = previous.transpose()?;
 
-    let (plan, summary) = match plan(args, &latencies, previous.as_deref()) {
+    let (plan, summary) = match plan(args, &latencies, (capacity, &capacities), previous.as_deref())
+    {
         Ok(result) => result,
         Err(error @ PlanError::Invalid(_)) => return Err(error.into()),
         Err(error) => {
@@ -84,7 +100,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         output::write_file(path, serde_json::to_string_pretty(&summary)? + "\n")?;
     }
     write_plan(&plan, &latencies, names)?;
-    let mut report = describe(&summary, args.capacity);
+    let mut report = describe(&summary, capacity);
     if let Some(previous) = &previous {
         let placed = previous.iter().filter(|head| head.is_none()).count();
         let moved = plan.moves_from(previous);
@@ -134,12 +150,15 @@ fn latencies(network: &Network, names: &[String]) -> anyhow::Result<Latencies> {
 fn plan(
     args: &Args,
     latencies: &Latencies,
+    (capacity, capacities): (usize, &[Option<usize>]),
     previous: Option<&[Option<usize>]>,
 ) -> Result<(Plan, Summary), PlanError> {
     let quota = args.count.map(Quota::Count).or(args.fraction.map(Quota::Fraction));
     let bar = output::progress("choosing super-peers", Some(PROGRESS_STEPS));
     let show = |done: f64| bar.set_position((done * PROGRESS_STEPS as f64) as u64);
-    let planner = Planner::new(quota.expect("clap requires one of the two"), args.capacity)
+    let planner = Planner::new(quota.expect("clap requires one of the two"), capacity)
+        .capacities(capacities)
+        .spread_budget(args.spread_budget)
         .max_latency(args.max_latency.unwrap_or(f64::INFINITY))
         .seed(args.seed)
         .effort(args.effort)

@@ -1,6 +1,6 @@
 //! `hustings embed`.
 
-use super::{Exit, output};
+use super::{Exit, input, output};
 use crate::position::Embedding;
 use crate::table::{Axes, RoundTrips, Table, Writer};
 use anyhow::{Result, ensure};
@@ -20,8 +20,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Round-trip times with node names across the top and down the side, or - for standard
-    /// input. An empty cell is unmeasured
+    /// Round-trip times, as from,to,rtt or as a matrix with node names across the top and down the
+    /// side, or - for standard input. An empty cell or a zero is unmeasured
     #[arg(value_name = "RTT.csv")]
     round_trips: PathBuf,
     /// Write the matrix with its empty cells estimated, in place of coordinates
@@ -30,8 +30,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
+    let times = input::read(&args.round_trips, Table::round_trips)?;
     let progress = output::progress("embedding", None);
-    let times = Table::read(&args.round_trips)?.round_trips()?;
     let longest = times.pairs().map(|pair| pair.2).reduce(f64::max);
     ensure!(longest.is_some(), "{}: no pair of nodes is measured", args.round_trips.display());
     let embedding = Embedding::fit(times.names.len(), times.pairs());

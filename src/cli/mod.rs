@@ -5,6 +5,7 @@ mod check;
 mod embed;
 mod explore;
 mod flags;
+mod input;
 mod kind;
 mod locate;
 mod model;

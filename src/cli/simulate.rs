@@ -107,7 +107,7 @@ impl TimeArgs {
 
     fn settings(&self, limits: Settings) -> anyhow::Result<Settings> {
         let latency = match &self.rtt {
-            Some(path) => Latency::Measured(Table::read(path)?.round_trips()?.into()),
+            Some(path) => Latency::Measured(super::input::read(path, Table::round_trips)?.into()),
             None => self.latency.map_or(Latency::Unstated, Latency::Uniform),
         };
         Ok(Settings {

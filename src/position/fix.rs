@@ -217,7 +217,7 @@ impl Fix {
 
     /// The dilution of precision: the error in position per unit of error in range.
     pub fn dilution(&self) -> Option<f64> {
-        (self.axes > 0).then(|| self.squared_dilution.sqrt())
+        (self.axes > 0 && !self.squared_dilution.is_nan()).then(|| self.squared_dilution.sqrt())
     }
 
     /// The covariance of the coordinates that were unknown, if the geometry determines them.

@@ -1,6 +1,7 @@
 //! Named points, and what nodes measured to them.
 
 use super::Names;
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// What the coordinates in a table mean.
@@ -63,17 +64,35 @@ impl Positions {
 }
 
 /// What a table of measurements holds.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Quantity {
     /// Distances.
     Range,
-    /// Distances plus an offset that is unknown, and the same for all of a node's rows.
+    /// Distances plus an offset that is unknown, and the same for all rows of a fix.
     Pseudorange,
     /// Signal strengths in dBm.
     Rssi,
 }
 
-/// Measurements, with each node's rows brought together. There is at least one.
+impl Quantity {
+    /// Every quantity.
+    pub const ALL: [Self; 3] = [Self::Range, Self::Pseudorange, Self::Rssi];
+
+    /// The name of its column.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Range => "range",
+            Self::Pseudorange => "pseudorange",
+            Self::Rssi => "rssi",
+        }
+    }
+}
+
+/// Measurements, with the rows of each fix brought together. There is at least one row.
+///
+/// Without times there is a fix for each node, with the node's number. With times there is one for
+/// each node and epoch, by node and then time.
 #[derive(Clone, Debug)]
 pub struct Measurements {
     /// The nodes, in order of first appearance.
@@ -94,15 +113,52 @@ pub struct Measurements {
     pub coordinates: Vec<f64>,
     /// Whether each row has its own point, as it must for anchors that move.
     pub(crate) has_point_per_row: bool,
-    /// Where each node's rows start, and where the last one's end.
+    /// Where each fix's rows start, and where the last one's end.
     pub(crate) starts: Vec<u32>,
+    pub(crate) epochs: Option<Epochs>,
+}
+
+/// The node and the time of each fix.
+#[derive(Clone, Debug)]
+pub(crate) struct Epochs {
+    pub(crate) node_of_fix: Vec<u32>,
+    pub(crate) time_of_fix: Vec<u32>,
+    /// Each distinct time as it was written, and in seconds.
+    pub(crate) labels: Names,
+    pub(crate) seconds: Vec<f64>,
 }
 
 impl Measurements {
-    /// The rows of one node.
+    /// How many fixes there are to find.
+    pub fn fixes(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The rows of one fix. There are none if all its readings were missing.
     #[inline]
-    pub fn rows_of(&self, node: usize) -> Range<usize> {
-        self.starts[node] as usize..self.starts[node + 1] as usize
+    pub fn rows_of(&self, fix: usize) -> Range<usize> {
+        self.starts[fix] as usize..self.starts[fix + 1] as usize
+    }
+
+    /// The node of one fix.
+    #[inline]
+    pub fn node_of(&self, fix: usize) -> usize {
+        self.epochs.as_ref().map_or(fix, |epochs| epochs.node_of_fix[fix] as usize)
+    }
+
+    /// The fixes of one node.
+    pub fn fixes_of(&self, node: usize) -> Range<usize> {
+        let Some(Epochs { node_of_fix, .. }) = &self.epochs else { return node..node + 1 };
+        let first_of = |node| node_of_fix.partition_point(|&other| (other as usize) < node);
+        first_of(node)..first_of(node + 1)
+    }
+
+    /// The time of a fix's first reading, as it was written and in seconds, if there are times.
+    #[inline]
+    pub fn time_of(&self, fix: usize) -> Option<(&str, f64)> {
+        let epochs = self.epochs.as_ref()?;
+        let time = epochs.time_of_fix[fix] as usize;
+        Some((&epochs.labels[time], epochs.seconds[time]))
     }
 
     /// Where the anchor of a row is.
@@ -112,38 +168,4 @@ impl Measurements {
         let dimension = self.axes.dimension();
         &self.coordinates[point * dimension..][..dimension]
     }
-
-    /// Sorts the rows by node, keeping each node's in order.
-    pub(crate) fn group(&mut self, node_of_row: &[u32]) {
-        self.starts = vec![0; self.nodes.len() + 1];
-        for &node in node_of_row {
-            self.starts[node as usize + 1] += 1;
-        }
-        for node in 0..self.nodes.len() {
-            self.starts[node + 1] += self.starts[node];
-        }
-        if node_of_row.is_sorted() {
-            return;
-        }
-        let (mut next, mut order) = (self.starts.clone(), vec![0; node_of_row.len()]);
-        for (row, &node) in node_of_row.iter().enumerate() {
-            order[next[node as usize] as usize] = row as u32;
-            next[node as usize] += 1;
-        }
-        reorder(&mut self.anchor_of_row, &order);
-        reorder(&mut self.values, &order);
-        if let Some(sigmas) = &mut self.sigmas {
-            reorder(sigmas, &order);
-        }
-        if self.has_point_per_row {
-            reorder(&mut self.coordinates, &order);
-        }
-    }
-}
-
-/// Puts rows, of one or more cells each, in the given order.
-fn reorder<T: Copy>(cells: &mut Vec<T>, order: &[u32]) {
-    let width = cells.len() / order.len();
-    *cells =
-        order.iter().flat_map(|&row| &cells[row as usize * width..][..width]).copied().collect();
 }

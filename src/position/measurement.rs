@@ -94,11 +94,14 @@ pub enum Error {
     #[error("coordinates, heights and measurements must be finite, and at most 1e30")]
     NotFinite,
     /// A standard deviation or a path-loss exponent is out of range.
-    #[error("a sigma or a path-loss exponent must be positive and finite")]
+    #[error("a sigma, a factor of the noise or a path-loss exponent must be positive and finite")]
     NotPositive,
     /// This many coordinates are unknown, which is none or too many.
     #[error("a position can have 1 to {MAX_DIMENSION} unknown coordinates, but this has {0}")]
     Dimension(usize),
+    /// Bounds enclose nothing.
+    #[error("each lower bound must be below its upper bound, and both finite")]
+    EmptyBounds,
     /// A survey of signal strengths lacks a model for some anchor.
     #[error("signal strengths need a path-loss model for every anchor")]
     NoPathLoss,
@@ -108,6 +111,21 @@ pub enum Error {
     /// Known positions cannot be compared with the anchors.
     #[error("known positions need the anchors' coordinates, though a height can replace the last")]
     OtherAxes,
+    /// Known positions are of no use.
+    #[error("none of the known nodes has a measurement")]
+    NothingKnown,
+    /// Known positions give no path loss.
+    #[error("strength does not fall with distance there; survey more nodes, or give an exponent")]
+    NoFall,
+    /// A calibration is for another kind of table.
+    #[error("the calibration is for another quantity, or differs in having a sigma column")]
+    OtherCalibration,
+    /// A track is asked of measurements without times.
+    #[error("a track needs a time column")]
+    NoTimes,
+    /// A track is asked of more dimensions than things move in.
+    #[error("a track can have at most 3 unknown coordinates, but this has {0}")]
+    TrackDimension(usize),
 }
 
 /// How a position predicts a measurement.

@@ -19,22 +19,32 @@
 //! # Ok::<(), hustings::position::Error>(())
 //! ```
 
+mod bounds;
+mod calibration;
 mod embed;
 mod fix;
 mod globe;
 mod input;
 mod kernel;
+mod learning;
 mod measurement;
+mod mistake;
 mod names;
 mod noise;
 mod path_loss;
+mod site;
 mod solver;
 mod survey;
+mod track;
 
+pub use bounds::Bounds;
+pub use calibration::Calibration;
 pub use embed::Embedding;
 pub use fix::{Ellipse, Fix, Status};
+pub(crate) use input::Epochs;
 pub use input::{Axes, Measurements, Positions, Quantity};
 pub use measurement::{Batch, Error, Measurement};
+pub use mistake::Mistake;
 pub use names::Names;
 pub use noise::Noise;
 pub use path_loss::{PathLoss, SignalSample};
@@ -48,4 +58,9 @@ fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut values: Vec<_> = values.into_iter().collect();
     let middle = values.len() / 2;
     (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+/// The straight distance, over as many coordinates as both points have.
+fn distance(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt()
 }

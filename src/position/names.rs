@@ -30,6 +30,12 @@ fn add(index: &mut HashTable<Entry>, number: usize, hash: u32) {
 }
 
 impl Names {
+    pub(crate) fn of(names: &[String]) -> Self {
+        let mut all = Self::default();
+        names.iter().for_each(|name| _ = all.number(name));
+        all
+    }
+
     /// How many names there are.
     pub fn len(&self) -> usize {
         self.ends.len()

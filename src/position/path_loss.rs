@@ -1,9 +1,10 @@
 //! How signal strength falls with distance.
 
+use serde::{Deserialize, Serialize};
 use std::f64::consts::LN_10;
 
 /// The log-distance model: strength = `power` - 10 `exponent` log₁₀ distance.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub struct PathLoss {
     /// The strength at a distance of 1, in dBm.
     pub power: f64,

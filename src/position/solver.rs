@@ -2,7 +2,7 @@
 
 use super::kernel::Plan;
 use super::measurement::{Model, Shape};
-use super::{Batch, Error, Fix, MAX_DIMENSION, Measurement, Noise, Status};
+use super::{Batch, Bounds, Error, Fix, MAX_DIMENSION, Measurement, Noise, Status};
 use fearless_simd::Level;
 use rayon::prelude::*;
 
@@ -68,9 +68,10 @@ impl Instructions {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Solver {
     keeps_outliers: bool,
-    height: Option<f64>,
+    pub(super) height: Option<f64>,
     side: Option<Side>,
-    noise: Noise,
+    pub(super) bounds: Option<Bounds>,
+    pub(super) noise: Noise,
     instructions: Option<Instructions>,
 }
 
@@ -96,6 +97,12 @@ impl Solver {
     #[must_use]
     pub fn with_side(self, side: Side) -> Self {
         Self { side: Some(side), height: None, ..self }
+    }
+
+    /// Finds the best position within `bounds`, and takes no other for a rival.
+    #[must_use]
+    pub fn with_bounds(self, bounds: Bounds) -> Self {
+        Self { bounds: Some(bounds), ..self }
     }
 
     /// Says what errors to expect.
@@ -164,14 +171,6 @@ impl Solver {
         Ok(())
     }
 
-    pub(super) fn height(&self) -> Option<f64> {
-        self.height
-    }
-
-    pub(super) fn noise(&self) -> Noise {
-        self.noise
-    }
-
     pub(super) fn instructions(&self) -> Instructions {
         self.instructions
             .or_else(|| Instructions::available().next())
@@ -197,6 +196,7 @@ impl Solver {
             unknowns: axes + usize::from(shape.model == Model::Pseudorange),
             height: self.height,
             side: self.side,
+            bounds: self.bounds,
             noise,
             rejects: !self.keeps_outliers,
             scores: false,

@@ -1,15 +1,15 @@
-//! Locating every node of a table of measurements.
+//! Finding every fix of a table of measurements.
 
-use super::globe::{Frame, Place, Terrain};
-use super::{Axes, Measurements, Positions, Quantity};
-use super::{Batch, Error, Fix, Measurement, Noise, PathLoss, SignalSample, Solver};
+use super::calibration::Correction;
+use super::globe::{Place, Terrain};
+use super::site::Site;
+use super::{Axes, Calibration, Measurements, Mistake, Quantity};
+use super::{Batch, Error, Fix, Measurement, Noise, PathLoss, Solver, Status};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
-/// The nodes from which noise is learned.
+/// The fixes from which noise is learned.
 const SAMPLE: usize = 4096;
-/// A fix on the globe is final once its ranges' corrections change by less than this, in metres.
-const SETTLED: f64 = 1e-4;
 const MAX_ROUNDS: usize = 30;
 
 /// A table of measurements and the means to solve it, as `hustings locate` does.
@@ -28,11 +28,15 @@ const MAX_ROUNDS: usize = 30;
 /// assert!((fixes[0].position().unwrap()[0] - 4.0).abs() < 1e-9);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Survey<'a> {
-    table: &'a Measurements,
-    solver: Solver,
-    path_loss: Vec<PathLoss>,
+    pub(super) table: &'a Measurements,
+    pub(super) solver: Solver,
+    /// For each anchor.
+    pub(super) corrections: Vec<Correction>,
+    /// A mistake to undo, to see whether the measurements then fit.
+    pub(super) undone: Option<Mistake>,
+    mistake: Option<Mistake>,
 }
 
 impl<'a> Survey<'a> {
@@ -43,218 +47,216 @@ impl<'a> Survey<'a> {
         solver: Solver,
         path_loss: Vec<PathLoss>,
     ) -> Result<Self, Error> {
-        if table.quantity == Quantity::Rssi && path_loss.len() != table.anchors.len() {
-            return Err(Error::NoPathLoss);
-        }
-        if solver.height().is_some() && table.axes.dimension() < 3 {
+        let corrections = match table.quantity {
+            Quantity::Rssi if path_loss.len() != table.anchors.len() => {
+                return Err(Error::NoPathLoss);
+            }
+            Quantity::Rssi => path_loss.into_iter().map(Correction::PathLoss).collect(),
+            _ => vec![Correction::Offset(0.0); table.anchors.len()],
+        };
+        Self::prepare(table, solver, corrections, None)
+    }
+
+    /// Prepares to solve `table` with what is already known of its anchors, and of its noise.
+    pub fn calibrated(
+        table: &'a Measurements,
+        solver: Solver,
+        calibration: &Calibration,
+    ) -> Result<Self, Error> {
+        let (corrections, noise) = calibration.apply_to(table)?;
+        Self::prepare(table, solver, corrections, noise)
+    }
+
+    fn prepare(
+        table: &'a Measurements,
+        solver: Solver,
+        corrections: Vec<Correction>,
+        noise: Option<Noise>,
+    ) -> Result<Self, Error> {
+        if solver.height.is_some() && table.axes.dimension() < 3 {
             return Err(Error::NoHeights);
         }
-        let survey = Self { table, solver, path_loss };
-        let nodes = survey.sample();
-        let batch = match terrain(&table.axes, solver.height()) {
-            None => survey.batch(nodes)?,
-            Some(terrain) => survey.flat_batch(&survey.settle(nodes, terrain)?.0)?,
+        let mut survey = Self { table, solver, corrections, undone: None, mistake: None };
+        let sample = survey.sample();
+        survey.mistake = survey.find_mistake(&sample)?;
+        survey.solver = match (survey.mistake, noise, survey.terrain()) {
+            (Some(_), ..) => solver.least_squares(),
+            (None, Some(noise), _) => solver.with_noise(noise),
+            (None, None, None) => solver.with_noise(solver.learn_noise(&survey.batch(&sample)?)?),
+            (None, None, Some(terrain)) => {
+                let batch = survey.flat_batch(&survey.settle(&sample, terrain)?.0)?;
+                solver.with_noise(survey.flat_solver(terrain).learn_noise(&batch)?)
+            }
         };
-        Ok(Self { solver: solver.with_noise(solver.learn_noise(&batch)?), ..survey })
+        Ok(survey)
     }
 
     /// The noise that was learned.
     pub fn noise(&self) -> Noise {
-        self.solver.noise()
+        self.solver.noise
     }
 
-    /// The fix of each of these nodes. Its rejected measurements count from the node's first row.
+    /// What seems to be wrong with the table as a whole. If anything is, no fix is consistent.
+    pub fn mistake(&self) -> Option<Mistake> {
+        self.mistake
+    }
+
+    /// The anchors' models and the noise, to use for later measurements.
+    pub fn calibration(&self) -> Calibration {
+        Calibration::new(self.table, &self.corrections, Some(self.noise()))
+    }
+
+    /// Each of these [fixes](Measurements::fixes). Its rejected measurements count from its first
+    /// row.
     ///
     /// # Panics
     ///
-    /// If the table does not have that many nodes.
-    pub fn solve(&self, nodes: impl IntoIterator<Item = usize>) -> Result<Vec<Fix>, Error> {
-        let Some(terrain) = terrain(&self.table.axes, self.solver.height()) else {
-            return self.solver.solve_batch(&self.batch(nodes)?);
-        };
-        let (sites, mut fixes) = self.settle(nodes, terrain)?;
-        for (site, fix) in sites.iter().zip(&mut fixes) {
-            if let (Some(estimate), Some(covariance)) = (fix.estimate(), fix.covariance()) {
-                fix.set_covariance(&site.frame.turn(&covariance, &site.frame.place(estimate)));
+    /// If the table does not have that many fixes.
+    pub fn solve(&self, fixes: impl IntoIterator<Item = usize>) -> Result<Vec<Fix>, Error> {
+        let wanted: Vec<_> = fixes.into_iter().collect();
+        let is_measured = |fix: &usize| !self.table.rows_of(*fix).is_empty();
+        let measured: Vec<_> = wanted.iter().copied().filter(is_measured).collect();
+        let mut fixes = match self.terrain() {
+            None => self.solver.solve_batch(&self.batch(&measured)?)?,
+            Some(terrain) => {
+                let (sites, mut fixes) = self.settle(&measured, terrain)?;
+                let restore = |(site, fix): (&Site, _)| site.restore(fix, self.solver.bounds);
+                sites.iter().zip(&mut fixes).for_each(restore);
+                fixes
             }
-            fix.move_points(|point| {
-                point.copy_from_slice(&site.frame.place(point).degrees()[..point.len()])
-            });
+        };
+        if self.mistake.is_some() {
+            let solved = fixes.iter_mut().filter(|fix| fix.estimate().is_some());
+            solved.for_each(|fix| fix.status = Status::Inconsistent);
         }
-        Ok(fixes)
+        if measured.len() == wanted.len() {
+            return Ok(fixes);
+        }
+        let none = Fix::without_position(Status::TooFewAnchors { needed: self.axes() as u16 + 1 });
+        let mut fixes = fixes.into_iter();
+        let next =
+            |fix| is_measured(fix).then(|| fixes.next()).flatten().unwrap_or_else(|| none.clone());
+        Ok(wanted.iter().map(next).collect())
     }
 
-    /// Nodes picked by their measurements, so that neither names nor the order of rows matter.
+    /// The number of unknown coordinates.
+    pub(super) fn axes(&self) -> usize {
+        self.table.axes.dimension() - usize::from(self.solver.height.is_some())
+    }
+
+    pub(super) fn terrain(&self) -> Option<Terrain> {
+        terrain(&self.table.axes, self.solver.height)
+    }
+
+    /// Fixes picked by their measurements, so that neither names nor the order of rows matter.
     fn sample(&self) -> Vec<usize> {
-        let key = |node| {
-            let values = self.table.values[self.table.rows_of(node)].iter();
+        let key = |fix| {
+            let values = self.table.values[self.table.rows_of(fix)].iter();
             values.map(|value| FxBuildHasher.hash_one(value.to_bits())).fold(0, u64::wrapping_add)
         };
-        let count = self.table.nodes.len();
+        let count = self.table.fixes();
         let limit = u64::MAX / count.div_ceil(SAMPLE) as u64;
-        let keyed = (0..count).map(|node| (key(node), node));
+        let measured = (0..count).filter(|&fix| !self.table.rows_of(fix).is_empty());
+        let keyed = measured.map(|fix| (key(fix), fix));
         let mut chosen: Vec<_> = keyed.clone().filter(|&(key, _)| key <= limit).collect();
         if chosen.is_empty() {
             chosen.extend(keyed.min());
         }
         chosen.sort_unstable();
-        chosen.into_iter().map(|(_, node)| node).take(2 * SAMPLE).collect()
+        chosen.into_iter().map(|(_, fix)| fix).take(2 * SAMPLE).collect()
     }
 
-    #[inline]
-    fn measurement<'p>(&self, row: usize, anchor: &'p [f64], value: f64) -> Measurement<'p> {
-        let measurement = match self.table.quantity {
-            Quantity::Range => Measurement::range(anchor, value),
-            Quantity::Pseudorange => Measurement::pseudorange(anchor, value),
-            Quantity::Rssi => Measurement::signal(anchor, value, self.path_loss_of(row)),
+    /// The measurement in a row, as it would be if the distance were `flat` in place of `round`.
+    #[inline(always)]
+    fn measurement<'p>(
+        &self,
+        row: usize,
+        anchor: &'p [f64],
+        [flat, round]: [f64; 2],
+    ) -> Measurement<'p> {
+        let (table, value) = (self.table, self.table.values[row]);
+        let measurement = match self.corrections[table.anchor_of_row[row] as usize] {
+            Correction::PathLoss(model) => {
+                Measurement::signal(anchor, value + model.gain() * (round / flat).ln(), model)
+            }
+            Correction::Offset(offset) => {
+                let length = match self.undone {
+                    Some(Mistake::Scale(factor)) => value / factor,
+                    _ => value - offset,
+                };
+                match table.quantity {
+                    Quantity::Pseudorange => {
+                        Measurement::pseudorange(anchor, length + (flat - round))
+                    }
+                    _ => Measurement::range(anchor, length + (flat - round)),
+                }
+            }
         };
-        self.table.sigmas.as_ref().map_or(measurement, |sigmas| measurement.with_sigma(sigmas[row]))
+        table.sigmas.as_ref().map_or(measurement, |sigmas| measurement.with_sigma(sigmas[row]))
     }
 
-    fn path_loss_of(&self, row: usize) -> PathLoss {
-        self.path_loss[self.table.anchor_of_row[row] as usize]
-    }
-
-    fn batch(&self, nodes: impl IntoIterator<Item = usize>) -> Result<Batch, Error> {
+    pub(super) fn batch(&self, fixes: &[usize]) -> Result<Batch, Error> {
         let (table, mut batch) = (self.table, Batch::new());
-        for node in nodes {
-            batch.push(
-                table
-                    .rows_of(node)
-                    .map(|row| self.measurement(row, table.anchor_point(row), table.values[row])),
-            )?;
+        for &fix in fixes {
+            let measurement = |row| self.measurement(row, table.anchor_point(row), [1.0; 2]);
+            batch.push(table.rows_of(fix).map(measurement))?;
         }
         Ok(batch)
     }
 
-    fn flat_batch<'s>(&self, sites: impl IntoIterator<Item = &'s Site>) -> Result<Batch, Error> {
+    pub(super) fn flat_batch<'s>(
+        &self,
+        sites: impl IntoIterator<Item = &'s Site>,
+    ) -> Result<Batch, Error> {
         let (dimension, mut batch) = (self.table.axes.dimension(), Batch::new());
         for site in sites {
             batch.push(site.sights.iter().map(|sight| {
-                let mut value = self.table.values[sight.row];
-                value += match self.table.quantity {
-                    Quantity::Rssi => {
-                        self.path_loss_of(sight.row).gain() * (sight.round / sight.flat).ln()
-                    }
-                    Quantity::Range | Quantity::Pseudorange => sight.flat - sight.round,
-                };
-                self.measurement(sight.row, &sight.local[..dimension], value)
+                self.measurement(sight.row, &sight.local[..dimension], [sight.flat, sight.round])
             }))?;
         }
         Ok(batch)
     }
 
-    /// Solves nodes in flat frames, again and again with each range corrected by what the frame
+    pub(super) fn flat_solver(&self, terrain: Terrain) -> Solver {
+        let flattened = self.solver.bounds.map(|bounds| bounds.flattened(terrain));
+        flattened.map_or(self.solver, |bounds| self.solver.with_bounds(bounds))
+    }
+
+    /// The anchors of a fix on the globe. Bounds need all fixes in one frame, around their centre.
+    pub(super) fn site(&self, fix: usize, terrain: Terrain, centre: Option<Place>) -> Site {
+        let anchor = |row| match (self.table.anchor_point(row), self.undone) {
+            ([lat, lon, rest @ ..], Some(Mistake::SwappedDegrees)) => {
+                (row, Place::from_degrees(&[&[*lon, *lat], rest].concat()))
+            }
+            (point, _) => (row, Place::from_degrees(point)),
+        };
+        let of_bounds = self.solver.bounds.map(|bounds| Place::from_degrees(&bounds.centre()));
+        Site::new(self.table.rows_of(fix).map(anchor), terrain, of_bounds.or(centre))
+    }
+
+    /// Solves fixes in flat frames, again and again with each range corrected by what the frame
     /// distorts at the last fix. On a small site the first fix is already final.
-    fn settle(
-        &self,
-        nodes: impl IntoIterator<Item = usize>,
-        terrain: Terrain,
-    ) -> Result<(Vec<Site>, Vec<Fix>), Error> {
-        let mut sites: Vec<_> =
-            nodes.into_iter().map(|node| Site::new(self.table, node, terrain)).collect();
-        let mut fixes = self.solver.solve_batch(&self.flat_batch(&sites)?)?;
+    fn settle(&self, fixes: &[usize], terrain: Terrain) -> Result<(Vec<Site>, Vec<Fix>), Error> {
+        let mut sites: Vec<_> = fixes.iter().map(|&fix| self.site(fix, terrain, None)).collect();
+        let solver = self.flat_solver(terrain);
+        let mut fixes = solver.solve_batch(&self.flat_batch(&sites)?)?;
         let mut moving: Vec<_> = (0..sites.len()).collect();
         for _ in 0..MAX_ROUNDS {
             moving.retain(|&at| {
                 fixes[at].estimate().is_some_and(|local| sites[at].correct(local, terrain))
             });
             let better =
-                self.solver.solve_batch(&self.flat_batch(moving.iter().map(|&at| &sites[at]))?)?;
+                solver.solve_batch(&self.flat_batch(moving.iter().map(|&at| &sites[at]))?)?;
             moving.iter().zip(better).for_each(|(&at, fix)| fixes[at] = fix);
         }
         Ok((sites, fixes))
     }
 }
 
-fn terrain(axes: &Axes, height: Option<f64>) -> Option<Terrain> {
+pub(super) fn terrain(axes: &Axes, height: Option<f64>) -> Option<Terrain> {
     match axes {
         Axes::Cartesian(_) => None,
         Axes::Geographic { altitude: false } => Some(Terrain::Surface),
         Axes::Geographic { altitude: true } => Some(Terrain::Space(height)),
-    }
-}
-
-fn straight(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt()
-}
-
-/// One node's anchors on the globe.
-struct Site {
-    frame: Frame,
-    sights: Vec<Sight>,
-}
-
-struct Sight {
-    row: usize,
-    anchor: Place,
-    local: [f64; 3],
-    /// The distance from the last fix in the frame, and on the globe.
-    flat: f64,
-    round: f64,
-}
-
-impl Site {
-    fn new(table: &Measurements, node: usize, terrain: Terrain) -> Self {
-        let anchors: Vec<_> =
-            table.rows_of(node).map(|row| Place::from_degrees(table.anchor_point(row))).collect();
-        let frame = Frame::around(&anchors, terrain);
-        let sight = |(row, anchor)| Sight {
-            row,
-            anchor,
-            local: frame.flatten(&anchor),
-            flat: 1.0,
-            round: 1.0,
-        };
-        Self { sights: table.rows_of(node).zip(anchors).map(sight).collect(), frame }
-    }
-
-    /// Measures the frame's distortion from `local`, and says whether it has changed.
-    fn correct(&mut self, local: &[f64], terrain: Terrain) -> bool {
-        let (place, mut has_changed) = (self.frame.place(local), false);
-        for sight in &mut self.sights {
-            let flat = straight(local, &sight.local).max(SETTLED);
-            let round = terrain.distance(&place, &sight.anchor).max(SETTLED);
-            has_changed |= (flat - round - (sight.flat - sight.round)).abs() > SETTLED;
-            (sight.flat, sight.round) = (flat, round);
-        }
-        has_changed
-    }
-}
-
-impl SignalSample {
-    /// The rows of `table` whose nodes are `known`, for [`PathLoss::calibrate`]. `height` stands
-    /// in where the known positions lack the anchors' last coordinate.
-    pub fn gather(
-        table: &Measurements,
-        known: &Positions,
-        height: Option<f64>,
-    ) -> Result<Vec<Self>, Error> {
-        let (wanted, given) = (table.axes.names(), known.axes.names());
-        let missing = wanted.len().saturating_sub(given.len());
-        if wanted.iter().zip(&given).any(|(a, b)| a != b) || missing > usize::from(height.is_some())
-        {
-            return Err(Error::OtherAxes);
-        }
-        let mut samples = Vec::new();
-        for (index, name) in known.names.iter().enumerate() {
-            let point: Vec<_> =
-                known.point(index).iter().copied().chain(height).take(wanted.len()).collect();
-            for row in table.nodes.find(name).map_or(0..0, |node| table.rows_of(node)) {
-                let anchor = table.anchor_point(row);
-                let distance = match terrain(&table.axes, None) {
-                    None => straight(&point, anchor),
-                    Some(terrain) => {
-                        terrain.distance(&Place::from_degrees(&point), &Place::from_degrees(anchor))
-                    }
-                };
-                samples.push(Self {
-                    anchor: table.anchor_of_row[row] as usize,
-                    distance,
-                    dbm: table.values[row],
-                });
-            }
-        }
-        Ok(samples)
     }
 }

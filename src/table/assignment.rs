@@ -10,8 +10,8 @@ impl Table {
         let is_known = |name: &str| name == "node" || name == "super_peer";
         let mut rows = Rows::with_columns(self, "the columns node and super_peer", is_known)?;
         let (node_column, head_column) = (rows.required("node")?, rows.required("super_peer")?);
-        let (mut present, mut listed) = (Names::default(), Names::default());
-        nodes.iter().for_each(|name| _ = present.insert(name));
+        let (present, mut listed) = (Names::of(nodes), Names::default());
+        rows = rows.keyed_by(node_column);
         let mut heads = vec![None; nodes.len()];
         while rows.advance()? {
             let (name, head) = (rows.name(node_column)?, rows.name(head_column)?);

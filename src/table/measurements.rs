@@ -1,146 +1,240 @@
-//! Tables of what nodes measured to anchors.
+//! Logs of what nodes measured to anchors.
 
-use super::axes::{AxisColumns, is_axis};
+use super::log_columns::{Columns, Readings};
 use super::rows::{Rows, quoted};
+use super::times::Times;
 use super::{Error, Measurements, Names, Positions, Quantity, Table};
 use rayon::prelude::*;
 
-const QUANTITIES: [(&str, Quantity); 3] =
-    [("range", Quantity::Range), ("pseudorange", Quantity::Pseudorange), ("rssi", Quantity::Rssi)];
+/// What a log does not say about itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LogFormat {
+    /// What to read. The default is the first of range, pseudorange and signal strength that the
+    /// log has. Columns that only name an anchor hold ranges, or strengths if most are negative.
+    pub quantity: Option<Quantity>,
+    /// The unit of ranges and their sigmas, where coordinates are metres.
+    pub unit: Option<Unit>,
+    /// How long an epoch lasts, in the unit of the times. The default is one round of the anchors.
+    pub epoch: Option<f64>,
+}
 
-fn quantity_column(rows: &Rows) -> Result<(Quantity, usize), Error> {
-    let mut found = None;
-    for (name, quantity) in QUANTITIES {
-        if let Some(column) = rows.column(&[name])?
-            && found.replace((quantity, column)).is_some()
-        {
-            return Err(rows.error(column, "keep only one of range, pseudorange and rssi"));
+/// A unit of length.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Unit {
+    /// Metres.
+    M,
+    /// Centimetres.
+    Cm,
+    /// Millimetres.
+    Mm,
+    /// Kilometres.
+    Km,
+    /// Feet.
+    Ft,
+}
+
+impl Unit {
+    /// Every unit, after its symbol.
+    pub const ALL: [(&str, Self); 5] =
+        [("m", Self::M), ("cm", Self::Cm), ("mm", Self::Mm), ("km", Self::Km), ("ft", Self::Ft)];
+
+    /// Its length in metres.
+    pub fn metres(self) -> f64 {
+        match self {
+            Self::M => 1.0,
+            Self::Cm => 0.01,
+            Self::Mm => 0.001,
+            Self::Km => 1000.0,
+            Self::Ft => 0.3048,
         }
     }
-    found.ok_or_else(|| rows.missing("a column named range, pseudorange or rssi"))
 }
 
 impl Table {
-    /// Reads `node,anchor`, one of `range`, `pseudorange` and `rssi`, and perhaps `sigma`.
-    /// Without `anchors`, each row also gives the coordinates of its anchor.
+    /// Reads a log in the default [`LogFormat`].
     pub fn measurements(&self, anchors: Option<&Positions>) -> Result<Measurements, Error> {
-        let expected = "the columns node, anchor and one of range, pseudorange and rssi";
-        let rows = Rows::with_columns(self, expected, |name| {
-            matches!(name, "node" | "anchor" | "sigma")
-                || QUANTITIES.iter().any(|quantity| quantity.0 == name)
-                || is_axis(name)
-        })?;
-        let (node, anchor) = (rows.required("node")?, rows.required("anchor")?);
-        let ((quantity, value), sigma) = (quantity_column(&rows)?, rows.column(&["sigma"])?);
-        let mut known = Names::default();
-        let (axes, inline) = if let Some(anchors) = anchors {
-            anchors.names.iter().for_each(|name| _ = known.insert(name));
-            (anchors.axes.clone(), None)
-        } else {
-            let wanted = format!("{}, and no table of anchors is given", AxisColumns::EXPECTED);
-            let inline = AxisColumns::find(&rows)?.ok_or_else(|| rows.missing(&wanted))?;
-            (inline.axes.clone(), Some(inline))
-        };
+        self.measurements_as(anchors, LogFormat::default())
+    }
 
-        let columns = Columns { node, anchor, value, sigma, inline };
+    /// Reads `node`, perhaps `time` and `sigma`, and either a column for each of `anchors`, or
+    /// `anchor` with a `range`, `pseudorange` or `rssi`. Without `anchors`, each row also gives the
+    /// coordinates of its anchor.
+    ///
+    /// Missing readings are skipped, and repeats of one link in one fix become one measurement.
+    pub fn measurements_as(
+        &self,
+        anchors: Option<&Positions>,
+        format: LogFormat,
+    ) -> Result<Measurements, Error> {
+        let known = anchors.map(|anchors| Names::of(&anchors.names));
+        let (columns, rows) = Columns::find(self, known.as_ref(), format)?;
         let parts = rows.split(rayon::current_num_threads()).into_par_iter();
-        let parts: Vec<_> = parts.map(|rows| columns.read(rows, known.clone())).collect();
-        let all = parts.into_iter().reduce(|all, part| Ok(all?.followed_by(part?))).transpose()?;
-        let Some(all) = all.filter(|all| !all.values.is_empty()) else {
+        let parts: Vec<_> =
+            parts.map(|rows| columns.read(rows, known.clone().unwrap_or_default())).collect();
+        let log = parts.into_iter().reduce(|all, part| Ok(all?.followed_by(part?))).transpose()?;
+        let Some(mut log) = log.filter(|log| !log.values.is_empty()) else {
             return Err(self.error("there are no rows below the header"));
         };
-        let mut measurements = Measurements {
-            nodes: all.nodes,
-            anchors: all.anchors,
-            axes,
+        if log.values.iter().all(|value| value.is_nan()) {
+            return Err(self.error("every reading is missing"));
+        }
+        if let Some([first, other]) = log.times.mismatch() {
+            let [first, other] = [first, other].map(quoted);
+            return Err(self.error(format!("the times {first} and {other} differ in form or zone")));
+        }
+        self.note_count(
+            log.missing,
+            "reading is missing, and is skipped",
+            "readings are missing, and are skipped",
+        );
+
+        let quantity = columns.quantity.unwrap_or_else(|| log.evident_quantity());
+        if let Some(unit) = format.unit {
+            if quantity == Quantity::Rssi {
+                return Err(self.error("a unit of length is given, but these are signal strengths"));
+            }
+            log.values
+                .iter_mut()
+                .chain(&mut log.sigmas)
+                .for_each(|length| *length *= unit.metres());
+        }
+        if format.epoch.is_some() && columns.time.is_none() {
+            return Err(self.error("the length of an epoch is given, but there is no time column"));
+        }
+        let (starts, epochs) = log.group(self, format.epoch);
+        let axes = columns.inline.map(|inline| inline.axes).or(anchors.map(|it| it.axes.clone()));
+        Ok(Measurements {
+            nodes: log.nodes,
+            anchors: log.anchors,
+            axes: axes.expect("without a table of anchors, the coordinates are in the rows"),
             quantity,
-            anchor_of_row: all.anchor_of_row,
-            values: all.values,
-            sigmas: sigma.map(|_| all.sigmas),
-            coordinates: anchors.map_or(all.coordinates, |anchors| anchors.coordinates.clone()),
+            anchor_of_row: log.anchor_of_row,
+            values: log.values,
+            sigmas: columns.sigma.map(|_| log.sigmas),
+            coordinates: anchors.map_or(log.coordinates, |anchors| anchors.coordinates.clone()),
             has_point_per_row: anchors.is_none(),
-            starts: Vec::new(),
-        };
-        measurements.group(&all.node_of_row);
-        Ok(measurements)
+            starts,
+            epochs,
+        })
     }
 }
 
-struct Columns {
-    node: usize,
-    anchor: usize,
-    value: usize,
-    sigma: Option<usize>,
-    /// The anchors' coordinates, unless they have a table of their own.
-    inline: Option<AxisColumns>,
-}
-
-/// A run of rows, in the order of the file.
+/// Readings, at first in the order of the file. A column that the table lacks is empty here.
 #[derive(Default)]
-struct Part {
-    nodes: Names,
-    anchors: Names,
-    node_of_row: Vec<u32>,
-    anchor_of_row: Vec<u32>,
-    values: Vec<f64>,
-    sigmas: Vec<f64>,
-    coordinates: Vec<f64>,
+pub(super) struct Log {
+    pub(super) nodes: Names,
+    pub(super) anchors: Names,
+    pub(super) times: Times,
+    pub(super) node_of_row: Vec<u32>,
+    pub(super) anchor_of_row: Vec<u32>,
+    pub(super) time_of_row: Vec<u32>,
+    /// NaN for a missing reading, which still shows that its node and time exist.
+    pub(super) values: Vec<f64>,
+    pub(super) sigmas: Vec<f64>,
+    pub(super) coordinates: Vec<f64>,
+    pub(super) missing: usize,
 }
 
 impl Columns {
-    fn read(&self, mut rows: Rows, anchors: Names) -> Result<Part, Error> {
-        let (known, mut part) = (anchors.len(), Part { anchors, ..Part::default() });
+    fn read(&self, mut rows: Rows, anchors: Names) -> Result<Log, Error> {
+        let (known, mut log) = (anchors.len(), Log { anchors, ..Log::default() });
         // A log mostly stays with one node, and goes round the anchors.
         let (mut node, mut anchor) = (0, 0);
         while rows.advance()? {
-            node = part.nodes.number_near(rows.name(self.node)?, node);
-            let name = rows.name(self.anchor)?;
-            let next = if anchor + 1 < part.anchors.len() { anchor + 1 } else { 0 };
-            anchor = part.anchors.number_near(name, next);
-            if let Some(inline) = &self.inline {
-                inline.read(&rows, &mut part.coordinates)?;
-            } else if anchor >= known {
-                return Err(
-                    rows.error(self.anchor, format!("{} is not among the anchors", quoted(name)))
-                );
-            }
-            part.node_of_row.push(node as u32);
-            part.anchor_of_row.push(anchor as u32);
-            part.values.push(rows.number(self.value)?);
-            if let Some(column) = self.sigma {
-                part.sigmas.push(rows.number_where(
-                    column,
-                    |sigma| sigma >= 1e-30,
-                    "sigma must be positive",
-                )?);
+            node = log.nodes.number_near(self.node.map_or(Ok("node"), |at| rows.name(at))?, node);
+            let time = self.time.map(|time| log.times.read(&rows, time, self.date)).transpose()?;
+            match self.readings {
+                Readings::Long { anchor: column, value } => {
+                    let name = rows.name(column)?;
+                    let next = if anchor + 1 < log.anchors.len() { anchor + 1 } else { 0 };
+                    anchor = log.anchors.number_near(name, next);
+                    if self.inline.is_none() && anchor >= known {
+                        let problem = format!("{} is not among the anchors", quoted(name));
+                        return Err(rows.error(column, problem));
+                    }
+                    let value = rows.reading(value)?;
+                    log.missing += usize::from(value.is_none());
+                    self.push(&rows, &mut log, (node, time), anchor, value)?;
+                }
+                Readings::Wide(ref columns) => {
+                    let before = log.values.len();
+                    for &(column, anchor) in columns {
+                        match rows.reading(column)? {
+                            None => log.missing += 1,
+                            value => self.push(&rows, &mut log, (node, time), anchor, value)?,
+                        }
+                    }
+                    if log.values.len() == before {
+                        self.push(&rows, &mut log, (node, time), columns[0].1, None)?;
+                    }
+                }
             }
         }
-        Ok(part)
+        Ok(log)
+    }
+
+    #[inline(always)]
+    fn push(
+        &self,
+        rows: &Rows,
+        log: &mut Log,
+        (node, time): (usize, Option<u32>),
+        anchor: usize,
+        value: Option<f64>,
+    ) -> Result<(), Error> {
+        log.node_of_row.push(node as u32);
+        log.anchor_of_row.push(anchor as u32);
+        if let Some(time) = time {
+            log.time_of_row.push(time);
+        }
+        log.values.push(value.unwrap_or(f64::NAN));
+        match (&self.inline, value) {
+            (Some(inline), Some(_)) => inline.read(rows, &mut log.coordinates)?,
+            (Some(inline), None) => log.coordinates.extend(inline.columns.iter().map(|_| f64::NAN)),
+            (None, _) => {}
+        }
+        if let Some(column) = self.sigma {
+            let read =
+                |_| rows.number_where(column, |sigma| sigma >= 1e-30, "sigma must be positive");
+            log.sigmas.push(value.map_or(Ok(f64::NAN), read)?);
+        }
+        Ok(())
     }
 }
 
-impl Part {
+impl Log {
+    fn evident_quantity(&self) -> Quantity {
+        let count = |test: fn(&&f64) -> bool| self.values.iter().filter(test).count();
+        let is_signal = count(|value| **value < 0.0) > count(|value| **value > 0.0);
+        if is_signal { Quantity::Rssi } else { Quantity::Range }
+    }
+
     fn followed_by(mut self, later: Self) -> Self {
-        let append =
-            |names: &mut Names, numbers: &mut Vec<u32>, later: Names, later_numbers: Vec<u32>| {
-                let renumber = |name| names.number_near(name, names.len().saturating_sub(1)) as u32;
-                let renumbered: Vec<_> = later.iter().map(renumber).collect();
-                numbers.extend(later_numbers.iter().map(|&number| renumbered[number as usize]));
-            };
+        let absorb = |names: &mut Names, later: Names| -> Vec<u32> {
+            let renumber = |name| names.number_near(name, names.len().saturating_sub(1)) as u32;
+            later.iter().map(renumber).collect()
+        };
+        let append = |numbers: &mut Vec<u32>, later: Vec<u32>, renumbered: Vec<u32>| {
+            numbers.extend(later.iter().map(|&number| renumbered[number as usize]));
+        };
         rayon::join(
-            || append(&mut self.nodes, &mut self.node_of_row, later.nodes, later.node_of_row),
             || {
                 append(
-                    &mut self.anchors,
-                    &mut self.anchor_of_row,
-                    later.anchors,
-                    later.anchor_of_row,
-                );
+                    &mut self.node_of_row,
+                    later.node_of_row,
+                    absorb(&mut self.nodes, later.nodes),
+                )
+            },
+            || {
+                let anchors = absorb(&mut self.anchors, later.anchors);
+                append(&mut self.anchor_of_row, later.anchor_of_row, anchors);
+                append(&mut self.time_of_row, later.time_of_row, self.times.absorb(later.times));
                 self.values.extend(later.values);
                 self.sigmas.extend(later.sigmas);
                 self.coordinates.extend(later.coordinates);
             },
         );
+        self.missing += later.missing;
         self
     }
 }

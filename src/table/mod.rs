@@ -15,22 +15,30 @@
 
 mod assignment;
 mod axes;
+mod capacities;
+mod epochs;
+mod grouping;
+mod log_columns;
 mod measurements;
 mod positions;
 mod round_trips;
 mod rows;
+mod times;
 mod writer;
 
 pub use crate::position::{Axes, Measurements, Names, Positions, Quantity};
+pub use measurements::{LogFormat, Unit};
 pub use positions::Anchors;
 pub use round_trips::RoundTrips;
 pub use writer::Writer;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 /// The largest table, which also lets 32 bits number its rows.
 const MAX_BYTES: u64 = 4 << 30;
@@ -40,6 +48,7 @@ const MAX_BYTES: u64 = 4 << 30;
 pub struct Table {
     name: String,
     text: String,
+    notes: Arc<Mutex<BTreeSet<String>>>,
 }
 
 /// A table that says how far apart nodes are, in either of two ways.
@@ -49,6 +58,16 @@ pub enum Network {
     Positions(Positions),
     /// What was measured between pairs of nodes.
     RoundTrips(RoundTrips),
+}
+
+impl Network {
+    /// The name of each node.
+    pub fn names(&self) -> &[String] {
+        match self {
+            Self::Positions(positions) => &positions.names,
+            Self::RoundTrips(times) => &times.names,
+        }
+    }
 }
 
 impl Table {
@@ -86,15 +105,33 @@ impl Table {
             line: Some(line_at(error.as_bytes(), error.utf8_error().valid_up_to())),
             ..Error::new(name, "this is not UTF-8 text; save the table as \"CSV UTF-8\"")
         })?;
-        Ok(Self { name: name.to_owned(), text })
+        Ok(Self { name: name.to_owned(), text, notes: Arc::default() })
     }
 
-    /// Reads positions or a matrix of round-trip times, whichever this is.
+    /// Reads positions or round-trip times, whichever this is.
     pub fn network(&self) -> Result<Network, Error> {
-        if self.is_matrix() {
+        if self.is_list_of_pairs() || self.is_matrix() {
             self.round_trips().map(Network::RoundTrips)
         } else {
             self.positions().map(Network::Positions)
+        }
+    }
+
+    /// What reading has so far skipped, merged or assumed, for the user to check.
+    pub fn notes(&self) -> Vec<String> {
+        self.notes.lock().expect("no note panics").iter().cloned().collect()
+    }
+
+    fn note(&self, note: impl fmt::Display) {
+        self.notes.lock().expect("no note panics").insert(format!("{}: {note}", self.name));
+    }
+
+    /// Notes how often something happened, if it did.
+    fn note_count(&self, count: usize, one: &str, many: &str) {
+        match count {
+            0 => {}
+            1 => self.note(format_args!("1 {one}")),
+            _ => self.note(format_args!("{count} {many}")),
         }
     }
 

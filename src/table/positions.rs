@@ -1,6 +1,7 @@
 //! Tables of named points: nodes and anchors.
 
 use super::axes::{AxisColumns, is_axis};
+use super::log_columns::{ANCHOR, NODE};
 use super::rows::{Rows, quoted};
 use super::{Error, Names, Positions, Table};
 
@@ -43,18 +44,20 @@ impl Extra {
 }
 
 /// A table of points whose header has been read.
-struct Points<'a> {
+pub(super) struct Points<'a> {
     table: &'a Table,
-    rows: Rows<'a>,
-    name: usize,
+    pub(super) rows: Rows<'a>,
+    pub(super) name: usize,
     axes: AxisColumns,
 }
 
 impl<'a> Points<'a> {
-    fn open(table: &'a Table, key: &str) -> Result<Self, Error> {
-        let expected = format!("a column {key} and {}", AxisColumns::EXPECTED);
-        let rows = Rows::with_columns(table, &expected, |name| name == key || is_axis(name))?;
-        let name = rows.required(key)?;
+    pub(super) fn open(table: &'a Table, keys: &[&str]) -> Result<Self, Error> {
+        let expected = format!("a column {} and {}", keys[0], AxisColumns::EXPECTED);
+        let is_known = |name: &str| keys.contains(&name) || is_axis(name);
+        let rows = Rows::with_columns(table, &expected, is_known)?;
+        let name = rows.preferred(keys)?.map_or_else(|| rows.required(keys[0]), Ok)?;
+        let rows = rows.keyed_by(name);
         let axes = AxisColumns::find(&rows)?.ok_or_else(|| rows.missing(AxisColumns::EXPECTED))?;
         Ok(Self { table, rows, name, axes })
     }
@@ -81,7 +84,7 @@ impl<'a> Points<'a> {
 impl Table {
     /// Reads `node` with `x,y[,z,...][,height]` or `lat,lon[,alt]`.
     pub fn positions(&self) -> Result<Positions, Error> {
-        let points = Points::open(self, "node")?;
+        let points = Points::open(self, NODE)?;
         let column = points.rows.column(&["height"])?;
         let column = column.filter(|column| !points.axes.columns.contains(column));
         let mut heights = Extra::new(column, |height| height >= 0.0, "a height cannot be negative");
@@ -91,17 +94,15 @@ impl Table {
 
     /// Reads `anchor` with `x,y[,z,...]` or `lat,lon[,alt]`, and perhaps `power` and `exponent`.
     pub fn anchors(&self) -> Result<Anchors, Error> {
-        let points = Points::open(self, "anchor")?;
+        let points = Points::open(self, ANCHOR)?;
         let (power, exponent) =
             (points.rows.column(&["power"])?, points.rows.column(&["exponent"])?);
         let is_used = |at| {
             [Some(points.name), power, exponent].contains(&Some(at))
                 || points.axes.columns.contains(&at)
         };
-        let unused_columns = (points.rows.header().iter().enumerate())
-            .filter(|(at, name)| !is_used(*at) && !name.is_empty())
-            .map(|(_, name)| name.clone())
-            .collect();
+        let unused_columns = points.rows.unused(is_used);
+        points.rows.note_unused(is_used);
         let mut powers = Extra::new(power, |dbm| dbm.abs() <= 300.0, "a power is -300 to 300 dBm");
         let mut exponents = Extra::new(exponent, |n| n > 0.0, "an exponent must be positive");
         let positions = points.read(&mut [&mut powers, &mut exponents])?;

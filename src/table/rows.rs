@@ -14,6 +14,17 @@ const PART_BYTES: usize = 1 << 18;
 /// Far beyond any length or time, and small enough that its fourth power is finite.
 const MAX_MAGNITUDE: f64 = 1e30;
 
+/// How loggers, spreadsheets, R and numpy write a reading that failed.
+const MISSING: [&str; 15] = [
+    "", "-", "--", "?", "*", "na", "n/a", "#n/a", "nan", "-nan", "inf", "-inf", "null", "none",
+    "timeout",
+];
+/// What a spreadsheet calls a row or a column that sums up the others.
+const SUMMARIES: [&str; 7] =
+    ["total", "totals", "subtotal", "grand total", "sum", "average", "mean"];
+/// What may follow an underscore in the name of a column.
+const UNITS: [&str; 10] = ["m", "cm", "mm", "km", "ft", "s", "ms", "us", "ns", "dbm"];
+
 /// A cursor over the rows below a header.
 pub(super) struct Rows<'a> {
     table: &'a Table,
@@ -22,6 +33,8 @@ pub(super) struct Rows<'a> {
     start: usize,
     separator: u8,
     header: Vec<String>,
+    /// The column that names each row.
+    key: usize,
     row: StringRecord,
     /// The decimal mark seen so far in a semicolon file, where either may be meant.
     decimal_mark: Cell<Option<char>>,
@@ -84,7 +97,7 @@ impl<'a> Rows<'a> {
             .flexible(true)
             .from_reader(&table.text.as_bytes()[bytes.clone()]);
         let (header, row, decimal_mark) = Default::default();
-        Self { table, reader, start: bytes.start, separator, header, row, decimal_mark }
+        Self { table, reader, start: bytes.start, separator, header, key: 0, row, decimal_mark }
     }
 
     /// Divides the rows below the header into at most `most` runs, for as many threads.
@@ -100,7 +113,8 @@ impl<'a> Rows<'a> {
             let middle = start + (text.len() - start) / left;
             let end = middle + text[middle..].iter().take_while(|&&byte| byte != b'\n').count();
             let bytes = std::mem::replace(&mut start, end)..end;
-            Self { header: self.header.clone(), ..Self::new(self.table, self.separator, bytes) }
+            let part = Self::new(self.table, self.separator, bytes);
+            Self { header: self.header.clone(), key: self.key, ..part }
         };
         (1..=parts).rev().map(part).collect()
     }
@@ -116,11 +130,25 @@ impl<'a> Rows<'a> {
         false
     }
 
-    /// Moves to the next row, and says whether there is one.
+    /// Says which column names each row, if that is not the first.
+    pub(super) fn keyed_by(self, key: usize) -> Self {
+        Self { key, ..self }
+    }
+
+    /// Moves to the next row that is no total, and says whether there is one.
     #[inline]
     pub(super) fn advance(&mut self) -> Result<bool, Error> {
-        if !self.read() {
-            return Ok(false);
+        loop {
+            if !self.read() {
+                return Ok(false);
+            }
+            let name = self.row.get(self.key).map(trimmed).filter(|name| !name.is_empty());
+            let label = name.unwrap_or_else(|| trimmed(&self.row[0]));
+            if !is_summary(label) {
+                break;
+            }
+            let label = quoted(label);
+            self.table.note(format_args!("the row {label} is skipped; rename it if it is a node"));
         }
         let width = self.header.len();
         match (width..self.row.len()).find(|&column| !self.row[column].trim().is_empty()) {
@@ -146,6 +174,35 @@ impl<'a> Rows<'a> {
         match (found.next(), found.next()) {
             (_, Some(again)) => Err(self.error(again, format!("a second column of {}", names[0]))),
             (first, None) => Ok(first),
+        }
+    }
+
+    /// The column with the first of these names that any has, whatever unit follows it.
+    pub(super) fn preferred(&self, names: &[&str]) -> Result<Option<usize>, Error> {
+        for name in names {
+            let mut found = (0..self.header.len()).filter(|&at| stem(&self.header[at]).0 == *name);
+            match (found.next(), found.next()) {
+                (_, Some(again)) => {
+                    return Err(self.error(again, format!("a second column of {name}")));
+                }
+                (Some(first), None) => return Ok(Some(first)),
+                (None, None) => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// The names of the columns that `is_used` refuses.
+    pub(super) fn unused(&self, is_used: impl Fn(usize) -> bool) -> Vec<String> {
+        let unused =
+            (0..self.header.len()).filter(|&at| !is_used(at) && !self.header[at].is_empty());
+        unused.map(|at| self.header[at].clone()).collect()
+    }
+
+    pub(super) fn note_unused(&self, is_used: impl Fn(usize) -> bool) {
+        let unused = self.unused(is_used);
+        if !unused.is_empty() {
+            self.table.note(format_args!("these columns are not used: {unused:?}"));
         }
     }
 
@@ -185,6 +242,21 @@ impl<'a> Rows<'a> {
             Ok(number) if number.abs() <= MAX_MAGNITUDE => Ok(number),
             _ => Err(self.not_a_number(column, cell)),
         }
+    }
+
+    /// Whether a cell says that there is no value.
+    pub(super) fn is_missing(&self, column: usize) -> Result<bool, Error> {
+        let cell = self.cell(column)?;
+        let is_spreadsheet_error = cell.starts_with('#') && cell.ends_with('!');
+        Ok(is_spreadsheet_error || MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word)))
+    }
+
+    /// A number, unless the cell says that there is none.
+    #[inline(always)]
+    pub(super) fn reading(&self, column: usize) -> Result<Option<f64>, Error> {
+        // Making an error counts lines, so it must not be how a blank is found.
+        let is_plain = self.cell(column)?.ends_with(|last: char| last.is_ascii_digit());
+        if !is_plain && self.is_missing(column)? { Ok(None) } else { self.number(column).map(Some) }
     }
 
     /// A number that `is_valid` accepts; `rule` tells the user which those are.
@@ -241,6 +313,23 @@ impl<'a> Rows<'a> {
             self.start + self.row.position().map_or(0, |position| position.byte() as usize);
         let skipped = text[before..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
         Error { line: Some(line_at(text, before + skipped)), ..self.table.error(problem) }
+    }
+}
+
+#[inline]
+pub(super) fn is_summary(label: &str) -> bool {
+    let label = label.strip_suffix(':').unwrap_or(label);
+    label.ends_with(|last: char| last.is_ascii_alphabetic())
+        && SUMMARIES.iter().any(|word| label.eq_ignore_ascii_case(word))
+}
+
+/// The name of a column in lower case, and apart from it the unit of `range_mm` or `time (s)`.
+pub(super) fn stem(header: &str) -> (String, Option<String>) {
+    let header = header.to_lowercase();
+    let bracketed = header.strip_suffix([')', ']']).and_then(|rest| rest.rsplit_once(['(', '[']));
+    match bracketed.or_else(|| header.rsplit_once('_').filter(|split| UNITS.contains(&split.1))) {
+        Some((name, unit)) => (name.trim().to_owned(), Some(unit.trim().to_owned())),
+        None => (header, None),
     }
 }
 

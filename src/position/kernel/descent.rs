@@ -4,6 +4,7 @@ use super::algebra::{Matrix, Space};
 use super::lanes::{Lanes, Mask};
 use super::loss::{Loss, Terms};
 use super::problem::{Problem, Residual};
+use crate::position::Bounds;
 use crate::position::measurement::Model;
 
 const MAX_STEPS: usize = 60;
@@ -44,13 +45,16 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         let (mut step, mut gain) = ([zero; N], zero);
         let mut is_moving = zero.below(1.0);
         for _ in 0..MAX_STEPS {
-            let trial = space.difference(&point, &step);
-            let slope = self.slope(&trial, self.model, loss);
+            let trial = self.confined(space.difference(&point, &step));
+            let mut slope = self.slope(&trial, self.model, loss);
+            if let Some(bounds) = &self.bounds {
+                slope.hold_at(bounds, &trial[..self.axes().min(2)]);
+            }
             let (mut newton, mut promise) = slope.downhill_step();
             // Where the cost is nearly flat, the step would leave the layout far behind.
             let length = space.dot(&newton, &newton);
-            if self.size.lt(length).any() {
-                let share = (self.size / length.max(self.size)).sqrt();
+            if self.scope.lt(length).any() {
+                let share = (self.scope / length.max(self.scope)).sqrt();
                 (newton, promise) = (space.scaled(&newton, share), promise * share);
             }
 
@@ -67,7 +71,7 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             }
         }
         Candidate {
-            point: space.select(is_moving, &point, &space.difference(&point, &step)),
+            point: self.confined(space.select(is_moving, &point, &space.difference(&point, &step))),
             cost: (cost - gain.only(!is_moving)).max(zero),
         }
     }
@@ -124,6 +128,23 @@ impl<L: Lanes, const N: usize> Slope<L, N> {
             self.radial[last] = space.along(&self.radial[last], &residual.offset, coupling);
             // The clock has no share in the isotropic part.
             self.radial[last][last] = self.radial[last][last] + terms.curvature - bend;
+        }
+    }
+
+    /// Takes each coordinate that presses against its bound out of the next step.
+    #[inline(always)]
+    fn hold_at(&mut self, bounds: &Bounds, point: &[L]) {
+        for k in 0..point.len() {
+            let would_rise = self.gradient[k].below(0.0);
+            let is_free = would_rise & point[k].below(bounds.high[k])
+                | !would_rise & (-point[k]).below(-bounds.low[k]);
+            self.gradient[k] = self.gradient[k].only(is_free);
+            for other in 0..self.space.len() {
+                if other != k {
+                    let entry = &mut self.radial[k.max(other)][k.min(other)];
+                    *entry = entry.only(is_free);
+                }
+            }
         }
     }
 

@@ -18,6 +18,12 @@ const SKEW: f64 = 4.0;
 const LONG_BLUNDER: f64 = 8.7;
 const SHORT_BLUNDER: f64 = 13.1;
 
+/// How many times larger a covariance is under multipath than under Gaussian noise of one sigma.
+pub(in crate::position) const MULTIPATH_WIDENING: f64 = {
+    let loss = Loss { multipath: true, ..Loss::SQUARES };
+    loss.caution() / loss.information()
+};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Loss {
     /// Whether the cost stops growing at the cut, so that outliers have no pull.
@@ -45,13 +51,13 @@ impl Loss {
     }
 
     /// The Fisher information of a measurement, as a multiple of its weight.
-    pub(super) fn information(self) -> f64 {
+    pub(super) const fn information(self) -> f64 {
         if self.multipath { (FREEDOM + 1.0) / (FREEDOM + 3.0) / SKEW } else { 1.0 }
     }
 
     /// A factor on the covariance. Fisher's bound holds for many independent errors, whereas a
     /// fix has few, and the same walls lengthen several of them.
-    pub(super) fn caution(self) -> f64 {
+    pub(super) const fn caution(self) -> f64 {
         if self.multipath { 2.5 } else { 1.0 }
     }
 

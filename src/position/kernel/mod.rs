@@ -8,18 +8,22 @@
 mod algebra;
 mod descent;
 mod lanes;
+mod linearise;
 mod loss;
 mod problem;
 mod quality;
+mod review;
 mod stages;
 mod starts;
 mod verdict;
 
 use super::measurement::{Model, Shape};
-use super::{Fix, Instructions, Noise, Side, Status};
+use super::{Bounds, Fix, Instructions, Noise, Side, Status};
 use algebra::ANY_SIZE;
 use fearless_simd::Level;
 use lanes::{Lanes, Wide};
+pub(super) use linearise::Linearised;
+pub(super) use loss::MULTIPATH_WIDENING;
 use stages::Stage;
 use verdict::Outlet;
 
@@ -35,6 +39,7 @@ pub(super) struct Plan {
     pub(super) unknowns: usize,
     pub(super) height: Option<f64>,
     pub(super) side: Option<Side>,
+    pub(super) bounds: Option<Bounds>,
     pub(super) noise: Noise,
     /// Whether outliers are rejected.
     pub(super) rejects: bool,
@@ -54,10 +59,10 @@ impl Plan {
     #[inline(always)]
     fn as_plain<const N: usize>(&self) -> Option<Self> {
         let shape = Shape { dimension: N, model: Model::Range, has_sigma: false };
-        let is_plain =
-            N <= 3 && self.shape == shape && self.height.is_none() && self.noise.growth == 0.0;
+        let is_free = self.height.is_none() && self.bounds.is_none();
+        let is_plain = N <= 3 && self.shape == shape && is_free && self.noise.growth == 0.0;
         let noise = Noise { growth: 0.0, ..self.noise };
-        is_plain.then_some(Self { shape, height: None, noise, ..*self })
+        is_plain.then_some(Self { shape, height: None, bounds: None, noise, ..*self })
     }
 
     /// Where a fix with this many numbers begins, or why it cannot.
@@ -88,6 +93,9 @@ impl Plan {
             let mut outlet =
                 Outlet { slots: &[0], fixes, next: &mut |_, stage| next = Some(stage) };
             self.run_alone(stage, numbers, &mut outlet);
+        }
+        if self.needs_review() {
+            self.review(numbers, fix);
         }
     }
 
@@ -190,6 +198,9 @@ impl Plan {
         }
         for (slot, status) in hopeless {
             fixes[slot] = Fix::without_position(status);
+        }
+        if self.needs_review() {
+            inputs.iter().zip(fixes).for_each(|(numbers, fix)| self.review(numbers, fix));
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::Plan;
 use super::algebra::Space;
 use super::lanes::Lanes;
+use crate::position::Bounds;
 use crate::position::measurement::Model;
 use crate::position::noise::guess;
 use smallvec::SmallVec;
@@ -46,6 +47,9 @@ pub(super) struct Problem<'a, L, const N: usize> {
     pub(super) zero: L,
     /// The square of a length that is typical of the layout.
     pub(super) size: L,
+    /// The same, or more if the ranges put the node far outside the layout.
+    pub(super) scope: L,
+    pub(super) bounds: Option<Bounds>,
 }
 
 impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
@@ -107,7 +111,28 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
             }
         }
         let size = spread.at_least(1e-60);
-        Self { rows, space, model: shape.model, zero, size }
+        let scope = match shape.model {
+            Model::Range => size.max(mean_range * mean_range * 0.25),
+            Model::Pseudorange | Model::Signal => size,
+        };
+        Self { rows, space, model: shape.model, zero, size, scope, bounds: plan.bounds }
+    }
+
+    /// The number of unknown coordinates.
+    #[inline(always)]
+    pub(super) fn axes(&self) -> usize {
+        self.space.len() - usize::from(self.model == Model::Pseudorange)
+    }
+
+    /// The nearest point within the bounds.
+    #[inline(always)]
+    pub(super) fn confined(&self, mut point: [L; N]) -> [L; N] {
+        if let Some(Bounds { low, high }) = self.bounds {
+            for k in 0..self.axes().min(2) {
+                point[k] = point[k].at_least(low[k]).min(self.zero + high[k]);
+            }
+        }
+        point
     }
 
     /// `model` is `self.model`, passed apart so that a caller can make it a constant.

@@ -1,11 +1,14 @@
 //! How well a point fits its measurements, and how well they pin it down.
 
 use super::algebra::Matrix;
-use super::descent::Slope;
+use super::descent::{Candidate, Slope};
 use super::lanes::{Lanes, Mask};
 use super::loss::Loss;
 use super::problem::Problem;
 use crate::position::measurement::Model;
+
+/// Beyond this dilution of precision, the geometry leaves a direction undetermined.
+pub(super) const MAX_DILUTION: f64 = 1000.0;
 
 /// Sums over the measurements that a loss keeps at a point.
 pub(super) struct Quality<L, const N: usize> {
@@ -98,6 +101,44 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             information[i] = space.scaled(&information[i], self.zero + loss.caution().recip());
         }
         information
+    }
+
+    #[inline(always)]
+    pub(super) fn is_determined(
+        &self,
+        quality: &Quality<L, N>,
+        covariance: &Matrix<L, N>,
+    ) -> L::Mask {
+        self.squared_residual_and_dilution(quality, covariance).1.below(MAX_DILUTION.powi(2))
+    }
+
+    /// In the plane of its anchors, a node's ranges do not change with a small step out of it, but
+    /// they still bound that step. Returns a point off the plane that costs 4 more than `best`, and
+    /// a covariance that reaches it. The geometry of the lanes that are flat is taken from there.
+    #[inline(always)]
+    pub(super) fn off_plane(
+        &self,
+        best: &Candidate<L, N>,
+        normal: &[L; N],
+        loss: Loss,
+        is_flat: L::Mask,
+        quality: &mut Quality<L, N>,
+    ) -> (Candidate<L, N>, Matrix<L, N>) {
+        let (space, squared_depth) = (self.space, quality.bending.sqrt().recip() * 4.0);
+        // Exact ranges allow so small a step that the geometry there would be no better.
+        let clearance = squared_depth.max(quality.farthest_squared * 1e-4).sqrt();
+        let clear = space.along(&best.point, normal, clearance);
+        let there = self.quality(&clear, self.model, loss, false);
+        let mut covariance =
+            space.factor(&self.cautious_information(&clear, &there, loss)).inverse();
+        space.add_outer(&mut covariance, normal, squared_depth * 0.5);
+        if let (Some((_, ours)), Some((_, theirs))) = (&mut quality.unweighted, &there.unweighted) {
+            for i in 0..space.len() {
+                ours[i] = space.select(is_flat, &theirs[i], &ours[i]);
+            }
+        }
+        let point = self.confined(space.along(&best.point, normal, squared_depth.sqrt()));
+        (Candidate { point, cost: best.cost + 4.0 }, covariance)
     }
 
     /// The mean square of the errors, and the squared dilution of precision. `covariance` is the

@@ -99,13 +99,18 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         let slack = cost * 4.0 + (margin.above(cost) + handicap) * 2.0;
         let reach = slack * quality.farthest_squared * space.trace(&inverse_scatter);
         let is_alone = (reach * quality.bending * space.trace(&covariance)).below(SAFE_BENDING);
+        let mut is_settled = is_alone & has_converged;
+        if self.bounds.is_some() {
+            let excess = space.difference(&point, &self.confined(point));
+            is_settled = is_settled & space.dot(&excess, &excess).below(f64::MIN_POSITIVE);
+        }
         let finding = Finding {
             stage: Stage::Direct,
             loss,
             point,
             quality: &quality,
             covariance,
-            doubtful: (!(is_alone & has_converged)).bits(),
+            doubtful: (!is_settled).bits(),
             rival: Candidate { point, cost: self.zero },
             ambiguous: 0,
         };
@@ -118,6 +123,9 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         let loss = Loss { rejects, multipath: rejects && plan.noise.multipath, sharpness: 1.0 };
         let mirror = self.mirror(self.rows, 16);
         let mut starts = SmallVec::<[_; 4]>::from_slice(&mirror.starts);
+        for start in &mut starts {
+            *start = self.within_scope(start, &mirror.centre);
+        }
         if rejects {
             // Least squares is the best start when no measurement is far out.
             for start in &mut starts {
@@ -142,7 +150,7 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             minima.push(minimum);
         }
 
-        let quality = self.quality(&best.point, self.model, loss, false);
+        let mut quality = self.quality(&best.point, self.model, loss, false);
         let information = self.cautious_information(&best.point, &quality, loss);
         let margin = Margin::new(plan, loss, self.rows.len()).above(quality.cost);
         let mut rival = Candidate { point: best.point, cost: best.cost + margin };
@@ -155,27 +163,48 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             let is_distinct = margin.lt(separation) | is_tied;
             rival = self.either(is_distinct & minimum.cost.lt(rival.cost), minimum, &rival);
         }
+        let mut is_ambiguous = rival.cost.lt(best.cost + margin);
+        let mut covariance = space.factor(&information).inverse();
+        let is_flat = !self.is_determined(&quality, &covariance);
+        if is_flat.any() && !plan.scores {
+            let (off_plane, spread) = self.zero.compiled(
+                #[inline(always)]
+                || self.off_plane(&best, &mirror.normal, loss, is_flat, &mut quality),
+            );
+            for i in 0..space.len() {
+                covariance[i] = space.select(is_flat, &spread[i], &covariance[i]);
+            }
+            rival = self.either(is_flat, &off_plane, &rival);
+            let has_side = self.tilt(&mirror).1 & self.zero.below(f64::from(plan.side.is_some()));
+            is_ambiguous = is_flat & !has_side | !is_flat & is_ambiguous;
+        }
         let finding = Finding {
             stage,
             loss,
             point: best.point,
             quality: &quality,
-            covariance: space.factor(&information).inverse(),
+            covariance,
             doubtful: 0,
             rival: Candidate { cost: rival.cost - best.cost, ..rival },
-            ambiguous: rival.cost.lt(best.cost + margin).bits(),
+            ambiguous: is_ambiguous.bits(),
         };
         self.report(plan, &finding, outlet);
+    }
+
+    /// How far the normal of the anchors' plane points up, and whether that gives the plane sides.
+    #[inline(always)]
+    fn tilt(&self, mirror: &Mirror<L, N>) -> (L, L::Mask) {
+        let up = mirror.normal[self.axes() - 1];
+        (up, !up.abs().below(0.1))
     }
 
     /// A cost for being across the anchors' plane from `side`, and a trifle that settles ties
     /// for the point nearer the anchors, or else the lower. An upright plane has no sides.
     #[inline(always)]
     fn handicap(&self, side: Option<Side>, point: &[L; N], mirror: &Mirror<L, N>) -> L {
-        let (mut normal, last) = (mirror.normal, self.space.len() - 1);
-        let mut up = normal[last];
+        let (mut normal, (up, has_sides)) = (mirror.normal, self.tilt(mirror));
         if self.model == Model::Pseudorange {
-            (up, normal[last]) = (normal[last - 1], self.zero);
+            normal[self.space.len() - 1] = self.zero;
         }
         let arm = self.space.difference(point, &mirror.centre);
         let is_below = (self.space.dot(&arm, &normal) * up).below(0.0);
@@ -184,6 +213,6 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             * (Margin::FLOOR / 2.0);
         let Some(side) = side else { return trifle };
         let is_wrong = if side == Side::Above { is_below } else { !is_below };
-        trifle + (self.zero + WRONG_SIDE).only(is_wrong & !up.abs().below(0.1))
+        trifle + (self.zero + WRONG_SIDE).only(is_wrong & has_sides)
     }
 }

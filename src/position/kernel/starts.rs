@@ -115,6 +115,19 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         Mirror { centre: linear.centre, normal, starts }
     }
 
+    /// Where ranges contradict the layout, the linear solution lies far beyond all of them, though
+    /// in the right direction. This draws such a start in to about their mean.
+    #[inline(always)]
+    pub(super) fn within_scope(&self, start: &[L; N], centre: &[L; N]) -> [L; N] {
+        if self.model != Model::Range {
+            return *start;
+        }
+        let arm = self.space.difference(start, centre);
+        let square = self.space.dot(&arm, &arm);
+        let drawn = self.space.along(centre, &arm, (self.scope * 4.0 / square).sqrt());
+        self.space.select((self.scope * 64.0).lt(square), &drawn, start)
+    }
+
     #[inline(always)]
     pub(super) fn reflected(&self, point: &[L; N], mirror: &Mirror<L, N>) -> [L; N] {
         let (arm, normal) = (self.space.difference(point, &mirror.centre), &mirror.normal);
@@ -143,6 +156,7 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
 
             // So few anchors are exactly flat, and one iteration finds their normal.
             for point in self.mirror(&chosen[..space.len()], 1).starts {
+                let point = self.confined(point);
                 let mut new = Candidate { point, cost: self.zero };
                 for row in self.rows {
                     let error = self.residual(self.model, row, &point).error;

@@ -6,14 +6,11 @@ use super::descent::Candidate;
 use super::lanes::{Lanes, Mask};
 use super::loss::{LONG_CUT, Loss};
 use super::problem::Problem;
-use super::quality::Quality;
+use super::quality::{MAX_DILUTION, Quality};
 use super::stages::Stage;
 use crate::position::fix::{RIVAL_ODDS, confidence_limit, triangle};
-use crate::position::measurement::Model;
 use crate::position::{Fix, Status};
 
-/// Beyond this dilution of precision, the geometry leaves a direction undetermined.
-const MAX_DILUTION: f64 = 1000.0;
 /// A χ² as rare as this many Gaussian deviations, one in a hundred, starts a search for outliers,
 const SUSPICIOUS: f64 = 2.3;
 /// and one as rare as this, one in ten thousand, is a contradiction.
@@ -160,6 +157,15 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             }
         }
 
+        if plan.noise.widening > 1.0 || finding.loss.multipath {
+            // Where walls are thick enough to make an outlier, they lengthen the other ranges too.
+            let rejected = -quality.kept + self.rows.len() as f64;
+            let factor = rejected * f64::from(finding.loss.multipath) + plan.noise.widening;
+            for i in 0..space.len() {
+                answer.covariance[i] = space.scaled(&answer.covariance[i], factor);
+            }
+        }
+
         let is_determined = squared_dilution.below(MAX_DILUTION.powi(2));
         let magnitude = space.dot(&answer.point, &answer.point)
             + squared_residual
@@ -237,12 +243,6 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
                 outlet.fixes[slot].deviance = deviance.lane(lane) - 2.0 * odds.ln_1p();
             }
         }
-    }
-
-    /// The number of unknown coordinates.
-    #[inline(always)]
-    fn axes(&self) -> usize {
-        self.space.len() - usize::from(self.model == Model::Pseudorange)
     }
 
     /// Writes one lane as a fix that is beyond doubt.

@@ -38,11 +38,11 @@ pub(crate) fn fixes(table: &Measurements, fixes: &[(usize, Fix)]) -> String {
         let count = with(status).count();
         legend.extend((count > 0).then(|| (colour, format!("{} ({count})", status.name()))));
     }
-    let title = format!("{} of {} nodes, with 95% ellipses", drawn().count(), table.nodes.len());
+    let title = format!("{} of {} fixes, with 95% ellipses", drawn().count(), table.fixes());
     map.svg(&title, &legend, |canvas| {
         for (status, colour) in COLOURS {
             for (node, fix) in with(status) {
-                mark(canvas, &map, &table.nodes[*node], fix, colour, fixes.len());
+                mark(canvas, &map, &table.nodes[table.node_of(*node)], fix, colour, fixes.len());
             }
         }
         for (&anchor, point) in &anchors {
