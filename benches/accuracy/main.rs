@@ -7,6 +7,7 @@
 //! Without an argument the problems are synthetic. With one they are the data sets in that folder.
 
 mod recorded;
+mod sets;
 mod simulated;
 #[path = "../../tests/position/synthetic.rs"]
 mod synthetic;

@@ -1,14 +1,13 @@
 //! Fixes and network coordinates from recorded data, with the defaults of the commands.
 //!
-//! A set of fixes is a folder with `measurements.csv`, `truth.csv` and perhaps `anchors.csv`.
-//! Signal strengths are calibrated on the nodes named `cal-*`, and scored on the others. A set of
-//! round-trip times is a folder with a full `rtt.csv`.
+//! A set of fixes is a [`Set`]. A set of round-trip times is a folder with a full `rtt.csv`.
 
+use crate::sets::Set;
 use crate::synthetic::quantile;
 use anyhow::{Result, ensure};
-use hustings::position::{Embedding, PathLoss, SignalSample, Solver, Status, Survey};
-use hustings::table::{Positions, Quantity, RoundTrips, Table};
-use nalgebra::Vector3;
+use cpu_time::ProcessTime;
+use hustings::position::{Embedding, Fix};
+use hustings::table::{RoundTrips, Table};
 use rand::SeedableRng;
 use rand::seq::IteratorRandom;
 use std::collections::BTreeSet;
@@ -25,6 +24,14 @@ const BASELINES: [(&str, f64, Option<f64>); 6] = [
     ("rtt-larsson", 1.61, None),
     ("uwb-labyrinth", 0.15, None),
 ];
+/// The seconds between epochs, and the median and 95th percentile of the horizontal error of a
+/// constant-velocity Kalman smoother over single fixes.
+const SMOOTHED: [(&str, f64, [f64; 2]); 3] = [
+    ("ble-hall", 1.0, [1.35, 3.52]),
+    ("rtt-intel-office", 0.4, [1.01, 5.21]),
+    ("uwb-labyrinth", 0.5, [0.10, 0.25]),
+];
+const LEAST_COVERED: f64 = 85.0;
 const PLANETLAB_TARGET: f64 = 0.055;
 const PROBES: usize = 32;
 const SEEDS: u64 = 5;
@@ -35,13 +42,10 @@ pub fn run(data: &Path) -> Result<()> {
     sets.sort();
     let name = |set: &Path| set.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let mut misses = Vec::new();
-    println!("Horizontal error in metres.");
-    println!("{:22} baseline   median      95%  status ok  in ellipse  noise", "");
+    println!("Horizontal error in metres, and fixes in a second of processor time.");
+    println!("{:27}   median     95%     ok  in ellipse    fixes/s", "");
     for set in sets.iter().filter(|set| set.join("truth.csv").exists()) {
-        let baseline = BASELINES.iter().find(|baseline| baseline.0 == name(set));
-        print!("{:22} {:8.2}", name(set), baseline.map_or(f64::NAN, |baseline| baseline.1));
-        let median = locate(set, baseline.and_then(|baseline| baseline.2))?;
-        misses.extend(baseline.filter(|baseline| median > 1.1 * baseline.1).map(|_| name(set)));
+        misses.extend((!locate(&name(set), set)?).then(|| name(set)));
     }
     println!(
         "\nRelative error on unmeasured pairs, with {PROBES} probes a node: the mean of {SEEDS} draws."
@@ -59,70 +63,36 @@ pub fn run(data: &Path) -> Result<()> {
     Ok(())
 }
 
-fn is_calibration(name: &str) -> bool {
-    name.starts_with("cal-")
-}
-
-/// The error across the ground. Satellite positions are measured from the centre of the Earth.
-fn horizontal_error(estimate: &[f64], truth: &[f64]) -> f64 {
-    match *truth {
-        [x, y, z] if Vector3::new(x, y, z).norm() > 6e6 => {
-            let up = Vector3::new(x, y, z / (1.0 - 6.694_379_990_14e-3)).normalize();
-            (Vector3::from_row_slice(estimate) - Vector3::new(x, y, z)).cross(&up).norm()
+/// Prints a line for each way of solving a set, and says whether all meet their targets.
+fn locate(name: &str, folder: &Path) -> Result<bool> {
+    let baseline = BASELINES.iter().find(|baseline| baseline.0 == name);
+    let set = Set::read(folder, baseline.and_then(|baseline| baseline.2))?;
+    let judge = |way: &str, solve: &dyn Fn() -> Result<Vec<Fix>>, [median, tail]: [f64; 2]| {
+        let (start, mut count, mut fixes) = (ProcessTime::now(), 0, Vec::new());
+        while start.elapsed().as_secs_f64() < 0.3 {
+            fixes = solve()?;
+            count += fixes.len();
         }
-        _ => (estimate[0] - truth[0]).hypot(estimate[1] - truth[1]),
-    }
-}
-
-/// Prints the rest of a set's line, and returns its median error.
-fn locate(set: &Path, height: Option<f64>) -> Result<f64> {
-    let anchors = Some(set.join("anchors.csv")).filter(|path| path.exists());
-    let anchors = anchors
-        .map(|path| Table::read(path)?.anchors())
-        .transpose()?
-        .map(|anchors| anchors.positions);
-    let table = Table::read(set.join("measurements.csv"))?.measurements(anchors.as_ref())?;
-    let truth = Table::read(set.join("truth.csv"))?.positions()?;
-    let (known, scored): (Vec<_>, Vec<_>) =
-        (0..truth.names.len()).partition(|&at| is_calibration(&truth.names[at]));
-
-    let mut path_loss = Vec::new();
-    if table.quantity == Quantity::Rssi {
-        let known = Positions {
-            names: known.iter().map(|&at| truth.names[at].clone()).collect(),
-            coordinates: known.iter().flat_map(|&at| truth.point(at)).copied().collect(),
-            ..truth.clone()
-        };
-        let samples = SignalSample::gather(&table, &known, height)?;
-        path_loss = PathLoss::calibrate(table.anchors.len(), &samples, None).unwrap_or_default();
-    }
-    let solver = height.map_or(Solver::new(), |height| Solver::new().with_height(height));
-    let survey = Survey::new(&table, solver, path_loss)?;
-    let fixes = survey.solve(0..table.nodes.len())?;
-
-    // Like the baselines, leave out only the nodes with too few measurements for a unique fix.
-    let (mut errors, mut ok, mut covered) = (Vec::new(), 0.0, 0.0);
-    for at in scored {
-        let node = table.nodes.find(&truth.names[at]);
-        let Some(node) = node.filter(|&node| table.rows_of(node).len() > table.axes.dimension())
-        else {
-            continue;
-        };
-        let (fix, truth) = (&fixes[node], truth.point(at));
-        errors.push(
-            fix.estimate().map_or(f64::INFINITY, |estimate| horizontal_error(estimate, truth)),
+        let (speed, score) = (count as f64 / start.elapsed().as_secs_f64(), set.score(&fixes)?);
+        println!(
+            "{name:20} {way:6} {:8.3} {:7.2} {:5.0}% {:10.1}% {speed:10.0}",
+            score.median, score.tail, score.ok, score.covered
         );
-        if let (Status::Ok, Some(estimate), Some(ellipse)) =
-            (fix.status(), fix.estimate(), fix.ellipse())
-        {
-            ok += 1.0;
-            covered += f64::from(ellipse.contains(truth[0] - estimate[0], truth[1] - estimate[1]));
-        }
+        anyhow::Ok(score.median < median && score.tail < tail && score.covered >= LEAST_COVERED)
+    };
+
+    let (table, tables) = (set.whole()?, set.singly()?);
+    let (survey, any) = (set.survey(&table)?, f64::INFINITY);
+    let median = baseline.map_or(any, |baseline| 1.1 * baseline.1);
+    let mut is_met = judge("table", &|| Ok(survey.solve(0..table.fixes())?), [median, any])?;
+    let alone = |table| Ok(set.survey(table)?.solve(0..1)?.remove(0));
+    is_met &= judge("alone", &|| tables.iter().map(alone).collect(), [any, any])?;
+    if let Some(&(_, seconds, smoothed)) = SMOOTHED.iter().find(|track| track.0 == name) {
+        let table = set.timed(seconds)?;
+        let survey = set.survey(&table)?;
+        is_met &= judge("track", &|| Ok(survey.track()?), smoothed)?;
     }
-    let (median, tail) = (quantile(errors.clone(), 0.5), quantile(errors.clone(), 0.95));
-    let (ok, covered) = (100.0 * ok / errors.len() as f64, 100.0 * covered / ok);
-    println!(" {median:8.3} {tail:8.2} {ok:9.0}% {covered:10.0}%  {}", survey.noise());
-    Ok(median)
+    Ok(is_met)
 }
 
 /// The median and 90th percentile of the relative error, and the seconds taken.

@@ -48,11 +48,11 @@ def write_clusters(path, nodes):
     pd.DataFrame(points.round(2), columns=["x", "y"]).to_csv(path, index_label="node")
 
 
-def run_hustings(binary, path, count, capacity, scratch):
+def run_hustings(binary, path, count, capacity, budget, scratch):
     usage, output = scratch / "usage", scratch / "plan.csv"
     command = ["time", "-f", "%U %S %M", "-o", usage, binary, "assign", path]
     with output.open("w") as sink:
-        settings = [f"--count={count}", f"--capacity={capacity}"]
+        settings = [f"--count={count}", f"--capacity={capacity}", f"--spread-budget={budget}"]
         subprocess.run(command + settings, stdout=sink, stderr=subprocess.DEVNULL, check=True)
     user, system, kilobytes = map(float, usage.read_text().split())
 
@@ -61,11 +61,12 @@ def run_hustings(binary, path, count, capacity, scratch):
     assert len(heads) == nodes and (heads[heads] == heads).all()
     assert len(set(heads)) == count and np.bincount(heads).max() <= capacity + 1
     if values.shape[1] == nodes:
-        total = values[np.arange(nodes), heads].sum()
+        links = values[np.arange(nodes), heads]
     else:
-        total = np.linalg.norm(values - values[heads], axis=1).sum()
-    result = f"{total / (nodes - count):.3f} | {user + system:.2f} s | {kilobytes / 1024:.0f} MB"
-    print(f"| {path.parent.name}/{path.name} | hustings | {result} |", flush=True)
+        links = np.linalg.norm(values - values[heads], axis=1)
+    result = f"{links.sum() / (nodes - count):.3f} | {links.max():.1f}"
+    usage = f"{user + system:.2f} s | {kilobytes / 1024:.0f} MB"
+    print(f"| {path.parent.name}/{path.name} | budget {budget} | {result} | {usage} |", flush=True)
 
 
 def main():
@@ -73,18 +74,20 @@ def main():
     parser.add_argument("data", metavar="DATA", type=Path)
     parser.add_argument("--binary", default="target/release/hustings")
     args = parser.parse_args()
-    print("| Input | Method | Mean | Time | Memory |\n|---|---|--:|--:|--:|")
+    print("| Input | Method | Mean | Highest | Time | Memory |\n|---|---|--:|--:|--:|--:|")
     for name, count, capacity, peer in CASES:
         values, start = load(args.data / name), time.process_time()
         mean = peer(values, count, capacity) / (len(values) - count)
         seconds = time.process_time() - start
-        print(f"| {name} | {peer.__name__} | {mean:.3f} | {seconds:.2f} s | |", flush=True)
+        print(f"| {name} | {peer.__name__} | {mean:.3f} | | {seconds:.2f} s | |", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        for name, count, capacity, _ in CASES:
-            run_hustings(args.binary, args.data / name, count, capacity, scratch)
-        write_clusters(scratch / "clusters-1000000.csv", 1_000_000)
-        run_hustings(args.binary, scratch / "clusters-1000000.csv", 10_000, 119, scratch)
+        million = scratch / "clusters-1000000.csv"
+        write_clusters(million, 1_000_000)
+        inputs = [(args.data / name, count, capacity) for name, count, capacity, _ in CASES]
+        for path, count, capacity in inputs + [(million, 10_000, 119)]:
+            for budget in (0, 0.05):
+                run_hustings(args.binary, path, count, capacity, budget, scratch)
 
 
 if __name__ == "__main__":

@@ -79,3 +79,60 @@ fn names_stay_text_in_the_table_and_the_map() {
     assert!(map.contains("=&lt;b&gt;\u{fffd}") && !map.contains("<b>"));
     roxmltree::Document::parse(&map).unwrap();
 }
+
+/// The super-peer of each node, joined.
+fn heads(plan: &str) -> String {
+    plan.lines().skip(1).filter_map(|line| line.split(',').nth(1)).collect()
+}
+
+#[test]
+fn gives_up_a_little_of_the_mean_for_spread_by_default() {
+    // From c the mean is 3% higher than from b, and e is nearer.
+    let line = "node,x,y\nz,-1,0\na,0,0\nb,1,0\nc,2,0\ne,30,0\n";
+    assert_eq!(heads(&assign(line, "--count 1 --capacity 4").1), "ccccc");
+    assert_eq!(heads(&assign(line, "--count 1 --capacity 4 --spread-budget 0").1), "bbbbb");
+}
+
+#[test]
+fn honours_the_columns_capacity_and_eligible() {
+    let nodes = include_str!("data/capacities.csv");
+    let matrix = "node,a,b,c,Eligible\na,0,1,2,yes\nb,1,0,1,FALSE\nc,2,1,0,0\n";
+    for (input, flags, expected) in [
+        (nodes, "--count 1 --capacity 5", "srv1".repeat(5)),
+        (nodes, "--count 1", "srv1".repeat(5)),
+        (matrix, "--count 1 --capacity 2", "a".repeat(3)),
+    ] {
+        assert_eq!(heads(&assign(input, flags).1), expected);
+    }
+    for (input, flags, expected_code, message) in [
+        (nodes, "--count 2 --capacity 5", 1, "from 1 eligible nodes"),
+        (nodes, "--count 1 --capacity 3", 1, "places for only 3 of the 4 others"),
+        (&nodes.replace("yes", "maybe"), "--count 1", 2, "neither yes nor no"),
+        (&nodes.replace("5,", "2.5,"), "--count 1", 2, "whole number"),
+        (LINE, "--count 2", 2, "give --capacity"),
+    ] {
+        let (code, _, report) = assign(input, flags);
+        assert!(code == expected_code && report.contains(message), "{report}");
+    }
+}
+
+#[test]
+fn a_total_row_is_no_node_and_a_zero_is_no_time() {
+    for (input, flags, expected, note) in [
+        (
+            include_str!("data/total-row.csv"),
+            "--count 2 --capacity 5",
+            "aaaddd",
+            "\"Total\" is skipped",
+        ),
+        (
+            include_str!("data/zeros.csv"),
+            "--count 2 --capacity 3",
+            "bbbbffff",
+            "count as unmeasured",
+        ),
+    ] {
+        let (_, plan, report) = assign(input, flags);
+        assert!(heads(&plan) == expected && report.contains(note), "{plan}{report}");
+    }
+}

@@ -130,6 +130,8 @@ fn senseless_settings_are_refused() {
         sound.max_latency(-1.0),
         sound.max_latency(f64::NAN),
         sound.effort(-1.0),
+        sound.spread_budget(5.0),
+        sound.capacities(&[Some(2)]),
         sound.move_cost(f64::INFINITY),
     ];
     for planner in quotas.map(|quota| Planner::new(quota, 2)).into_iter().chain(others) {

@@ -1,15 +1,9 @@
 //! The numbers for the four requirements.
 
 use crate::networks::{cases, config};
-use crate::twins::{assert_close, subsets, total, worst_latency};
+use crate::twins::{assert_close, farthest, subsets, total, worst_latency};
 use hustings::placement::{Latencies, Planner, Quota};
 use proptest::prelude::*;
-
-fn farthest(network: &Latencies, heads: &[usize]) -> f64 {
-    let nearest =
-        |node| heads.iter().map(|&head| network.between(node, head)).fold(f64::MAX, f64::min);
-    (0..network.nodes()).map(nearest).fold(0.0, f64::max)
-}
 
 proptest! {
     #![proptest_config(config(100))]

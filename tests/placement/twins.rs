@@ -19,6 +19,12 @@ pub fn worst_latency(plan: &Plan, network: &Latencies) -> f64 {
     links.map(|(node, &head)| network.between(node, head)).fold(0.0, f64::max)
 }
 
+pub fn farthest(network: &Latencies, heads: &[usize]) -> f64 {
+    let nearest =
+        |node| heads.iter().map(|&head| network.between(node, head)).fold(f64::MAX, f64::min);
+    (0..network.nodes()).map(nearest).fold(0.0, f64::max)
+}
+
 /// Latency as a cost, under a limit.
 pub fn limited(network: &Latencies, limit: f64) -> impl Fn(usize, usize) -> f64 + Copy {
     move |node, head| {
@@ -39,6 +45,17 @@ pub fn brute_force(
     capacity: usize,
     cost: impl Fn(usize, usize) -> f64,
 ) -> f64 {
+    let plans = subsets(nodes, count).map(|heads| least_with(&heads, nodes, |_| capacity, &cost));
+    plans.fold(f64::INFINITY, f64::min)
+}
+
+/// The least cost with these super-peers, from listing every assignment.
+pub fn least_with(
+    heads: &[usize],
+    nodes: usize,
+    capacity: impl Fn(usize) -> usize,
+    cost: impl Fn(usize, usize) -> f64,
+) -> f64 {
     fn least(
         rest: &[usize],
         rooms: &mut [(usize, usize)],
@@ -55,12 +72,9 @@ pub fn brute_force(
         }
         best
     }
-    let plans = subsets(nodes, count).map(|heads| {
-        let rest: Vec<usize> = (0..nodes).filter(|node| !heads.contains(node)).collect();
-        let mut rooms: Vec<_> = heads.iter().map(|&head| (head, capacity)).collect();
-        heads.iter().map(|&head| cost(head, head)).sum::<f64>() + least(&rest, &mut rooms, &cost)
-    });
-    plans.fold(f64::INFINITY, f64::min)
+    let rest: Vec<usize> = (0..nodes).filter(|node| !heads.contains(node)).collect();
+    let mut rooms: Vec<_> = heads.iter().map(|&head| (head, capacity(head))).collect();
+    heads.iter().map(|&head| cost(head, head)).sum::<f64>() + least(&rest, &mut rooms, &cost)
 }
 
 /// The least cost with the super-peers of `plan`, from matching nodes to single places.

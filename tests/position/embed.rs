@@ -74,3 +74,11 @@ fn unconnected_groups_are_reported() {
     let row = &hustings("embed - --complete", &files).rows()[1];
     assert_eq!([&row["a"], &row["b"], &row["c"]], ["5", "0", ""]);
 }
+
+#[test]
+fn a_list_of_pairs_is_embedded_and_planned() {
+    let rows = hustings("embed @pairs.csv", &[]).rows();
+    assert_eq!(rows.iter().map(|row| &*row["node"]).collect::<String>(), "abc");
+    let plan = hustings("assign @pairs.csv --count 1 --capacity 2", &[]).stdout;
+    assert_eq!(plan, "node,super_peer,latency\na,b,12\nb,b,0\nc,b,16\n");
+}

@@ -107,7 +107,13 @@ fn bad_input_exits_2_and_names_its_cause() {
         ("locate r.csv", "no table of anchors"),
         ("locate r.csv --anchors a.csv --height -1", "no z or alt"),
         ("locate r.csv --anchors a.csv --sigma 0", "positive"),
-        ("locate r.csv --anchors a.csv --known a.csv", "only for an rssi column"),
+        ("locate r.csv --anchors a.csv --power -40", "only for an rssi column"),
+        ("locate r.csv --anchors a.csv --known a.csv", "lacks a column named node"),
+        ("locate r.csv --anchors a.csv --track", "needs a time column"),
+        ("locate r.csv --anchors a.csv --epoch 1", "no time column"),
+        ("locate r.csv --anchors a.csv --bounds 0,0,9", "four numbers"),
+        ("locate r.csv --anchors a.csv --bounds 9,0,0,9", "below its upper bound"),
+        ("locate r.csv --anchors a.csv --quantity rssi", "lacks a column named rssi"),
         ("locate r.csv --anchors a.csv --plot none/p.svg", "cannot write none/p.svg"),
     ] {
         let run = hustings(line, &[SAMPLE[0], SAMPLE[1], ("bad.csv", &bad)]);

@@ -63,7 +63,8 @@ fn refusals_name_their_cause() {
         ("node;x;y\na;1.234;2,5\n", "both '.' and ','"),
         ("node,lat,lon\na,91,0\n", "latitude"),
         ("node,a,b\na,0,-1\nb,1,0\n", "negative"),
-        ("node,a,b\na,0,1\n", "a column but no row"),
+        ("node,a,b,a\na,0,1,0\n", "listed twice"),
+        ("from,to,rtt\na,b,-1\n", "negative"),
         ("node,A,B\na,0,1\nb,1,0\n", "letter case"),
         ("node,a,b\na,0,1\nc,1,0\n", "a row but no column"),
     ] {
@@ -124,6 +125,23 @@ fn a_matrix_averages_the_directions_that_were_measured() {
     assert_eq!((matrix.get(1, 2), matrix.get(2, 2)), (None, Some(0.0)));
     let shuffled = "Times\n;a;b;c;\nc;NA;7;;\na;0;10;;\nb;20;0;;\n";
     assert_eq!(table(shuffled).round_trips(), Ok(matrix));
+}
+
+#[test]
+fn every_way_of_logging_round_trips_gives_the_same_times() {
+    let expected = table("node,a,b,c\na,0,10,4\nb,20,0,7\nc,,,0\n").round_trips().unwrap();
+    for (text, note) in [
+        ("node,a,b,c\na,0,10,4\nb,20,0,7\n", r#"a column but no row: ["c"]"#),
+        ("node,a,why,b,c,notes\na,0,up,10,4\nb,20,,0,7,slow\nc,,,,0,\n", r#"["why", "notes"]"#),
+        ("node,a,b,c,Mean\na,0,10,4,7\nb,20,0,7,13.5\nTotal,20,10,11,\n", r#""Total" is skipped"#),
+        ("node,a,b,c\na,0,10,4\nb,20,0,7\nc,0,0.0,0\n", "2 zeros off the diagonal"),
+        ("from,to,rtt\na,b,10\nb,a,20\na,c,4\nb,c,7\nc,a,timeout\n", "1 time is missing"),
+        ("seq,Src,Dst,RTT (ms)\n1,a,b,9\n2,a,b,99\n3,a,b,10\n4,b,a,20\n5,a,c,4\n6,b,c,7\n", "seq"),
+    ] {
+        let table = table(text);
+        assert_eq!(table.network(), Ok(Network::RoundTrips(expected.clone())), "{text}");
+        assert!(table.notes().concat().contains(note), "{:?}", table.notes());
+    }
 }
 
 #[test]

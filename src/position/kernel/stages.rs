@@ -7,8 +7,8 @@ use super::loss::Loss;
 use super::problem::{Problem, Rows};
 use super::starts::Mirror;
 use super::verdict::{Finding, Margin, Outlet};
-use crate::position::Side;
 use crate::position::measurement::Model;
+use crate::position::{Bounds, Side};
 use smallvec::SmallVec;
 
 /// What a minimum on the wrong side of the anchors must gain in χ² to be believed.
@@ -135,6 +135,16 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         }
         if plan.samples(stage) {
             starts.extend(self.subset_starts(Loss { multipath: false, ..loss.blurred() }));
+        }
+        if let Some(Bounds { low, high }) = self.bounds {
+            // Walls make minima of their own.
+            for corner in [low, [low[0], high[1]], [high[0], low[1]], high] {
+                let mut start = starts[0];
+                for k in 0..self.axes().min(2) {
+                    start[k] = self.zero + corner[k];
+                }
+                starts.push(start);
+            }
         }
 
         let mut minima = SmallVec::<[_; 5]>::new();
