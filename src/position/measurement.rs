@@ -58,7 +58,7 @@ impl<'a> Measurement<'a> {
             return Err(Error::Mixed);
         }
         let mut is_finite = self.value.abs() <= MAX_MAGNITUDE;
-        for (slot, &coordinate) in record.iter_mut().zip(self.anchor) {
+        for (slot, &coordinate) in record[..shape.dimension].iter_mut().zip(self.anchor) {
             *slot = coordinate;
             is_finite &= coordinate.abs() <= MAX_MAGNITUDE;
         }
@@ -146,6 +146,11 @@ pub(super) struct Shape {
 }
 
 impl Shape {
+    /// That of ranges without sigmas.
+    pub(super) const fn plain(dimension: usize) -> Self {
+        Self { dimension, model: Model::Range, has_sigma: false }
+    }
+
     #[inline]
     pub(super) fn value(self) -> usize {
         self.dimension

@@ -119,9 +119,20 @@ impl Solver {
     }
 
     /// Solves one fix.
-    #[inline]
     pub fn solve(&self, measurements: &[Measurement]) -> Result<Fix, Error> {
         let shape = measurements.first().ok_or(Error::Empty)?.shape();
+        // With the commonest shapes as constants, encoding is a plain copy.
+        const PLANE: Shape = Shape::plain(2);
+        const SPACE: Shape = Shape::plain(3);
+        match shape {
+            PLANE => self.solve_as(PLANE, measurements),
+            SPACE => self.solve_as(SPACE, measurements),
+            _ => self.solve_as(shape, measurements),
+        }
+    }
+
+    #[inline(always)]
+    fn solve_as(&self, shape: Shape, measurements: &[Measurement]) -> Result<Fix, Error> {
         let plan = self.plan(shape)?;
         let (stride, length) = (shape.stride(), measurements.len() * shape.stride());
         let (mut few, mut many) = ([0.0; 32], Vec::new());
@@ -129,8 +140,8 @@ impl Solver {
             many.resize(length, 0.0);
             &mut many
         });
-        for (index, measurement) in measurements.iter().enumerate() {
-            measurement.encode(shape, &mut numbers[index * stride..][..stride])?;
+        for (measurement, record) in measurements.iter().zip(numbers.chunks_exact_mut(stride)) {
+            measurement.encode(shape, record)?;
         }
         let mut fix = Fix::without_position(Status::Degenerate);
         plan.solve_one(numbers, &mut fix);
@@ -177,7 +188,7 @@ impl Solver {
             .unwrap_or(Instructions::Scalar)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn plan(&self, shape: Shape) -> Result<Plan, Error> {
         let axes = shape.dimension.saturating_sub(usize::from(self.height.is_some()));
         if !(1..=MAX_DIMENSION).contains(&axes) {

@@ -4,12 +4,21 @@ use super::algebra::{Matrix, Space};
 use super::lanes::{Lanes, Mask};
 use super::loss::{Loss, Terms};
 use super::problem::{Problem, Residual};
+use super::starts::Mirror;
 use crate::position::Bounds;
 use crate::position::measurement::Model;
+use smallvec::SmallVec;
 
-const MAX_STEPS: usize = 60;
+const MAX_STEPS: f64 = 60.0;
 /// A step of this share of the layout is the last.
 const LAST_STEP: f64 = 1e-6;
+/// So is one after which only this share is expected to remain.
+const FORETOLD_STEP: f64 = 2e-9;
+/// A descent whose next step would land within this share of its length of a minimum that is
+/// already known is taken to end there.
+const AIM: f64 = 0.2;
+
+pub(super) type Minima<L, const N: usize> = SmallVec<[Candidate<L, N>; 5]>;
 
 /// A point and its cost.
 #[derive(Clone, Copy)]
@@ -22,7 +31,7 @@ pub(super) struct Candidate<L, const N: usize> {
 pub(super) struct Slope<L, const N: usize> {
     space: Space<N>,
     model: Model,
-    cost: L,
+    pub(super) cost: L,
     gradient: [L; N],
     /// The Hessian is this, plus `isotropic` on its diagonal.
     radial: Matrix<L, N>,
@@ -30,23 +39,48 @@ pub(super) struct Slope<L, const N: usize> {
 }
 
 impl<L: Lanes, const N: usize> Problem<'_, L, N> {
+    /// Moves each of `minima` to the bottom of its basin. With a `mirror`, the last starts instead
+    /// from the image of the lowest of the others.
     #[inline(always)]
-    pub(super) fn descend(&self, start: &[L; N], loss: Loss) -> Candidate<L, N> {
+    pub(super) fn descend(
+        &self,
+        minima: &mut [Candidate<L, N>],
+        mirror: Option<&Mirror<L, N>>,
+        loss: Loss,
+    ) {
         self.zero.compiled(
             #[inline(always)]
-            || self.damped_newton(start, loss),
+            || match (self.model, loss) {
+                // As constants, these leave no branches in the loop over the measurements.
+                (Model::Range, Loss::SQUARES) => {
+                    self.damped_newton(minima, mirror, Model::Range, Loss::SQUARES)
+                }
+                (Model::Signal, Loss::SQUARES) => {
+                    self.damped_newton(minima, mirror, Model::Signal, Loss::SQUARES)
+                }
+                (model, loss) => self.damped_newton(minima, mirror, model, loss),
+            },
         )
     }
 
+    /// Each lane goes on to its next start as soon as it is done, and so waits for no other.
     #[inline(always)]
-    fn damped_newton(&self, start: &[L; N], loss: Loss) -> Candidate<L, N> {
-        let (space, zero) = (self.space, self.zero);
-        let (mut point, mut cost) = (*start, zero + f64::MAX);
-        let (mut step, mut gain) = ([zero; N], zero);
+    fn damped_newton(
+        &self,
+        minima: &mut [Candidate<L, N>],
+        mirror: Option<&Mirror<L, N>>,
+        model: Model,
+        loss: Loss,
+    ) {
+        let (space, zero, unknown) = (self.space, self.zero, self.zero + f64::MAX);
+        let (mut point, mut cost) = (minima[0].point, unknown);
+        // The lowest minimum so far, and the latest of the others.
+        let mut known = [Candidate { point, cost }; 2];
+        let (mut step, mut gain, mut steps, mut turn) = ([zero; N], zero, zero, zero);
         let mut is_moving = zero.below(1.0);
-        for _ in 0..MAX_STEPS {
+        while is_moving.any() {
             let trial = self.confined(space.difference(&point, &step));
-            let mut slope = self.slope(&trial, self.model, loss);
+            let mut slope = self.slope(&trial, model, loss);
             if let Some(bounds) = &self.bounds {
                 slope.hold_at(bounds, &trial[..self.axes().min(2)]);
             }
@@ -59,20 +93,57 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             }
 
             let is_better = slope.cost.lt(cost) & is_moving;
-            let retreat = L::select(is_moving, zero + 0.3, zero + 1.0);
+            // Newton's steps shrink quadratically, so two of them foretell the third.
+            let taken = space.dot(&step, &step);
+            let is_foretold = (length * length * length)
+                .lt(taken * taken * self.size * FORETOLD_STEP.powi(2))
+                & self.is_last(&newton, promise, loss, LAST_STEP.sqrt());
             point = space.select(is_better, &trial, &point);
             cost = L::select(is_better, slope.cost, cost);
-            step = space.select(is_better, &newton, &space.scaled(&step, retreat));
-            gain = L::select(is_better, promise, gain * retreat);
+            step = space.select(is_better, &newton, &space.scaled(&step, zero + 0.3));
+            gain = L::select(is_better, promise, gain * 0.3);
+            steps = steps + 1.0;
 
-            is_moving = is_moving & !self.is_last(&step, gain, loss, LAST_STEP);
-            if !is_moving.any() {
-                break;
+            let next = space.difference(&point, &step);
+            let has_converged =
+                self.is_last(&step, gain, loss, LAST_STEP) | is_foretold & is_better;
+            let (reach, mut joins) = (space.dot(&step, &step) * (AIM * AIM), [is_better; 2]);
+            for k in 0..2 {
+                let miss = space.difference(&next, &known[k].point);
+                let is_aimed = space.dot(&miss, &miss).lt(reach) & known[k].cost.lt(cost);
+                joins[k] = is_aimed & is_better & !has_converged;
             }
-        }
-        Candidate {
-            point: self.confined(space.select(is_moving, &point, &space.difference(&point, &step))),
-            cost: (cost - gain.only(!is_moving)).max(zero),
+            let has_joined = joins[0] | joins[1];
+            let is_done = is_moving & (has_converged | has_joined | !steps.below(MAX_STEPS));
+            if !is_done.any() {
+                continue;
+            }
+
+            let found = Candidate {
+                point: self.confined(space.select(has_converged, &next, &point)),
+                cost: (cost - gain.only(has_converged)).max(zero),
+            };
+            let (is_new, is_lowest) = (is_done & !has_joined, found.cost.lt(known[0].cost));
+            known[1] = self.either(is_new, &self.either(is_lowest, &known[0], &found), &known[1]);
+            known[0] = self.either(is_new & is_lowest, &found, &known[0]);
+            let found = self.either(joins[0], &known[0], &self.either(joins[1], &known[1], &found));
+            for at in 0..minima.len() {
+                let is_its_turn = is_done & (turn + -(at as f64)).abs().below(0.5);
+                if is_its_turn.any() {
+                    minima[at] = self.either(is_its_turn, &found, &minima[at]);
+                    let start = match mirror {
+                        Some(mirror) if at + 2 == minima.len() => {
+                            self.reflected(&known[0].point, mirror)
+                        }
+                        _ => minima[(at + 1) % minima.len()].point,
+                    };
+                    point = space.select(is_its_turn, &start, &point);
+                }
+            }
+            turn = L::select(is_done, turn + 1.0, turn);
+            is_moving = turn.below(minima.len() as f64);
+            (cost, steps) = (L::select(is_done, unknown, cost), steps.only(!is_done));
+            (step, gain) = (space.select(is_done, &[zero; N], &step), gain.only(!is_done));
         }
     }
 

@@ -7,6 +7,9 @@ use fearless_simd::prelude::*;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
+const MANTISSA_BITS: u32 = 52;
+const ONE: u64 = 1f64.to_bits();
+
 /// One truth value per lane.
 pub(super) trait Mask:
     Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
@@ -47,6 +50,8 @@ pub(super) trait Lanes:
     fn root_and_inverses(self) -> (Self, Self, Self);
     /// The logarithm of a positive, normal number.
     fn ln(self) -> Self;
+    /// Writes a positive, normal number as `fraction * 2^exponent`, with the fraction from √½ to √2.
+    fn split(self) -> (Self, Self);
     fn abs(self) -> Self;
     fn min(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;
@@ -56,6 +61,16 @@ pub(super) trait Lanes:
     #[inline(always)]
     fn recip(self) -> Self {
         self.splat(1.0) / self
+    }
+
+    /// The logarithm to within 0.001, without a division.
+    #[inline(always)]
+    fn rough_ln(self) -> Self {
+        let (fraction, exponent) = self.split();
+        let x = fraction + -1.0;
+        let series =
+            x.mul_add(self.splat(0.3085), self.splat(-0.5227)).mul_add(x, self.splat(1.0017));
+        series.mul_add(x, exponent * LN_2)
     }
 
     #[inline(always)]
@@ -112,6 +127,13 @@ impl Lanes for f64 {
         // Neither of these waits for the other.
         let (root, inverse) = (self.sqrt(), 1.0 / self);
         (root, root * inverse, inverse)
+    }
+
+    #[inline(always)]
+    fn split(self) -> (f64, f64) {
+        let biased = self.to_bits().wrapping_add(ONE - FRAC_1_SQRT_2.to_bits()) >> MANTISSA_BITS;
+        let fraction = self.to_bits().wrapping_sub(biased << MANTISSA_BITS).wrapping_add(ONE);
+        (f64::from_bits(fraction), f64::from(biased as i32 - 1023))
     }
 
     #[inline(never)]
@@ -182,11 +204,8 @@ impl<S: Simd> Wide<S> {
         Self([S::f64s::splat(simd, 0.0); 2])
     }
 
-    /// Writes a positive number as `fraction * 2^exponent`, with the fraction from √½ to √2.
     #[inline(always)]
-    fn split(value: S::f64s) -> (S::f64s, S::f64s) {
-        const MANTISSA_BITS: u32 = 52;
-        const ONE: u64 = 1f64.to_bits();
+    fn split_half(value: S::f64s) -> (S::f64s, S::f64s) {
         // An integer in the low bits of this number's mantissa is added to it.
         const CARRIER: f64 = (1u64 << MANTISSA_BITS) as f64;
         let biased = (value.to_bits() + (ONE - FRAC_1_SQRT_2.to_bits())) >> MANTISSA_BITS;
@@ -222,19 +241,38 @@ impl<S: Simd> Lanes for Wide<S> {
 
     #[inline(always)]
     fn transpose<'a>(columns: &mut [Self], input: impl Fn(usize) -> &'a [f64]) {
-        let length = columns.len();
+        let (length, width, simd) = (columns.len(), S::f64s::LEN, columns[0].0[0].token());
         for half in 0..2 {
-            let mut inputs = [&[][..]; 8];
-            for lane in 0..S::f64s::LEN {
-                inputs[lane] = &input(half * S::f64s::LEN + lane)[..length];
+            if length < width {
+                for index in 0..length {
+                    let number = |lane| input(half * width + lane)[index];
+                    columns[index].0[half] = S::f64s::from_fn(simd, number);
+                }
+                continue;
             }
-            for index in 0..length {
-                let vector = &mut columns[index].0[half];
-                *vector = S::f64s::from_fn(
-                    vector.token(),
-                    #[inline(always)]
-                    |lane| inputs[lane][index],
-                );
+            // A square block at a time, in registers. Left to itself, the compiler uses scatter
+            // instructions, which are slow.
+            let mut inputs = [&[][..]; 8];
+            for lane in 0..width {
+                inputs[lane] = &input(half * width + lane)[..length];
+            }
+            for block in 0..length.div_ceil(width) {
+                let start = (block * width).min(length - width);
+                let mut rows = [S::f64s::splat(simd, 0.0); 8];
+                for lane in 0..width {
+                    rows[lane] = S::f64s::from_slice(simd, &inputs[lane][start..start + width]);
+                }
+                for _ in 0..width.ilog2() {
+                    let before = rows;
+                    for k in 0..width / 2 {
+                        (rows[2 * k], rows[2 * k + 1]) =
+                            before[k].interleave(before[k + width / 2]);
+                    }
+                }
+                let columns = &mut columns[start..start + width];
+                for k in 0..width {
+                    columns[k].0[half] = rows[k];
+                }
             }
         }
     }
@@ -254,16 +292,23 @@ impl<S: Simd> Lanes for Wide<S> {
     }
 
     #[inline(always)]
+    fn split(self) -> (Self, Self) {
+        let [low, high] = halves!(a = self => Self::split_half(a));
+        (Self([low.0, high.0]), Self([low.1, high.1]))
+    }
+
+    #[inline(always)]
     fn ln(self) -> Self {
-        let [low, high] = halves!(a = self => Self::split(a));
-        let (fraction, exponent) = (Self([low.0, high.0]), Self([low.1, high.1]));
+        let (fraction, exponent) = self.split();
         // ln f = 2 artanh t, whose series gains five bits a term because |t| < 0.172.
         let t = (fraction + -1.0) / (fraction + 1.0);
-        let mut series = self.splat(2.0 / 19.0);
-        for power in [17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
-            series = series.mul_add(t * t, self.splat(2.0 / power));
+        // Alternate terms are summed apart, so that neither sum waits for the other.
+        let (square, mut even, mut odd) = (t * t, self.splat(2.0 / 17.0), self.splat(2.0 / 19.0));
+        for power in [13.0, 9.0, 5.0, 1.0] {
+            even = even.mul_add(square * square, self.splat(2.0 / power));
+            odd = odd.mul_add(square * square, self.splat(2.0 / (power + 2.0)));
         }
-        series.mul_add(t, exponent * LN_2)
+        odd.mul_add(square, even).mul_add(t, exponent * LN_2)
     }
 }
 
@@ -272,12 +317,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_vector_logarithm_agrees_with_the_standard_one() {
+    fn the_logarithms_agree_with_the_standard_one() {
         fearless_simd::dispatch!(fearless_simd::Level::new(), simd => {
             for step in -20_000..20_000 {
                 let value = 1.03f64.powi(step);
                 let error = Wide::zero(simd).splat(value).ln().lane(3) - value.ln();
                 assert!(error.abs() <= 1e-15 * value.ln().abs(), "{value}");
+                for rough in [value.rough_ln(), Wide::zero(simd).splat(value).rough_ln().lane(3)] {
+                    assert!((rough - value.ln()).abs() < 1e-3, "{value}");
+                }
             }
         });
     }

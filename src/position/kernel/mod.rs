@@ -10,6 +10,7 @@ mod descent;
 mod lanes;
 mod linearise;
 mod loss;
+mod prefetch;
 mod problem;
 mod quality;
 mod review;
@@ -24,12 +25,18 @@ use fearless_simd::Level;
 use lanes::{Lanes, Wide};
 pub(super) use linearise::Linearised;
 pub(super) use loss::MULTIPATH_WIDENING;
+use prefetch::prefetch;
+use smallvec::SmallVec;
 use stages::Stage;
 use verdict::Outlet;
 
 /// A fix of more numbers is solved alone. It seldom has company, and a vector of copies would not
 /// fit in the cache.
 const MAX_IN_LANES: usize = 4096;
+/// Fewer fixes than this are quicker one by one than in a vector that is mostly idle.
+const MIN_IN_LANES: usize = 3;
+/// About as much input as stays in a core's own cache, and needs no prefetching.
+const CACHED_BYTES: usize = 1 << 20;
 
 /// All that the fixes of one call have in common.
 #[derive(Clone, Copy)]
@@ -50,6 +57,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
+    #[inline]
     fn guesses_noise(&self) -> bool {
         !self.shape.has_sigma && self.noise.sigma.is_none()
     }
@@ -58,7 +66,7 @@ impl Plan {
     /// ranges in `N` dimensions. The code that is inlined after this has no branches for the rest.
     #[inline(always)]
     fn as_plain<const N: usize>(&self) -> Option<Self> {
-        let shape = Shape { dimension: N, model: Model::Range, has_sigma: false };
+        let shape = Shape::plain(N);
         let is_free = self.height.is_none() && self.bounds.is_none();
         let is_plain = N <= 3 && self.shape == shape && is_free && self.noise.growth == 0.0;
         let noise = Noise { growth: 0.0, ..self.noise };
@@ -117,6 +125,7 @@ impl Plan {
     }
 
     /// Whether a stage may sample the measurements, and so depends on their order.
+    #[inline]
     fn samples(&self, stage: Stage) -> bool {
         stage == Stage::Robust || stage == Stage::Thorough && self.shape.model != Model::Range
     }
@@ -156,17 +165,24 @@ impl Plan {
             3 => run::<L, 3>,
             _ => run::<L, 4>,
         };
-        let mut columns = Vec::new();
+        let (mut columns, level) = (Vec::new(), Level::new());
         let mut run_alike = |stage: Stage, alike: &[usize], queues: &mut [Vec<usize>; 3]| {
             let next = &mut |slot, stage| queues[stage as usize].push(slot);
-            if inputs[alike[0]].len() > MAX_IN_LANES {
+            if inputs[alike[0]].len() > MAX_IN_LANES || alike.len() < MIN_IN_LANES {
                 for slots in alike.chunks(1) {
                     self.run_alone(stage, inputs[slots[0]], &mut Outlet { slots, fixes, next });
                 }
                 return;
             }
             columns.resize(inputs[alike[0]].len(), zero);
-            for slots in alike.chunks(L::WIDTH) {
+            let is_uncached = alike.len() * size_of_val(inputs[alike[0]]) > CACHED_BYTES;
+            for (turn, slots) in alike.chunks(L::WIDTH).enumerate() {
+                if is_uncached {
+                    for &slot in alike.iter().skip((turn + 1) * L::WIDTH).take(L::WIDTH) {
+                        prefetch(level, inputs[slot]);
+                        prefetch(level, &fixes[slot..=slot]);
+                    }
+                }
                 let outlet = &mut Outlet { slots, fixes, next };
                 if self.samples(stage) {
                     let sorted: Vec<_> =
@@ -242,20 +258,32 @@ fn transpose<'a, L: Lanes>(columns: &mut [L], used: usize, input: impl Fn(usize)
     );
 }
 
+/// The most measurements that are sorted by counting.
+const FEW: usize = 16;
+
 /// A fix's measurements by ascending value, so that a sample does not depend on the caller's order.
 struct Sorted {
     numbers: Vec<f64>,
-    order: Vec<usize>,
+    order: SmallVec<[usize; FEW]>,
 }
 
 impl Sorted {
     fn new(shape: Shape, numbers: &[f64]) -> Self {
         let record = |index: usize| &numbers[index * shape.stride()..][..shape.stride()];
-        let mut order: Vec<_> = (0..numbers.len() / shape.stride()).collect();
-        order.sort_unstable_by(|&a, &b| {
-            let by_value = record(a)[shape.value()].total_cmp(&record(b)[shape.value()]);
-            by_value.then_with(|| record(a).partial_cmp(record(b)).unwrap_or(by_value))
-        });
+        let count = numbers.len() / shape.stride();
+        let values = || numbers.chunks_exact(shape.stride()).map(|record| record[shape.value()]);
+        let mut order = SmallVec::from_elem(usize::MAX, count);
+        // Counting the smaller values takes no branches, and fills every place unless there are ties.
+        for (index, value) in values().enumerate().filter(|_| count <= FEW) {
+            order[values().filter(|&other| other < value).count()] = index;
+        }
+        if order.contains(&usize::MAX) {
+            order = (0..count).collect();
+            order.sort_unstable_by(|&a, &b| {
+                let by_value = record(a)[shape.value()].total_cmp(&record(b)[shape.value()]);
+                by_value.then_with(|| record(a).partial_cmp(record(b)).unwrap_or(by_value))
+            });
+        }
         let mut sorted = Vec::with_capacity(numbers.len());
         order.iter().for_each(|&index| sorted.extend_from_slice(record(index)));
         Self { numbers: sorted, order }

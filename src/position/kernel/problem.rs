@@ -35,7 +35,6 @@ pub(super) struct Residual<L, const N: usize> {
     /// The square of the distance.
     pub(super) square: L,
     pub(super) inverse_square: L,
-    pub(super) inverse_distance: L,
     /// The gradient of `error` in space is `slope * offset`.
     pub(super) slope: L,
 }
@@ -148,12 +147,13 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
         for k in 0..self.space.len() {
             square = offset[k].mul_add(offset[k], square);
         }
-        let (distance, inverse_distance, inverse_square) = square.root_and_inverses();
-        let (error, slope) = match model {
-            Model::Signal => (-(range * inverse_distance).ln(), inverse_square),
-            Model::Range | Model::Pseudorange => (distance - range, inverse_distance),
-        };
-        Residual { error, offset, square, inverse_square, inverse_distance, slope }
+        if model == Model::Signal {
+            let slope = square.recip();
+            let error = (range * range * slope).ln() * -0.5;
+            return Residual { error, offset, square, inverse_square: slope, slope };
+        }
+        let (distance, slope, inverse_square) = square.root_and_inverses();
+        Residual { error: distance - range, offset, square, inverse_square, slope }
     }
 
     /// The inverse of the variance of a row's range.

@@ -55,7 +55,7 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             // The gradient of the predicted range, times the distance.
             let mut sight = residual.offset;
             if model == Model::Pseudorange {
-                sight[last] = residual.square * residual.inverse_distance;
+                sight[last] = residual.square * residual.slope;
             }
             let mut weight = row.weight * share * loss.information() * residual.inverse_square;
             if model == Model::Signal {

@@ -1,7 +1,7 @@
 //! Three searches of rising cost. A fix stops at the first that settles it.
 
 use super::Plan;
-use super::descent::Candidate;
+use super::descent::{Candidate, Minima};
 use super::lanes::{Lanes, Mask};
 use super::loss::Loss;
 use super::problem::{Problem, Rows};
@@ -9,7 +9,6 @@ use super::starts::Mirror;
 use super::verdict::{Finding, Margin, Outlet};
 use crate::position::measurement::Model;
 use crate::position::{Bounds, Side};
-use smallvec::SmallVec;
 
 /// What a minimum on the wrong side of the anchors must gain in χ² to be believed.
 const WRONG_SIDE: f64 = 50.0;
@@ -65,6 +64,13 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         let margin = Margin::new(plan, loss, self.rows.len());
         let linear = self.linear(self.rows);
         let inverse_scatter = space.quick_inverse(&linear.scatter);
+        // The bound on rivals below is at least this, whatever the point.
+        let least = margin.above(self.zero)
+            * space.trace(&inverse_scatter)
+            * (2 * self.axes().pow(2)) as f64;
+        if self.model == Model::Range && !least.below(SAFE_BENDING).any() {
+            return outlet.slots.iter().for_each(|&slot| (outlet.next)(slot, Stage::Thorough));
+        }
         let mut point = self.linear_start(&linear, &inverse_scatter);
         // One fix seldom needs a third step, but a vector of them usually has one that does.
         for _ in 0..L::WIDTH.min(2) {
@@ -122,42 +128,11 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         let (space, rejects) = (self.space, stage == Stage::Robust);
         let loss = Loss { rejects, multipath: rejects && plan.noise.multipath, sharpness: 1.0 };
         let mirror = self.mirror(self.rows, 16);
-        let mut starts = SmallVec::<[_; 4]>::from_slice(&mirror.starts);
-        for start in &mut starts {
-            *start = self.within_scope(start, &mirror.centre);
-        }
-        if rejects {
-            // Least squares is the best start when no measurement is far out.
-            for start in &mut starts {
-                let fitted = self.descend(start, Loss::SQUARES).point;
-                *start = self.descend(&fitted, loss.blurred()).point;
-            }
-        }
-        if plan.samples(stage) {
-            starts.extend(self.subset_starts(Loss { multipath: false, ..loss.blurred() }));
-        }
-        if let Some(Bounds { low, high }) = self.bounds {
-            // Walls make minima of their own.
-            for corner in [low, [low[0], high[1]], [high[0], low[1]], high] {
-                let mut start = starts[0];
-                for k in 0..self.axes().min(2) {
-                    start[k] = self.zero + corner[k];
-                }
-                starts.push(start);
-            }
-        }
-
-        let mut minima = SmallVec::<[_; 5]>::new();
+        let mut minima = self.minima(plan, stage, loss, &mirror);
         let mut best = Candidate { point: mirror.centre, cost: self.zero + f64::MAX };
-        for index in 0..starts.len() + 1 {
-            let start = match starts.get(index) {
-                Some(start) => *start,
-                None => self.reflected(&best.point, &mirror),
-            };
-            let mut minimum = self.descend(&start, loss);
+        for minimum in &mut minima {
             minimum.cost = minimum.cost + self.handicap(plan.side, &minimum.point, &mirror);
-            best = self.either(minimum.cost.lt(best.cost), &minimum, &best);
-            minima.push(minimum);
+            best = self.either(minimum.cost.lt(best.cost), minimum, &best);
         }
 
         let mut quality = self.quality(&best.point, self.model, loss, false);
@@ -199,6 +174,39 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             ambiguous: is_ambiguous.bits(),
         };
         self.report(plan, &finding, outlet);
+    }
+
+    /// The minima that a stage's starts lead to.
+    #[inline(always)]
+    fn minima(&self, plan: &Plan, stage: Stage, loss: Loss, mirror: &Mirror<L, N>) -> Minima<L, N> {
+        let (mut minima, cost) = (Minima::new(), self.zero);
+        for start in &mirror.starts {
+            minima.push(Candidate { point: self.within_scope(start, &mirror.centre), cost });
+        }
+        if loss.rejects {
+            // Least squares is the best start when no measurement is far out.
+            self.descend(&mut minima, None, Loss::SQUARES);
+            self.descend(&mut minima, None, loss.blurred());
+        }
+        if plan.samples(stage) {
+            let [best, second] = self.subset_starts(Loss { multipath: false, ..loss.blurred() });
+            // The sooner the lowest minimum is found, the sooner the other descents can end.
+            minima.insert(if loss.rejects { 2 } else { 0 }, Candidate { point: best, cost });
+            minima.push(Candidate { point: second, cost });
+        }
+        if let Some(Bounds { low, high }) = self.bounds {
+            // Walls make minima of their own.
+            for corner in [low, [low[0], high[1]], [high[0], low[1]], high] {
+                let mut point = minima[0].point;
+                for k in 0..self.axes().min(2) {
+                    point[k] = self.zero + corner[k];
+                }
+                minima.push(Candidate { point, cost });
+            }
+        }
+        minima.push(minima[0]);
+        self.descend(&mut minima, Some(mirror), loss);
+        minima
     }
 
     /// How far the normal of the anchors' plane points up, and whether that gives the plane sides.

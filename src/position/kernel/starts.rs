@@ -13,6 +13,7 @@ use super::problem::{Problem, Row};
 use crate::position::measurement::Model;
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
+use smallvec::SmallVec;
 
 /// With half of the measurements wrong, this many subsets of four include a good one 98% of the
 /// time.
@@ -146,6 +147,10 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         for row in self.rows {
             mean_weight = mean_weight + self.range_weight(row) * (1.0 / self.rows.len() as f64);
         }
+        let mut log_squares = SmallVec::<[L; 16]>::new();
+        for row in if self.model == Model::Signal { self.rows } else { &[] } {
+            log_squares.push(row.range.ln() * 2.0);
+        }
         let nowhere = Candidate { point: self.rows[0].anchor, cost: self.zero + f64::MAX };
         let (mut best, mut second) = (nowhere, nowhere);
         let mut chosen = [self.rows[0]; N];
@@ -157,11 +162,13 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             // So few anchors are exactly flat, and one iteration finds their normal.
             for point in self.mirror(&chosen[..space.len()], 1).starts {
                 let point = self.confined(point);
-                let mut new = Candidate { point, cost: self.zero };
-                for row in self.rows {
-                    let error = self.residual(self.model, row, &point).error;
-                    new.cost = new.cost + loss.terms(error, row.weight).cost;
-                }
+                let cost = match self.model {
+                    Model::Signal if !loss.rejects => {
+                        self.rough_signal_cost(&point, &log_squares, loss)
+                    }
+                    model => self.slope(&point, model, loss).cost,
+                };
+                let new = Candidate { point, cost };
                 let gap = space.difference(&point, &best.point);
                 let is_apart = !(space.dot(&gap, &gap) * mean_weight).below(9.0);
                 let leads = new.cost.lt(best.cost);
@@ -171,6 +178,17 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             }
         }
         [best.point, second.point]
+    }
+
+    /// About the sum of the squared errors of signals, given the logarithm of each squared range.
+    #[inline(always)]
+    fn rough_signal_cost(&self, point: &[L; N], log_squares: &[L], loss: Loss) -> L {
+        let mut sum = self.zero;
+        for (row, &log_square) in self.rows.iter().zip(log_squares) {
+            let twice = self.residual(Model::Signal, row, point).square.rough_ln() - log_square;
+            sum = (twice * row.weight).mul_add(twice, sum);
+        }
+        sum * (loss.sharpness / 4.0)
     }
 
     #[inline(always)]
