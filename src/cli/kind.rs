@@ -25,6 +25,7 @@ impl Kind {
     pub const JUNIT: Self =
         Self { mark: Some("<testsuite"), ..Self::text("a JUnit report", &["xml"], "<") };
     pub const TRACE: Self = Self::json("a saved trace", "\"scenario\":");
+    pub const CALIBRATION: Self = Self::json("a calibration", "\"quantity\":");
     pub const NODE_STATE: Self = Self::json("a node's state", "\"storage\":");
     pub const PLAN_SUMMARY: Self = Self::json("a plan's summary", "\"mean_latency\":");
 

@@ -121,8 +121,10 @@ fn note_names<'a>(path: &Path, what: &str, mut names: impl Iterator<Item = &'a s
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
-    let inputs = args.anchors.iter().chain(&args.known).chain([&args.measurements]);
-    output::guard(inputs, [(args.plot.as_ref(), Kind::SVG)])?;
+    let inputs = [&args.anchors, &args.known, &args.calibration].into_iter().flatten();
+    let outputs =
+        [(args.plot.as_ref(), Kind::SVG), (args.save_calibration.as_ref(), Kind::CALIBRATION)];
+    output::guard(inputs.chain([&args.measurements]), outputs)?;
     let anchors =
         args.anchors.as_ref().map(|path| input::read(path, Table::anchors)).transpose()?;
     let format = LogFormat { quantity: args.quantity, unit: args.unit, epoch: args.epoch };

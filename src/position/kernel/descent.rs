@@ -51,13 +51,14 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         self.zero.compiled(
             #[inline(always)]
             || match (self.model, loss) {
-                // As constants, these leave no branches in the loop over the measurements.
+                // As constants, these take branches out of the loop over the measurements.
                 (Model::Range, Loss::SQUARES) => {
                     self.damped_newton(minima, mirror, Model::Range, Loss::SQUARES)
                 }
                 (Model::Signal, Loss::SQUARES) => {
                     self.damped_newton(minima, mirror, Model::Signal, Loss::SQUARES)
                 }
+                (Model::Range, loss) => self.damped_newton(minima, mirror, Model::Range, loss),
                 (model, loss) => self.damped_newton(minima, mirror, model, loss),
             },
         )
@@ -82,7 +83,10 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             let trial = self.confined(space.difference(&point, &step));
             let mut slope = self.slope(&trial, model, loss);
             if let Some(bounds) = &self.bounds {
-                slope.hold_at(bounds, &trial[..self.axes().min(2)]);
+                slope.hold_at(bounds, &trial, 0);
+                if self.axes() > 1 {
+                    slope.hold_at(bounds, &trial, 1);
+                }
             }
             let (mut newton, mut promise) = slope.downhill_step();
             // Where the cost is nearly flat, the step would leave the layout far behind.
@@ -202,19 +206,17 @@ impl<L: Lanes, const N: usize> Slope<L, N> {
         }
     }
 
-    /// Takes each coordinate that presses against its bound out of the next step.
+    /// Takes coordinate `k` out of the next step, if it presses against its bound.
     #[inline(always)]
-    fn hold_at(&mut self, bounds: &Bounds, point: &[L]) {
-        for k in 0..point.len() {
-            let would_rise = self.gradient[k].below(0.0);
-            let is_free = would_rise & point[k].below(bounds.high[k])
-                | !would_rise & (-point[k]).below(-bounds.low[k]);
-            self.gradient[k] = self.gradient[k].only(is_free);
-            for other in 0..self.space.len() {
-                if other != k {
-                    let entry = &mut self.radial[k.max(other)][k.min(other)];
-                    *entry = entry.only(is_free);
-                }
+    fn hold_at(&mut self, bounds: &Bounds, point: &[L; N], k: usize) {
+        let would_rise = self.gradient[k].below(0.0);
+        let is_free = would_rise & point[k].below(bounds.high[k])
+            | !would_rise & (-point[k]).below(-bounds.low[k]);
+        self.gradient[k] = self.gradient[k].only(is_free);
+        for other in 0..self.space.len() {
+            if other != k {
+                let entry = &mut self.radial[k.max(other)][k.min(other)];
+                *entry = entry.only(is_free);
             }
         }
     }

@@ -127,8 +127,10 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
     #[inline(always)]
     pub(super) fn confined(&self, mut point: [L; N]) -> [L; N] {
         if let Some(Bounds { low, high }) = self.bounds {
-            for k in 0..self.axes().min(2) {
-                point[k] = point[k].at_least(low[k]).min(self.zero + high[k]);
+            // Indices that are not constants would force the point out of registers.
+            point[0] = point[0].at_least(low[0]).min(self.zero + high[0]);
+            if self.axes() > 1 {
+                point[1] = point[1].at_least(low[1]).min(self.zero + high[1]);
             }
         }
         point
