@@ -51,7 +51,7 @@ enum Search {
     Dives,
     /// With the number of threads for stateright's own search, if that is yet to run first.
     Graph {
-        graph: Option<GraphSearch>,
+        graph: Option<Box<GraphSearch>>,
         stock: Option<usize>,
         stock_count: Option<usize>,
         effort: u64,
@@ -106,7 +106,7 @@ impl Rung {
                 } else {
                     GraphSearch::new
                 };
-                let graph = graph.get_or_insert_with(|| start(rules, guard, findings));
+                let graph = graph.get_or_insert_with(|| start(rules, guard, findings).into());
                 if !findings.is_done() {
                     graph.advance(rules, guard, *effort, findings)?;
                 }

@@ -39,9 +39,7 @@ fn markdown_puts_the_repeating_steps_in_a_mermaid_loop() {
     let (before, rest) = diagram.split_once("    loop for ever\n").unwrap();
     let (inside, _) = rest.split_once("    end\n").unwrap();
     assert_eq!(before.matches("crashes").count(), 2);
-    assert!(
-        inside.contains("->>") && inside.contains("Coordinator") && !inside.contains("crashes")
-    );
+    assert!(inside.contains("->>") && inside.contains("Election") && !inside.contains("crashes"));
 }
 
 #[test]

@@ -16,9 +16,12 @@ use crate::system::time::Clocks;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+/// Zones by number, each with its row.
+type Widest = SmallVec<[(Symbol, RowId); 2]>;
+
 pub(super) struct Cover {
     /// For each row without its zone, the zones that lie within no other.
-    widest: FxHashMap<Box<[Token]>, SmallVec<[(Symbol, RowId); 2]>>,
+    widest: FxHashMap<Box<[Token]>, Widest>,
     is_covered: Vec<bool>,
     laps: Vec<Lap>,
     /// Where the stopwatch ends.
