@@ -232,7 +232,9 @@ fn push(message: MessageId, wire: Wire, symbol: Symbol) -> Rewrite {
     let new = message.0 | held | last | many | (ticks * tag::ONE_TICK);
     let Some(other) = MessageId::of(symbol) else { return Rewrite::to([new, symbol]) };
     let is_last = symbol & tag::LAST != 0;
-    if wire.folds && other == message && ticks == 0 && (wire.unordered || is_last) {
+    // A node that answers each of many copies sends any number of answers at one moment.
+    let is_as_old = ticks == 0 || symbol & tag::TICKS == new & tag::TICKS;
+    if wire.folds && other == message && is_as_old && (wire.unordered || is_last) {
         Rewrite::to([new | tag::MANY])
     } else if is_last {
         Rewrite::to([symbol & !tag::LAST, new])
