@@ -1,6 +1,9 @@
 use crate::{assert_holds_and_reaches, check, scenario, violated};
 use hustings::Condition;
+use hustings::Verdict;
 use hustings::protocols::positioning::{self, Measures};
+use hustings::runtime::Settings;
+use rand::{RngExt, SeedableRng};
 
 #[test]
 fn nodes_turn_to_other_landmarks_and_to_each_other() {
@@ -55,4 +58,32 @@ fn errors_are_measured() {
         "positions = [[0], [200], [72], [106]]\nlandmarks = 2\nnoise = [0]\nresolution = 10";
     let line = scenario(&format!("nodes = 4\n[params]\n{params}"));
     positioning::protocol().eventually("measured", measured).assert_holds(&line);
+}
+
+#[test]
+fn it_holds_on_random_maps_and_beside_a_landmark() {
+    let (mut rng, mut fixed) = (rand_pcg::Pcg64Mcg::seed_from_u64(1), 0);
+    for case in 0..300 {
+        let (dimension, side) = (2 + case % 2, [30, 100, 1000][case % 3]);
+        let landmarks = dimension + rng.random_range(1..=2);
+        let mut point = |side: i32| (0..dimension).map(|_| rng.random_range(0..=side)).collect();
+        let mut positions: Vec<Vec<i32>> = (0..=landmarks).map(|_| point(side)).collect();
+        positions.push(positions[1].iter().zip(point(2)).map(|(at, off)| at + off).collect());
+        let params = format!("landmarks = {landmarks}\npositions = {positions:?}");
+        let report =
+            check("positioning", &format!("nodes = {}\n[params]\n{params}", landmarks + 2));
+        assert_eq!(report.verdict(), Verdict::Holds, "{params}\n{report}");
+        fixed += usize::from(report.witnesses[0].reached == Some(true));
+    }
+    assert!(fixed > 280, "only {fixed} maps gave a fix");
+}
+
+#[test]
+fn a_hundred_thousand_nodes_find_their_positions() {
+    let simulator =
+        positioning::protocol().simulator(&scenario("nodes = 100_000"), &Settings::default());
+    let summary = simulator.unwrap().summary(1, 1.try_into().ok(), &|| ());
+    assert_eq!(summary.verdict(), Verdict::Holds, "{summary}");
+    assert_eq!(summary.measures["nodes without a position"].max, 0.0);
+    assert!(summary.measures["median relative error of a pair"].max < 0.01, "{summary}");
 }

@@ -1,7 +1,7 @@
 //! The space that the nodes stand in, and how well they can measure it.
 
-use super::{Length, Reading};
-use crate::position::{Fix, MAX_DIMENSION, Measurement, Solver};
+use super::Length;
+use crate::position::MAX_DIMENSION;
 use crate::protocols::ids;
 use crate::protocols::sites::{Rows, Sites, bad_param, length};
 use crate::{Error, Scenario};
@@ -9,6 +9,7 @@ use nalgebra::DVectorView;
 use ordered_float::OrderedFloat;
 use serde::Deserialize;
 use stateright::actor::Id;
+use std::sync::OnceLock;
 
 /// Round-trip times fit no space exactly, so a fix from them wants many landmarks.
 const RTT_LANDMARKS: usize = 16;
@@ -43,13 +44,18 @@ pub(super) struct Field {
     pub noise: Vec<Length>,
     /// Infinite if there is none.
     pub tolerance: f64,
-    resolution: f64,
+    /// A node takes no fix that may be off by more than this. Round-trip times allow no such promise.
+    pub precision: Option<f64>,
+    pub resolution: f64,
     /// The error to expect of a distance to a landmark.
-    sigma: f64,
+    pub sigma: f64,
     /// The error to expect as a share of the distance, where that is larger.
-    detour: f64,
+    pub detour: f64,
     /// The fewest readings that a node tries to solve.
-    least_readings: usize,
+    pub least_readings: usize,
+    /// How many nodes may crash.
+    pub crashes: u32,
+    pub landmarks_suffice: OnceLock<bool>,
 }
 
 /// Round-trip times come with no true positions, and so with no default tolerance.
@@ -108,8 +114,9 @@ impl Field {
         if resolution < 1e-9 {
             return Err(bad_param("`resolution` must be at least 1e-9"));
         }
+        let precision = 10.0 * (loudest + resolution);
         let tolerance = if has_tolerance(scenario) {
-            length("tolerance", params.tolerance)?.unwrap_or(10.0 * (loudest + resolution))
+            length("tolerance", params.tolerance)?.unwrap_or(precision)
         } else if scenario.properties.iter().any(|asked| asked == "accurate") {
             return Err(bad_param("with `rtt`, the property `accurate` needs `tolerance`"));
         } else {
@@ -126,10 +133,13 @@ impl Field {
             max_hops: params.max_hops.unwrap_or(2),
             noise: noise.into_iter().map(OrderedFloat).collect(),
             tolerance,
+            precision: (!is_rtt).then_some(precision),
             resolution,
             sigma: (loudest + misfit).max(resolution),
             detour: if is_rtt { RTT_DETOUR } else { 0.0 },
             least_readings,
+            crashes: scenario.crashes,
+            landmarks_suffice: OnceLock::new(),
         })
     }
 
@@ -140,31 +150,6 @@ impl Field {
     /// The nodes that `id` can probe, from id `first` up.
     pub fn in_reach(&self, id: Id, first: usize) -> impl Iterator<Item = Id> {
         ids(first..self.sites.nodes()).filter(move |&peer| self.hears(id, peer))
-    }
-
-    /// `None` if the readings are too few to try, or a peer's coordinates are malformed.
-    pub fn solve(&self, readings: &[Reading]) -> Option<Fix> {
-        if readings.len() < self.least_readings {
-            return None;
-        }
-        let anchors: Vec<_> = readings.iter().map(|reading| reading.beacon.coordinates()).collect();
-        let measurements = readings.iter().zip(&anchors).map(|(reading, anchor)| {
-            // Each fix on the way from the survey has added an error of its own.
-            let sigma = self.sigma * (1.0 + f64::from(reading.beacon.hops));
-            let sigma = sigma.max(self.detour * reading.range.0);
-            Measurement::range(anchor, reading.range.0).with_sigma(sigma)
-        });
-        Solver::new().least_squares().solve(&measurements.collect::<Vec<_>>()).ok()
-    }
-
-    /// Rounds away the last bits, which depend on the processor.
-    pub fn round(&self, position: &[f64]) -> Vec<Length> {
-        // Exact answers are often halves, so the boundary between two results is kept off them.
-        let steps = |coordinate: f64| (coordinate / self.resolution + 0.500_123).floor();
-        position
-            .iter()
-            .map(|&coordinate| OrderedFloat(steps(coordinate) * self.resolution))
-            .collect()
     }
 
     /// Whether there are `dimension + 1` among `anchors` that really lie in no one hyperplane.

@@ -5,6 +5,9 @@ use super::field::distance;
 use crate::Node;
 use serde::Serialize;
 
+/// A larger cluster has its pairs sampled, so that there are about this many.
+const MAX_PAIRS: usize = 1_000_000;
+
 /// The errors of the live nodes that are not landmarks. Each is `None` while none has a position.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -23,7 +26,7 @@ pub struct Measures {
 }
 
 impl Measures {
-    /// Measures `nodes`. It looks at every pair of them, so it is not for every step of a run.
+    /// Measures `nodes`. It looks at up to a million pairs of them, so it is not for every step of a run.
     pub fn of(nodes: &[Node<Positioning>]) -> Self {
         let is_seeker = |node: &&Node<Positioning>| {
             node.state.is_some() && usize::from(node.id) >= node.actor.field.survey.len()
@@ -32,10 +35,12 @@ impl Measures {
         let positioned: Vec<_> =
             live.clone().filter_map(|node| Some((node, node.state?.position()?))).collect();
         let (mut errors, mut relative_errors) = (Vec::new(), Vec::new());
+        let stride = (positioned.len().pow(2) / 2).div_ceil(MAX_PAIRS).max(1);
         for (index, (node, position)) in positioned.iter().enumerate() {
             let field = &node.actor.field;
             errors.push(field.error(node.id, position));
-            relative_errors.extend(positioned[..index].iter().filter_map(|(other, elsewhere)| {
+            let others = positioned[..index].iter().rev().skip(index % stride).step_by(stride);
+            relative_errors.extend(others.filter_map(|(other, elsewhere)| {
                 let truth = field.sites.between(node.id, other.id);
                 (truth > 0.0).then(|| (distance(position, elsewhere) - truth).abs() / truth)
             }));

@@ -1,6 +1,6 @@
 //! Broken variations, each with one rule swapped, that show that the properties can fail.
 
-use super::{Beacon, Length, Msg, Positioning, State, Timer, assemble};
+use super::{Beacon, Length, Msg, Positioning, State, Timer, anchors, assemble};
 use crate::Protocol;
 use crate::position::Fix;
 use crate::protocols::mistakes::varied::Varied;
@@ -53,7 +53,8 @@ fn best_fit(
     let State::Probing(readings, probed) = state else { return None };
     let readings = [&readings[..], &[actor.reading(id, anchor, beacon.clone(), error)]].concat();
     let fix = actor.field.solve(&readings).filter(|_| *probed == anchor);
-    Some(actor.positioned(fix.as_ref().and_then(Fix::estimate)?, &readings))
+    let beacon = actor.field.beacon(fix.as_ref().and_then(Fix::estimate)?, 0.0, &readings);
+    Some(State::Positioned(beacon, anchors(&readings)))
 }
 
 /// It probes a silent node again and again.

@@ -3,10 +3,12 @@
 //! The first few nodes are landmarks, whose positions are surveyed. Every other node probes the
 //! nodes in its reach one at a time, landmarks first. One that knows its position answers with it,
 //! and the prober measures the distance. If one does not know, or is down and stays silent, the
-//! prober turns to the next. It stops once the [solver](crate::position) has a unique, consistent
-//! fix, and then serves as a landmark itself. If it runs out of nodes, it rests and starts again.
+//! prober turns to the next. It stops once the [solver](crate::position) has a fix that is sure to
+//! be near the truth, and then serves as a landmark itself. If it runs out of nodes, it rests and starts
+//! again.
 
 mod field;
+mod fixing;
 mod measures;
 pub(crate) mod mistakes;
 mod properties;
@@ -16,7 +18,6 @@ pub use measures::Measures;
 use super::TIMEOUT;
 use super::sites::{map_from_round_trips, on_map};
 use super::wrapping::unwrapped;
-use crate::position::Fix;
 use crate::{Checkable, Protocol, Sketch, Timed, Timeout};
 use field::Field;
 use ordered_float::OrderedFloat;
@@ -78,6 +79,8 @@ pub struct Beacon {
     pub at: Vec<Length>,
     /// How many fixes lie between it and the survey: 0 for a landmark.
     pub hops: u8,
+    /// How far from `at` the node may really be.
+    pub error: Length,
 }
 
 /// As it reads in a trace: "[3.0, 4.0], surveyed" or "[3.0, 4.0], hop 1".
@@ -138,6 +141,10 @@ fn after(peer: Id) -> usize {
     usize::from(peer) + 1
 }
 
+fn anchors(readings: &[Reading]) -> Vec<Id> {
+    readings.iter().map(|reading| reading.anchor).collect()
+}
+
 impl Positioning {
     /// Probes the first node in reach from id `first` up, or else ends the round.
     fn probe_from(&self, id: Id, first: usize, readings: Vec<Reading>, o: &mut Out<Self>) -> State {
@@ -155,20 +162,15 @@ impl Positioning {
         let State::Measuring(readings, anchor, beacon) = state else { return };
         let (mut readings, anchor) = (std::mem::take(readings), *anchor);
         readings.push(self.reading(id, anchor, beacon.clone(), error));
-        *state = match self.field.solve(&readings).as_ref().and_then(Fix::position) {
-            Some(position) => self.positioned(position, &readings),
+        *state = match self.field.fix(&readings) {
+            Some(beacon) => State::Positioned(beacon, anchors(&readings)),
             None => self.probe_from(id, after(anchor), readings, o),
         };
     }
 
     fn reading(&self, id: Id, anchor: Id, beacon: Beacon, error: Length) -> Reading {
-        Reading { anchor, beacon, range: error + self.field.sites.between(id, anchor) }
-    }
-
-    fn positioned(&self, position: &[f64], readings: &[Reading]) -> State {
-        let hops = readings.iter().map(|reading| reading.beacon.hops).max().unwrap_or(0);
-        let beacon = Beacon { at: self.field.round(position), hops: hops.saturating_add(1) };
-        State::Positioned(beacon, readings.iter().map(|reading| reading.anchor).collect())
+        let range = (error.0 + self.field.sites.between(id, anchor)).max(0.0).into();
+        Reading { anchor, beacon, range }
     }
 
     /// What a node answers to a probe. Errors add up with each hop, so the chain has an end.
@@ -178,7 +180,6 @@ impl Positioning {
     }
 
     fn sketch(&self, id: Id, state: &State) -> Sketch {
-        let anchors = |readings: &[Reading]| readings.iter().map(|it| it.anchor).collect();
         let (words, relies_on) = match state {
             State::Resting => ("without a position".into(), Vec::new()),
             State::Probing(readings, peer) => {
@@ -187,7 +188,7 @@ impl Positioning {
             State::Measuring(readings, peer, _) => {
                 (format!("measuring its distance to {}", usize::from(*peer)), anchors(readings))
             }
-            State::Positioned(Beacon { at, hops: 0 }, _) => {
+            State::Positioned(Beacon { at, hops: 0, .. }, _) => {
                 (format!("a landmark at {at:?}"), Vec::new())
             }
             State::Positioned(Beacon { at, .. }, anchors) => {
@@ -219,7 +220,7 @@ impl Actor for Positioning {
             return self.probe_from(id, 0, Vec::new(), o);
         };
         let at = position.iter().copied().map(OrderedFloat).collect();
-        State::Positioned(Beacon { at, hops: 0 }, Vec::new())
+        State::Positioned(Beacon { at, hops: 0, error: OrderedFloat(0.0) }, Vec::new())
     }
 
     fn on_msg(&self, id: Id, state: &mut Cow<State>, src: Id, msg: Msg, o: &mut Out<Self>) {

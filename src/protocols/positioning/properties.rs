@@ -1,10 +1,14 @@
 //! What positioning promises, judged from where the nodes really are.
 
 use super::field::{Field, has_tolerance};
-use super::{Seeker, State};
+use super::{Length, Seeker, State};
 use crate::protocols::ids;
 use crate::{Condition, Node, Protocol, Scenario};
 use stateright::actor::Id;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Where all hear all, so many sources stand for the rest. They are those that are probed first.
+const MAX_SOURCES: usize = 32;
 
 pub(super) fn add<S: Seeker>(protocol: Protocol<S>) -> Protocol<S> {
     protocol
@@ -43,48 +47,44 @@ fn is_accurate<S: Seeker>(node: &Node<S>) -> bool {
     position.is_none_or(|position| field.error(node.id, &position) <= field.tolerance)
 }
 
-/// The live nodes that lack a position, and those that could give them one.
+/// The live nodes that lack a position, and those that could give them one, each in order of id.
 #[derive(Clone, Default, Eq, Hash, PartialEq)]
 struct Survey {
-    seekers: Vec<Id>,
-    sources: Vec<Id>,
+    seekers: BTreeSet<Id>,
+    /// With how unsure each is of its position.
+    sources: BTreeMap<Id, Length>,
+    has_stranded: bool,
 }
 
-/// No live node lacks a position while enough independent, live nodes in its reach could serve it.
+/// No live node lacks a position while the live nodes in its reach could give it one.
 fn none_stranded<S: Seeker>() -> Condition<S> {
-    // The summary is `None` once a stranded node has been found.
-    let add = |survey: &Option<Survey>, node: &Node<S>| {
-        let (mut survey, field) = (survey.clone()?, &node.actor.inner().field);
-        // Where all hear all, one seeker stands for the rest, and enough sources need no more.
-        let all_hear_all = field.reach.is_none();
-        let is_source = |state: &State| matches!(state, State::Positioned(beacon, _) if beacon.hops < field.max_hops);
-        if is_seeking(node) && (!all_hear_all || survey.seekers.is_empty()) {
-            survey.seekers.push(node.id);
-        } else if node.state.is_some_and(is_source)
-            && !(all_hear_all && field.are_independent(&survey.sources))
-        {
-            survey.sources.push(node.id);
-        } else {
-            return Some(survey);
+    let add = |survey: &Survey, node: &Node<S>| {
+        let (actor, mut survey) = (node.actor.inner(), survey.clone());
+        let field = &actor.field;
+        // This keeps the summaries of a large check few.
+        if field.landmarks_suffice() {
+            survey.has_stranded |= is_seeking(node);
+            return survey;
         }
-        let is_stranded = |&seeker: &Id| {
-            (seeker == node.id || field.hears(seeker, node.id))
-                && could_fix(field, seeker, survey.sources.iter().copied())
-        };
-        (!survey.seekers.iter().any(is_stranded)).then_some(survey)
+        if let Some(beacon) = node.state.and_then(|state| actor.beacon(state)) {
+            survey.sources.insert(node.id, beacon.error);
+            if field.reach.is_none() && survey.sources.len() > MAX_SOURCES {
+                survey.sources.pop_last();
+            }
+        } else if is_seeking(node) {
+            survey.seekers.insert(node.id);
+        }
+        let sources = || survey.sources.iter().map(|(&id, &error)| (id, error));
+        survey.has_stranded = survey.seekers.iter().any(|&id| field.could_fix(id, sources()));
+        survey
     };
-    Condition::fold(Some(Survey::default()), add, Option::is_some)
-}
-
-fn could_fix(field: &Field, seeker: Id, sources: impl Iterator<Item = Id>) -> bool {
-    let heard: Vec<_> = sources.filter(|&source| field.hears(seeker, source)).collect();
-    field.are_independent(&heard)
+    Condition::fold(Survey::default(), add, |survey| !survey.has_stranded)
 }
 
 fn can_find_fix(scenario: &Scenario) -> bool {
     Field::new(scenario).is_ok_and(|field| {
-        let landmarks = field.survey.len();
-        ids(landmarks..scenario.nodes).any(|id| could_fix(&field, id, ids(0..landmarks)))
+        let surveyed = || ids(0..field.survey.len()).map(|id| (id, Length::default()));
+        ids(field.survey.len()..scenario.nodes).any(|id| field.could_fix(id, surveyed()))
     })
 }
 
@@ -108,16 +108,18 @@ mod tests {
 
     /// On a small grid, where many nodes are in line and a triangle's area is exact.
     #[test]
-    fn stranded_nodes_are_found_as_by_trying_every_triangle() {
-        let positioned = |hops| Some(State::Positioned(Beacon { at: vec![], hops }, vec![]));
+    fn stranded_nodes_are_found_in_any_order_and_only_with_a_triangle_in_reach() {
+        let beacon = |hops| Beacon { at: vec![], hops, error: Length::default() };
+        let positioned = |hops| Some(State::Positioned(beacon(hops), vec![]));
         let kinds = [positioned(0), positioned(1), positioned(2), Some(State::Resting), None];
         let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(1);
         let mut stranded = 0;
         for case in 0..2000 {
             let at: [[i32; 2]; 7] = [(); 7].map(|()| [(); 2].map(|()| rng.random_range(0..3)));
             let (reach, squared) = if case % 2 == 0 { ("reach = 2.1", 4) } else { ("", i32::MAX) };
-            let params = format!("positions = {at:?}\n{reach}").parse().unwrap();
-            let scenario = Scenario { nodes: 7, params, ..Scenario::default() };
+            let params = format!("positions = {at:?}\nnoise = [0]\nresolution = 1e-3\n{reach}");
+            let params = params.parse().unwrap();
+            let scenario = Scenario { nodes: 7, crashes: 7, params, ..Scenario::default() };
             let (actors, _) = protocol().instantiate(&scenario).unwrap();
             let kind = [(); 7].map(|()| *[0, 0, 1, 2, 3, 4].choose(&mut rng).unwrap());
 
@@ -127,9 +129,13 @@ mod tests {
                     |node| minus(node, seeker).iter().map(|x| x * x).sum::<i32>() <= squared;
                 let heard = || (0..7).filter(|&node| kind[node] < 2 && is_near(node));
                 let is_triangle = |[x, y]: [i32; 2], [u, v]: [i32; 2]| x * v != y * u;
-                heard().any(|a| {
+                let has_triangle = heard().any(|a| {
                     heard().any(|b| heard().any(|c| is_triangle(minus(b, a), minus(c, a))))
-                })
+                });
+                let sources = heard().filter(|&it| it != seeker).map(|it| (it.into(), 0.0.into()));
+                let could_fix = actors[0].field.could_fix(seeker.into(), sources);
+                assert!(has_triangle || !could_fix, "{at:?} {kind:?} {reach}");
+                could_fix
             };
             let expected = (0..7).any(|node| kind[node] == 3 && is_stranded(node));
             stranded += usize::from(expected);
