@@ -15,8 +15,8 @@ fn exactly(messages: u64) -> RangeInclusive<u64> {
 
 const CASES: [Case; 7] = [
     ("bully", Start::Settled, 20, |n| n - 2..=n * n * n),
-    ("bully-halt", Start::Settled, 20, |n| exactly((n - 1) * (n - 1) + 3 * (n - 2))),
-    ("bully-halt", Start::Settled, 100, |n| exactly((n - 1) * (n - 1) + 3 * (n - 2))),
+    ("bully-halt", Start::Settled, 20, |n| exactly((n - 1) * (n - 1) + 5 * (n - 2))),
+    ("bully-halt", Start::Settled, 100, |n| exactly((n - 1) * (n - 1) + 5 * (n - 2))),
     ("ring", Start::Settled, 100, |n| exactly(2 * (n - 1))),
     ("ring", Start::Cold, 100, |n| exactly(2 * n * n)),
     ("chang-roberts", Start::Settled, 100, |n| exactly(2 * (n - 1))),

@@ -59,6 +59,7 @@ pub mod protocols {
 
     pub mod bully;
     pub mod bully_halt;
+    pub mod bully_lease;
     pub mod chang_roberts;
     mod circle;
     pub mod fixed;

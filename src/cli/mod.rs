@@ -53,9 +53,18 @@ enum Command {
     },
 }
 
-/// The commands that work on any catalog of protocols.
+/// The commands of a program with protocols of its own.
 #[derive(Parser)]
 #[command(about = "Model-check protocols under faults", long_about = None)]
+enum OwnCommand {
+    #[command(flatten)]
+    Model(Box<ModelCommand>),
+    /// Run one node of a protocol as a process, over UDP
+    Run(run::Args),
+}
+
+/// The commands that work on the models of any catalog of protocols.
+#[derive(Subcommand)]
 enum ModelCommand {
     /// Prove a protocol's safety and liveness under faults, or show a run that violates them
     Check(Box<check::Args>),
@@ -109,7 +118,7 @@ pub fn main() -> ExitCode {
     let catalog = suite::catalog();
     finish(match parse::<Cli>(&catalog).command {
         Command::Model(command) => command.run(&catalog, suite::built_in),
-        Command::Run(args) => run::run(&args),
+        Command::Run(args) => run::run(&args, |process| process.run()),
         Command::Assign(args) => assign::run(&args),
         Command::Locate(args) => locate::run(&args),
         Command::Embed(args) => embed::run(&args),
@@ -117,9 +126,12 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// Runs the model-checking commands of `hustings` on your own protocols.
+/// Runs the model-checking commands of `hustings`, and `run`, on your own protocols.
 pub fn main_with(catalog: &Catalog) -> ExitCode {
-    finish(parse::<ModelCommand>(catalog).run(catalog, || suite::found_under("models".as_ref())))
+    finish(match parse::<OwnCommand>(catalog) {
+        OwnCommand::Model(it) => it.run(catalog, || suite::found_under("models".as_ref())),
+        OwnCommand::Run(args) => run::run(&args, |process| catalog.run(process)),
+    })
 }
 
 /// The commands that take a protocol list those of `catalog` in their help.

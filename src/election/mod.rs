@@ -20,6 +20,19 @@ pub trait Elector: Timed {
         None
     }
 
+    /// Whether `msg` is one of those that go on for ever, and so does not count for `terminates`.
+    /// Over a real network it may be lost or doubled, since another is sure to follow.
+    fn is_heartbeat(msg: &Self::Msg) -> bool {
+        let _ = msg;
+        false
+    }
+
+    /// The number of the term of office of the node's coordinator, if terms are numbered.
+    fn term(state: &Self::State) -> Option<u64> {
+        let _ = state;
+        None
+    }
+
     /// What a node that is in an election is doing, in words that follow "node 2 is".
     fn part_in_election(state: &Self::State) -> String {
         let _ = state;
@@ -42,6 +55,8 @@ impl<A: Checkable + Elector> Protocol<A> {
         self.timeouts(A::timeout)
             .settled(A::settled)
             .election(A::coordinator)
+            .attach(Terms::<A>(A::term))
+            .traffic(|msg| !A::is_heartbeat(msg))
             .sketched(|_, id, state| Sketch { words: A::describe(id, state), ..Sketch::default() })
     }
 }
@@ -125,6 +140,9 @@ impl Named {
 }
 
 type Coordinator<A> = dyn Fn(Id, &<A as Actor>::State) -> Option<Id> + Send + Sync;
+
+/// The term of office that each node names. It is attached to an [`Elector`]'s protocol.
+pub(crate) struct Terms<A: Actor>(pub fn(&A::State) -> Option<u64>);
 
 /// Whom each node names. It is attached to a protocol that has a coordinator.
 pub(crate) struct Ballots<A: Actor>(pub Arc<Coordinator<A>>);

@@ -1,12 +1,13 @@
 //! What the ring elections share: the order of the ring, and the list that travels round it.
 
-use super::{highest, ids};
+use super::{TIMEOUT, highest, ids};
 use crate::{Checkable, Elector, Error, Protocol, Scenario};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 use stateright::actor::Id;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// The order of the nodes round a ring. Clones share it.
 #[derive(Clone, Debug)]
@@ -14,6 +15,8 @@ pub struct Circle {
     order: Arc<[Id]>,
     /// Each node's index in `order`.
     places: Arc<[usize]>,
+    /// Longer than a round trip between any two nodes.
+    pub(super) timeout: Duration,
 }
 
 #[derive(Deserialize)]
@@ -25,7 +28,11 @@ struct Params {
 impl Circle {
     /// Each node is followed by the next higher id.
     pub fn ascending(nodes: usize) -> Self {
-        Self { order: ids(0..nodes).collect(), places: (0..nodes).collect() }
+        Self {
+            order: ids(0..nodes).collect(),
+            places: (0..nodes).collect(),
+            timeout: TIMEOUT.start,
+        }
     }
 
     /// Each node is followed by the next in `order`, which must list the ids from 0 up once each.
@@ -38,7 +45,11 @@ impl Circle {
                 order.len() - 1
             )));
         }
-        Ok(Self { order: order.iter().copied().map(Id::from).collect(), places: places.into() })
+        Ok(Self {
+            order: order.iter().copied().map(Id::from).collect(),
+            places: places.into(),
+            timeout: TIMEOUT.start,
+        })
     }
 
     /// A ring election whose scenario may give the ring's `order`.
@@ -58,7 +69,8 @@ impl Circle {
                     )));
                 }
             };
-            Ok(vec![actor(circle); scenario.nodes])
+            let timeout = scenario.timeout.unwrap_or(circle.timeout);
+            Ok(vec![actor(Self { timeout, ..circle }); scenario.nodes])
         };
         Protocol::configured(name, actors).elector()
     }
@@ -69,6 +81,17 @@ impl Circle {
 
     pub(super) fn after(&self, id: Id) -> Id {
         self.order[(self.places[usize::from(id)] + 1) % self.order.len()]
+    }
+
+    /// The nodes that a message passes over between `from` and `to`.
+    pub(super) fn between(&self, from: Id, to: Id) -> impl Iterator<Item = Id> {
+        let onwards = std::iter::successors(Some(self.after(from)), |&id| Some(self.after(id)));
+        onwards.take(self.gap(from, to))
+    }
+
+    /// Longer than any message takes to go round.
+    pub(super) fn lap(&self) -> Duration {
+        self.timeout * (self.order.len() as u32 / 2 + 1)
     }
 
     /// How many nodes a message passes over between `from` and `to`: all the others, if they are the same.

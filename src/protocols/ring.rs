@@ -1,17 +1,20 @@
-//! The ring algorithm, repaired so that it holds under any crashes.
+//! The ring algorithm, repaired so that it comes back from any fault.
 //!
 //! As in [`ring_textbook`](super::ring_textbook), an election message goes round and collects the
-//! live nodes, and its initiator then sends the list round again to announce the highest. Three
+//! live nodes, and its initiator then sends the list round again to announce the highest. Four
 //! rules are added:
 //!
 //! 1. A node watches its successor, and holds an election whenever it passes over one. That is how
 //!    a dead coordinator is noticed, and it replaces any message that the successor took with it.
-//! 2. A message never passes over its initiator, nor an announcement over its winner. If that node
-//!    is down, the message ends there and rule 1 applies. If it has recovered, it is back in the ring.
-//! 3. An announcement is stale if it names a winner below the node that gets it, or if its
-//!    initiator has heard of another winner by the time it returns. That node holds an election.
+//! 2. A message never passes over its initiator, and ends there if that is down. A node that has
+//!    been passed over is probed, and is back in the ring once it answers.
+//! 3. An announcement is stale if it names a winner that is below the node that gets it or that this
+//!    passes over. That node holds an election.
+//! 4. The coordinator keeps sending a patrol round the ring, and so does any node that has seen no
+//!    message for too long. A node that agrees with it probes all whom it passes over. One that
+//!    disagrees for the second time turns it into an election. That repairs whatever else is wrong.
 
-use super::{Circle, Roll, TIMEOUT};
+use super::{Circle, Roll};
 use crate::{Elector, Protocol, Timed, Timeout};
 use serde::{Deserialize, Serialize};
 use stateright::actor::{Actor, Id, Out};
@@ -19,7 +22,7 @@ use std::borrow::Cow;
 
 /// `ring`, with the election properties. The param `order` lists the ids round the ring.
 pub fn protocol() -> Protocol<Ring> {
-    Circle::protocol("ring", Ring)
+    Circle::protocol("ring", Ring).scales_with_timeout()
 }
 
 /// One node of the repaired ring election.
@@ -33,6 +36,12 @@ pub enum Msg {
     Election(Roll),
     /// The highest of these has won.
     Coordinator(Roll),
+    /// The initiator takes the highest of these for coordinator. Do you?
+    Patrol(Roll),
+    /// I take you for dead. Are you?
+    Probe,
+    /// No.
+    Back,
 }
 
 /// Where a node stands.
@@ -40,20 +49,20 @@ pub enum Msg {
 pub struct State {
     coordinator: Option<Id>,
     successor: Id,
+    /// Whether it has dropped a patrol that it disagreed with, since the last announcement.
+    has_dissented: bool,
 }
 
-/// The successor has stopped responding.
+/// What a node waits for.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-pub struct Silent(pub Id);
+pub enum Timer {
+    /// The successor has stopped responding.
+    Silent(Id),
+    /// No message has come round for too long.
+    Idle,
+}
 
 impl State {
-    fn pass_to(&mut self, id: Id, successor: Id, o: &mut Out<Ring>) {
-        o.cancel_timer(Silent(std::mem::replace(&mut self.successor, successor)));
-        if successor != id {
-            o.set_timer(Silent(successor), TIMEOUT);
-        }
-    }
-
     fn hold_election(&self, id: Id, o: &mut Out<Ring>) {
         o.send(self.successor, Msg::Election(Roll::begun_by(id)));
     }
@@ -61,29 +70,58 @@ impl State {
 
 impl Ring {
     fn join(&self, id: Id, coordinator: Option<Id>, o: &mut Out<Self>) -> State {
-        let mut state = State { coordinator, successor: id };
-        state.pass_to(id, self.0.after(id), o);
+        let mut state = State { coordinator, successor: id, has_dissented: false };
+        self.pass_to(id, &mut state, self.0.after(id), o);
+        self.wait(id, &state, o);
         state
     }
 
-    fn pass_on(&self, id: Id, state: &mut State, msg: Msg, o: &mut Out<Self>) {
-        let stops = match &msg {
-            Msg::Election(roll) => [roll.initiator(); 2],
-            Msg::Coordinator(roll) => [roll.initiator(), roll.highest()],
-        };
-        for stop in stops {
-            if self.0.gap(id, stop) <= self.0.gap(id, state.successor) {
-                state.pass_to(id, stop, o);
-            }
+    fn pass_to(&self, id: Id, state: &mut State, successor: Id, o: &mut Out<Self>) {
+        o.cancel_timer(Timer::Silent(std::mem::replace(&mut state.successor, successor)));
+        if successor != id {
+            o.set_timer(Timer::Silent(successor), self.0.timeout..self.0.timeout);
         }
-        o.send(state.successor, msg);
+    }
+
+    /// The others wait longer than the coordinator, so that as a rule only its patrol goes round.
+    fn wait(&self, id: Id, state: &State, o: &mut Out<Self>) {
+        let patience = self.0.lap() * if state.coordinator == Some(id) { 1 } else { 2 };
+        o.set_timer(Timer::Idle, patience..patience);
+    }
+
+    fn passes_over(&self, id: Id, state: &State, node: Id) -> bool {
+        self.0.gap(id, node) < self.0.gap(id, state.successor)
+    }
+
+    fn pass_on(&self, id: Id, state: &State, kind: fn(Roll) -> Msg, roll: Roll, o: &mut Out<Self>) {
+        let (initiator, msg) = (roll.initiator(), kind(roll));
+        if !self.passes_over(id, state, initiator) {
+            return o.send(state.successor, msg);
+        }
+        if matches!(msg, Msg::Election(_)) {
+            o.send(initiator, Msg::Probe);
+        }
+        o.send(initiator, msg);
+    }
+
+    fn is_stale(&self, id: Id, state: &State, winner: Id) -> bool {
+        winner < id || self.passes_over(id, state, winner)
+    }
+
+    fn patrol(&self, id: Id, state: &State, roll: Roll, o: &mut Out<Self>) {
+        self.0.between(id, state.successor).for_each(|dead| o.send(dead, Msg::Probe));
+        if self.is_stale(id, state, roll.highest()) {
+            state.hold_election(id, o);
+        } else {
+            self.pass_on(id, state, Msg::Patrol, roll, o);
+        }
     }
 }
 
 impl Actor for Ring {
     type Msg = Msg;
     type State = State;
-    type Timer = Silent;
+    type Timer = Timer;
     type Random = ();
     type Storage = ();
 
@@ -93,42 +131,58 @@ impl Actor for Ring {
         state
     }
 
-    fn on_msg(&self, id: Id, state: &mut Cow<State>, _: Id, msg: Msg, o: &mut Out<Self>) {
+    fn on_msg(&self, id: Id, state: &mut Cow<State>, src: Id, msg: Msg, o: &mut Out<Self>) {
         let state = state.to_mut();
         match msg {
             Msg::Election(roll) if roll.initiator() != id => {
-                self.pass_on(id, state, Msg::Election(roll.with(id)), o)
+                self.pass_on(id, state, Msg::Election, roll.with(id), o)
             }
-            Msg::Coordinator(roll) if roll.initiator() == id => {
-                if state.coordinator != Some(roll.highest()) {
-                    state.hold_election(id, o);
-                }
+            Msg::Coordinator(roll) | Msg::Patrol(roll) if roll.initiator() == id => {}
+            Msg::Election(roll) | Msg::Coordinator(roll)
+                if self.is_stale(id, state, roll.highest()) =>
+            {
+                state.hold_election(id, o)
             }
-            Msg::Coordinator(roll) if roll.highest() < id => state.hold_election(id, o),
             Msg::Election(roll) | Msg::Coordinator(roll) => {
-                state.coordinator = Some(roll.highest());
-                self.pass_on(id, state, Msg::Coordinator(roll), o);
+                (state.coordinator, state.has_dissented) = (Some(roll.highest()), false);
+                self.pass_on(id, state, Msg::Coordinator, roll, o);
             }
+            Msg::Patrol(roll) if state.coordinator == Some(roll.highest()) => {
+                self.patrol(id, state, roll, o)
+            }
+            // An election may be under way already.
+            Msg::Patrol(_) if !state.has_dissented => state.has_dissented = true,
+            Msg::Patrol(roll) => self.pass_on(id, state, Msg::Election, roll.with(id), o),
+            Msg::Probe => o.send(src, Msg::Back),
+            Msg::Back if self.passes_over(id, state, src) => self.pass_to(id, state, src, o),
+            Msg::Back => {}
         }
+        self.wait(id, state, o);
     }
 
-    fn on_timeout(
-        &self,
-        id: Id,
-        state: &mut Cow<State>,
-        &Silent(dead): &Silent,
-        o: &mut Out<Self>,
-    ) {
+    fn on_timeout(&self, id: Id, state: &mut Cow<State>, timer: &Timer, o: &mut Out<Self>) {
         let state = state.to_mut();
-        state.coordinator.take_if(|coordinator| *coordinator == dead);
-        state.pass_to(id, self.0.after(dead), o);
-        state.hold_election(id, o);
+        match (*timer, state.coordinator) {
+            (Timer::Silent(dead), _) => {
+                state.coordinator.take_if(|coordinator| *coordinator == dead);
+                self.pass_to(id, state, self.0.after(dead), o);
+                state.hold_election(id, o);
+            }
+            (Timer::Idle, Some(coordinator)) => {
+                self.patrol(id, state, Roll::begun_by(id).with(coordinator), o)
+            }
+            (Timer::Idle, None) => state.hold_election(id, o),
+        }
+        self.wait(id, state, o);
     }
 }
 
 impl Timed for Ring {
-    fn timeout(&self, _: Id, &Silent(successor): &Silent) -> Timeout {
-        Timeout::Watch(successor)
+    fn timeout(&self, _: Id, timer: &Timer) -> Timeout {
+        match *timer {
+            Timer::Silent(successor) => Timeout::Watch(successor),
+            Timer::Idle => Timeout::Quiet,
+        }
     }
 }
 
@@ -138,8 +192,16 @@ impl Elector for Ring {
     }
 
     fn highest_named(msg: &Msg) -> Option<Id> {
-        let (Msg::Election(roll) | Msg::Coordinator(roll)) = msg;
-        Some(roll.highest())
+        match msg {
+            Msg::Election(roll) | Msg::Coordinator(roll) | Msg::Patrol(roll) => {
+                Some(roll.highest())
+            }
+            Msg::Probe | Msg::Back => None,
+        }
+    }
+
+    fn is_heartbeat(msg: &Msg) -> bool {
+        matches!(msg, Msg::Patrol(_) | Msg::Probe | Msg::Back)
     }
 
     fn settled(&self, id: Id, o: &mut Out<Self>) -> State {

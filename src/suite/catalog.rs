@@ -1,9 +1,11 @@
 //! Protocols by name.
 
 use crate::protocols::{
-    bully, bully_halt, chang_roberts, fixed, mistakes, positioning, ring, ring_textbook, super_peer,
+    bully, bully_halt, bully_lease, chang_roberts, fixed, mistakes, positioning, ring,
+    ring_textbook, super_peer,
 };
 use crate::run;
+use crate::runtime::udp::Process;
 use crate::runtime::{Settings, Simulator};
 use crate::spec::Expectation;
 use crate::system::goal::{Goal, Target};
@@ -20,10 +22,12 @@ pub(crate) struct Entry {
     system: Box<MakeSystem>,
     simulator: Box<MakeSimulator>,
     promises: Box<Promises>,
+    run: Box<Serve>,
 }
 
 type MakeSystem = dyn Fn(&Scenario) -> Result<System, Error> + Send + Sync;
 type MakeSimulator = dyn Fn(&Scenario, &Settings) -> Result<Simulator, Error> + Send + Sync;
+type Serve = dyn Fn(Process) -> Result<(), Error> + Send + Sync;
 type Promises = dyn Fn(&Scenario) -> Vec<String> + Send + Sync;
 
 impl Catalog {
@@ -32,9 +36,11 @@ impl Catalog {
         let (name, checked, asked) = (protocol.name.clone(), protocol.clone(), protocol.clone());
         let promises = Box::new(move |scenario: &_| promises(&asked, scenario));
         let system = Box::new(move |scenario: &_| checked.system(scenario));
+        let ran = protocol.clone();
+        let run = Box::new(move |process: Process| process.run_with(&ran));
         let simulator = Box::new(move |it: &_, settings: &_| protocol.simulator(it, settings));
         self.0.shift_remove(&name);
-        self.0.insert(name, Entry { system, simulator, promises });
+        self.0.insert(name, Entry { system, simulator, promises, run });
         self
     }
 
@@ -51,6 +57,11 @@ impl Catalog {
         settings: &Settings,
     ) -> Result<Simulator, Error> {
         (self.entry(name)?.simulator)(scenario, settings)
+    }
+
+    /// Runs the protocol that the process's cluster names.
+    pub fn run(&self, process: Process) -> Result<(), Error> {
+        (self.entry(process.cluster.protocol())?.run)(process)
     }
 
     /// The properties that the protocol called `name` promises under `scenario`.
@@ -109,12 +120,15 @@ pub fn catalog() -> Catalog {
     let catalog = Catalog::default()
         .with(bully::protocol())
         .with(bully_halt::protocol())
+        .with(bully_lease::protocol())
         .with(ring::protocol())
         .with(ring_textbook::protocol())
         .with(chang_roberts::protocol())
         .with(fixed::protocol())
         .with(super_peer::protocol())
         .with(positioning::protocol())
+        .with(bully_halt::protocol().with_heartbeats())
+        .with(ring::protocol().with_heartbeats())
         .with(mistakes::epochs::numbered())
         .with(mistakes::epochs::volatile())
         .with(mistakes::conflict_restarts())
@@ -122,6 +136,7 @@ pub fn catalog() -> Catalog {
         .with(mistakes::greeting::protocol())
         .with(mistakes::no_timer())
         .with(mistakes::no_incarnations());
+    let catalog = bully_lease::mistakes::all().into_iter().fold(catalog, Catalog::with);
     let catalog = super_peer::mistakes::all().into_iter().fold(catalog, Catalog::with);
     positioning::mistakes::all().into_iter().fold(catalog, Catalog::with)
 }

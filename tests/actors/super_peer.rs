@@ -58,6 +58,7 @@ fn a_settled_overlay_is_measured() {
             && (it.live, it.super_peers, it.unserved) == (5, 2, 0)
             && (it.min_load, it.max_load, it.capacity) == (1, 2, 2)
     });
-    let line = scenario("nodes = 5\nparams.positions = [[0], [2], [6], [50], [53]]");
+    let line =
+        scenario("nodes = 5\nstart = 'settled'\nparams.positions = [[0], [2], [6], [50], [53]]");
     super_peer::protocol().always("measured", measured).assert_holds(&line);
 }

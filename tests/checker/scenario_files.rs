@@ -21,7 +21,7 @@ heals = true
 timers = "accurate"
 queue-limit = 20
 property = ["converges"]
-states = [55]
+states = [854]
 
 [params]
 order = [0, 1, 2]
@@ -48,7 +48,7 @@ fn format_1_opens_whole() {
 #[test]
 fn another_way_of_typing_or_saving_gives_the_same_result() {
     let clean = run_on(FORMAT_1, "check").out;
-    assert_tells(&clean, &["55 states"]);
+    assert_tells(&clean, &["854 states"]);
     let utf16 = format!("\u{feff}{FORMAT_1}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let retyped = |from, to| FORMAT_1.replace(from, to).into_bytes();
     for variant in [
@@ -76,7 +76,7 @@ fn a_mistake_is_named_with_its_file() {
         ("format = 1", "format = 2\nnovelty = 1", "format 2"),
         ("protocol = \"ring\"", "", "`protocol` is missing"),
         ("3..3", "5..3", "nodes is"),
-        ("[55]", "[55, 56]", "2 counts"),
+        ("[854]", "[854, 855]", "2 counts"),
         ("\"violated\"", "\"inconclusive\"", "must be \"holds\" or \"violated\""),
     ] {
         let run = run_on(FORMAT_1.replace(from, to), "check");

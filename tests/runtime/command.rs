@@ -21,7 +21,7 @@ fn json(words: &str, more: &[&str]) -> (i32, Value) {
 fn a_pass_has_percentiles_and_never_says_holds() {
     let (code, report) = json("bully-halt --nodes 5 --runs 50", &[CRASH]);
     assert_eq!((code, &report["verdict"], &report["runs"]), (0, &"passed".into(), &50.into()));
-    assert_eq!(report["messages_by_kind"]["Halt"]["max"], 3.0);
+    assert_eq!(report["messages_by_kind"]["Halt"]["max"], 6.0);
     let times = ["min", "median", "p90", "max"].map(|it| report["new_coordinator_ms"][it].as_f64());
     assert!(times.is_sorted_by(|a, b| a < b), "{times:?}");
     assert!(!simulate("bully-halt", &[CRASH]).1.contains("holds"));

@@ -115,3 +115,40 @@ fn a_seed_gives_one_run() {
     assert_eq!(run(5), run(5));
     assert_ne!(run(5), run(6));
 }
+
+#[test]
+fn bully_halt_fails_over_within_five_timeouts_however_many_nodes_are_dead() {
+    let crashes: Vec<_> = (1..50).step_by(2).map(|node| format!("crash {node} at 2s")).collect();
+    let script = scripted(&crashes.iter().map(String::as_str).collect::<Vec<_>>());
+    let run = simulate("bully-halt", &nodes(50), &script);
+    assert!(passes(&run));
+    let [election] = run.elections[..] else { panic!("{:?}", run.elections) };
+    assert!(election < 5 * hustings::TIMEOUT.start, "{election:?}");
+}
+
+#[test]
+fn the_repaired_protocols_come_back_from_any_mix_of_faults() {
+    let faults = Scenario {
+        crashes: 4,
+        recoveries: 3,
+        partitions: 2,
+        pauses: 2,
+        losses: 10,
+        duplications: 3,
+        early_timeouts: 3,
+        network: hustings::Network::Unordered,
+        ..nodes(7)
+    };
+    for (protocol, promises) in [
+        ("bully-halt", &["converges", "terminates"][..]),
+        ("ring", &["converges", "terminates"]),
+        ("super-peer", &["served", "proportion"]),
+        ("bully-lease", &["one-coordinator", "terms-rise", "converges"]),
+    ] {
+        let properties = promises.iter().map(|&name| name.into()).collect();
+        let scenario = Scenario { properties, ..faults.clone() };
+        let simulator = protocols::catalog().simulator(protocol, &scenario, &Settings::default());
+        let summary = simulator.unwrap().summary(1, 300.try_into().ok(), &|| ());
+        assert_eq!(summary.verdict(), hustings::Verdict::Holds, "{summary}");
+    }
+}

@@ -24,6 +24,11 @@ pub fn damaged(text: &str, rng: &mut Pcg64Mcg) -> Vec<u8> {
     bytes
 }
 
+/// A process that another test is starting holds a copy of each open socket for a moment.
+pub fn was_bound<T>(result: &Result<T, String>) -> bool {
+    !result.as_ref().is_err_and(|it| it.contains("cannot listen"))
+}
+
 /// Starts and at once stops a lone node with this state, and returns the result and the state then.
 fn restart(protocol: &str, state: &[u8]) -> (Result<(), String>, Vec<u8>) {
     let folder = tempfile::tempdir().unwrap();
@@ -36,10 +41,7 @@ fn restart(protocol: &str, state: &[u8]) -> (Result<(), String>, Vec<u8>) {
         let process = Process { cluster, id: 4, state: &path, stop, listener: &mut |_| Ok(()) };
         process.run().map_err(|error| error.to_string())
     };
-    // A process that another test is starting holds a copy of each open socket for a moment.
-    let is_bound =
-        |it: &Result<_, String>| !it.as_ref().is_err_and(|it| it.contains("cannot listen"));
-    ((0..10).map(attempt).find(is_bound).unwrap(), fs::read(&path).unwrap())
+    ((0..10).map(attempt).find(was_bound).unwrap(), fs::read(&path).unwrap())
 }
 
 fn bid(state: &[u8]) -> Value {
@@ -78,7 +80,7 @@ fn state_of_another_node_or_a_later_release_is_refused() {
 #[test]
 fn a_cluster_file_means_the_same_however_it_is_saved() {
     let read = |text: &str| Cluster::read(text.as_bytes()).unwrap();
-    let typed = "\u{feff}protocol = 'Bully-Halt '\r\n[nodes]\r\n2 = 'localhost:7102'\r\n\
+    let typed = "\u{feff}protocol = 'Bully-Lease '\r\ntimeout = '500 ms'\r\n[nodes]\r\n2 = 'localhost:7102'\r\n\
                  0 = '7100'\r\n1 = ' 127.0.0.1:7101'";
     assert_eq!(read(typed), read(CLUSTER));
 }

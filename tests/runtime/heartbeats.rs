@@ -1,58 +1,56 @@
-//! The wrapper that `run` uses, as an actor in the simulator, on a network as bad as UDP.
+//! The wrapper that `run` uses, in the simulator: at more nodes and faults than its checks in `models/`.
 
-use crate::nodes;
-use hustings::protocols::{Circle, bully_halt::BullyHalt, ring::Ring};
-use hustings::runtime::udp::Heartbeats;
+use crate::{nodes, scripted};
 use hustings::runtime::{Latency, Settings, Summary};
-use hustings::{Checkable, Elector, Network, Protocol, Scenario, Start, Verdict};
+use hustings::{Network, Scenario, Start, Verdict, protocols};
 use std::time::Duration;
 
-const NODES: usize = 4;
-
-fn on_a_bad_network<A: Checkable>(protocol: Protocol<A>, crashes: u32) -> Summary {
+fn on_a_bad_network(protocol: &str, properties: &[&str]) -> Summary {
     let scenario = Scenario {
-        crashes,
-        recoveries: crashes,
+        crashes: 3,
+        recoveries: 3,
         losses: 40,
         duplications: 20,
         network: Network::Unordered,
         start: Some(Start::Cold),
-        ..nodes(NODES)
+        properties: properties.iter().map(|&name| name.into()).collect(),
+        ..nodes(4)
     };
     let settings = Settings {
         latency: Latency::Uniform(Duration::from_millis(1)),
         jitter: 30.0,
         fault_gap: Some(Duration::from_millis(60)),
-        until: Some(Duration::from_secs(12)),
         ..Settings::default()
     };
-    protocol.simulator(&scenario, &settings).unwrap().summary(1, 200.try_into().ok(), &|| ())
-}
-
-fn wrapped<A: Checkable + Elector + Clone>(
-    elector: A,
-    promises: &[&str],
-) -> Protocol<Heartbeats<A>> {
-    let actor =
-        Heartbeats { elector, nodes: NODES, timeout: Duration::from_millis(500), least_life: 0 };
-    Protocol::new("wrapped", move |_, _| actor.clone())
-        .election(Heartbeats::<A>::coordinator)
-        .promising(promises)
+    let simulator = protocols::catalog().simulator(protocol, &scenario, &settings).unwrap();
+    simulator.summary(1, 200.try_into().ok(), &|| ())
 }
 
 #[test]
 fn the_wrapper_carries_bully_halt_through_loss_reordering_and_restarts() {
     let promises = ["one-coordinator", "agreement", "converges"];
-    let summary = on_a_bad_network(wrapped(BullyHalt { nodes: NODES }, &promises), 3);
+    let summary = on_a_bad_network("bully-halt+heartbeats", &promises);
     assert_eq!(summary.verdict(), Verdict::Holds, "{summary}");
-    let bare = on_a_bad_network(hustings::protocols::bully_halt::protocol(), 3);
-    assert!(bare.properties["converges"].violated > 0, "{bare}");
+    let bare = on_a_bad_network("bully-halt", &promises);
+    assert!(bare.properties["agreement"].violated > 0, "{bare}");
 }
 
 #[test]
-fn the_wrapper_carries_ring_through_loss_reordering_and_a_restart() {
-    let summary = on_a_bad_network(wrapped(Ring(Circle::ascending(NODES)), &["converges"]), 1);
+fn the_wrapper_carries_ring_through_loss_reordering_and_restarts() {
+    let summary = on_a_bad_network("ring+heartbeats", &["converges"]);
     assert_eq!(summary.verdict(), Verdict::Holds, "{summary}");
-    let bare = on_a_bad_network(hustings::protocols::ring::protocol(), 1);
-    assert!(bare.properties["converges"].violated > 0, "{bare}");
+}
+
+#[test]
+fn a_coordinator_that_keeps_restarting_is_replaced() {
+    let restart = |at| [format!("crash 2 at {at}ms"), format!("recover 2 at {}ms", at + 1)];
+    let script: Vec<_> = (1000..9000).step_by(400).flat_map(restart).collect();
+    let script = scripted(&script.iter().map(String::as_str).collect::<Vec<_>>());
+    let settings = Settings { until: Some(Duration::from_secs(8)), ..script };
+    for protocol in ["bully-halt+heartbeats", "ring+heartbeats"] {
+        let simulator = protocols::catalog().simulator(protocol, &nodes(3), &settings).unwrap();
+        let trace = simulator.trace(1, 10_000);
+        let end = trace.moments.last().unwrap().nodes.iter().map(ToString::to_string);
+        assert_eq!(end.collect::<Vec<_>>(), ["following 1", "coordinator", "waiting to join"]);
+    }
 }

@@ -2,10 +2,15 @@
 
 mod command;
 mod costs;
+#[cfg(unix)]
+mod faults;
 mod files;
 mod heartbeats;
 mod own_actors;
+mod own_processes;
 mod processes;
+#[cfg(unix)]
+mod rig;
 
 use hustings::runtime::{Run, Settings};
 use hustings::{Scenario, protocols};

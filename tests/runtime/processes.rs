@@ -152,9 +152,10 @@ fn malformed_and_foreign_datagrams_are_ignored() {
     let length = member.recv(&mut buffer).unwrap();
     let heartbeat: Value = serde_json::from_slice(&buffer[..length]).unwrap();
     let announcing = |roll: &[u64]| {
-        let (to, messages) = (&heartbeat["packet"]["life"], json!([{ "Coordinator": roll }]));
-        let packet = json!({ "life": 1, "to": to, "expects": 0, "first": 0, "messages": messages });
-        json!({ "format": 1, "cluster": heartbeat["cluster"], "packet": packet })
+        let (to, messages) =
+            (&heartbeat["packet"]["life"], json!(["Back", { "Coordinator": roll }]));
+        let packet = json!({ "life": 1, "to": to, "expects": 0, "first": 0, "messages": messages, "heartbeats": [] });
+        json!({ "format": 2, "cluster": heartbeat["cluster"], "packet": packet })
     };
     let send = |from: &UdpSocket, datagram: &Value| {
         from.send_to(datagram.to_string().as_bytes(), node).unwrap();
@@ -184,9 +185,9 @@ fn malformed_and_foreign_datagrams_are_ignored() {
 #[cfg(unix)]
 #[test]
 fn a_signal_makes_a_node_leave_office_and_exit_with_0() {
-    let mut cluster = Cluster::new("bully-halt", 1, "50ms");
+    let mut cluster = Cluster::new("bully-lease", 1, "1s");
     cluster.start(0);
-    cluster.await_line("coordinator 0");
+    cluster.await_line("coordinator 0 term 1");
     let Seat::Running(child) = &mut cluster.seats[0] else { unreachable!() };
     let signal = Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status();
     assert!(signal.unwrap().success());
@@ -194,7 +195,7 @@ fn a_signal_makes_a_node_leave_office_and_exit_with_0() {
     let Seat::Running(child) = &mut cluster.seats[0] else { unreachable!() };
     assert_eq!(child.wait().unwrap().code(), Some(0));
     let state = fs::read_to_string(cluster.folder.path().join("cluster.0.state.json")).unwrap();
-    assert!(state.contains(r#""elector":1}"#), "{state}");
+    assert!(state.contains(r#""held":1}"#), "{state}");
 }
 
 #[test]

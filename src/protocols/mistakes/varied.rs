@@ -86,6 +86,14 @@ impl<A: Elector> Elector for Varied<A> {
         self.run(o, |actor, o| actor.settled(id, o))
     }
 
+    fn is_heartbeat(msg: &A::Msg) -> bool {
+        A::is_heartbeat(msg)
+    }
+
+    fn term(state: &A::State) -> Option<u64> {
+        A::term(state)
+    }
+
     fn part_in_election(state: &A::State) -> String {
         A::part_in_election(state)
     }

@@ -8,7 +8,7 @@ use crate::protocols::sites::on_map;
 use crate::protocols::wrapping::{forward, run_inner};
 use crate::{Elector, Sketch, Timed, Timeout};
 use serde::{Deserialize, Serialize};
-use stateright::actor::{Actor, Id, Out};
+use stateright::actor::{Actor, Command, Id, Out};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -40,6 +40,21 @@ pub enum Msg<M> {
     Unseated,
     /// I have crashed, and forgotten every seat.
     Restarted,
+    /// In case you have missed it, this is how I see things between us.
+    Remind(Reminder),
+}
+
+/// What a node repeats at each heartbeat of its coordinator. It is answered only if it is wrong.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub enum Reminder {
+    /// To the coordinator: this is my assignment.
+    Assigned(Option<Id>),
+    /// I wait for your answer about a seat.
+    Unanswered,
+    /// I have a seat with you.
+    Seated,
+    /// You have a seat with me, or wait for one.
+    Listed,
 }
 
 /// What a node waits for.
@@ -99,6 +114,14 @@ impl<E: Elector> SuperPeer<E> {
         E::coordinator(id, &state.election)
     }
 
+    /// Whether `msg` is sent only because something has changed.
+    pub(super) fn is_traffic(msg: &Msg<E::Msg>) -> bool {
+        match msg {
+            Msg::Vote(msg) => !E::is_heartbeat(msg),
+            msg => !matches!(msg, Msg::Remind(_)),
+        }
+    }
+
     pub(super) fn boot(
         &self,
         id: Id,
@@ -129,15 +152,19 @@ impl<E: Elector> SuperPeer<E> {
         o: &mut Out<Self>,
     ) {
         match msg {
-            Msg::Vote(msg) => self.elect(id, state, o, |election, o| {
-                self.elector.on_msg(id, election, src, msg, o);
-            }),
+            Msg::Vote(msg) => {
+                let is_heartbeat = E::is_heartbeat(&msg);
+                self.elect(id, state, o, |it, o| self.elector.on_msg(id, it, src, msg, o));
+                if is_heartbeat && Self::coordinator(id, state) == Some(src) {
+                    self.remind(id, state, o);
+                }
+            }
             Msg::RollCall if state.coordinator == Some(src) => {
                 o.send(src, Msg::Report(state.assigned));
             }
             Msg::Assign(host) if state.coordinator == Some(src) => state.assigned = Some(host),
             Msg::RollCall | Msg::Assign(_) => {}
-            Msg::Report(assigned) => {
+            Msg::Report(assigned) | Msg::Remind(Reminder::Assigned(assigned)) => {
                 if let Some(roster) = &mut state.roster {
                     roster.enrol(src, assigned, o);
                 }
@@ -150,7 +177,19 @@ impl<E: Elector> SuperPeer<E> {
                 state.seats.remove(src, o);
                 state.link.drop_from(src, o);
             }
+            Msg::Remind(Reminder::Unanswered) => state.seats.answer_again(src, o),
+            Msg::Remind(Reminder::Seated) => state.seats.confirm(src, o),
+            Msg::Remind(Reminder::Listed) => state.link.confirm(src, o),
         }
+    }
+
+    /// Repeats all that the node's peers should know of it.
+    fn remind(&self, id: Id, state: &State<E::State>, o: &mut Out<Self>) {
+        if let Some(coordinator) = Self::coordinator(id, state).filter(|&it| it != id) {
+            o.send(coordinator, Msg::Remind(Reminder::Assigned(state.assigned)));
+        }
+        state.link.remind(o);
+        state.seats.remind(o);
     }
 
     pub(super) fn expire(
@@ -161,12 +200,19 @@ impl<E: Elector> SuperPeer<E> {
         o: &mut Out<Self>,
     ) {
         match *timer {
-            Timer::Vote(ref timer) => self.elect(id, state, o, |election, o| {
-                self.elector.on_timeout(id, election, timer, o);
-            }),
+            Timer::Vote(ref timer) => {
+                self.elect(id, state, o, |it, o| self.elector.on_timeout(id, it, timer, o));
+                let is_heartbeat = |command: &_| match command {
+                    Command::Send(_, Msg::Vote(msg)) => E::is_heartbeat(msg),
+                    _ => false,
+                };
+                if o.iter().any(is_heartbeat) {
+                    self.remind(id, state, o);
+                }
+            }
             Timer::NodeSilent(node) => {
                 if let Some(roster) = &mut state.roster {
-                    roster.strike_off(node, o);
+                    roster.strike_off(node);
                 }
             }
             Timer::GuestSilent(guest) => state.seats.evict(guest, o),

@@ -16,15 +16,17 @@ pub(crate) struct Flawed(SuperPeer<BullyHalt>, Flaw);
 enum Flaw {
     /// Every plan is within capacity, but the move from one to the next is not.
     TrustsThePlan,
-    /// A dead coordinator's last assignment can overtake its successor's.
+    /// A dead coordinator's last assignment can overtake its successor's, and no reminder puts that right.
     ObeysStalePlans,
+    IgnoresReminders,
     Plans(fn(&Overlay, &Census) -> Vec<Id>),
 }
 
-pub(crate) fn all() -> [Protocol<Flawed>; 5] {
+pub(crate) fn all() -> [Protocol<Flawed>; 6] {
     [
         ("super-peer/trusts-the-plan", Flaw::TrustsThePlan),
         ("super-peer/obeys-stale-plans", Flaw::ObeysStalePlans),
+        ("super-peer/ignores-reminders", Flaw::IgnoresReminders),
         ("super-peer/counts-the-dead", Flaw::Plans(count_the_dead)),
         ("super-peer/deals-in-turn", Flaw::Plans(deal_in_turn)),
         ("super-peer/picks-highest-ids", Flaw::Plans(pick_highest_ids)),
@@ -88,6 +90,7 @@ impl Actor for Flawed {
     ) {
         match (self.1, msg) {
             (Flaw::ObeysStalePlans, Msg::Assign(host)) => state.to_mut().assigned = Some(host),
+            (Flaw::ObeysStalePlans | Flaw::IgnoresReminders, Msg::Remind(_)) => {}
             (_, msg) => delegate(o, |o| self.0.receive(id, state.to_mut(), src, msg, o)),
         }
         self.proceed(id, state.to_mut(), o);

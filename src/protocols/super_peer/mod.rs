@@ -5,8 +5,8 @@
 //!    the reports describe, and does so again whenever a node leaves or joins.
 //! 3. A node that is assigned to a super-peer gives up its old seat and asks for a new one.
 //! 4. A super-peer seats nodes only up to its capacity, whatever any plan says. The rest wait.
-//!
-//! It assumes that messages between live nodes arrive once and in order.
+//! 5. At each heartbeat of its coordinator, a node reminds the coordinator, its super-peer and its
+//!    guests of how things stand. That makes up for any message that was lost.
 
 mod actor;
 mod measures;
@@ -16,7 +16,7 @@ mod properties;
 mod roster;
 mod seating;
 
-pub use actor::{Msg, State, SuperPeer, Timer};
+pub use actor::{Msg, Reminder, State, SuperPeer, Timer};
 pub use measures::Measures;
 
 use super::bully_halt::BullyHalt;
@@ -82,6 +82,7 @@ impl<E: Checkable + Elector> Peer for SuperPeer<E> {
 fn promise<P: Peer>(protocol: Protocol<P>) -> Protocol<P> {
     properties::add(protocol)
         .coordinated(SuperPeer::<P::Elector>::coordinator)
+        .traffic(SuperPeer::<P::Elector>::is_traffic)
         .timeouts(|actor, id, timer| actor.peer().timeout(id, timer))
         .settled(|actor, id, o| delegate(o, |o| actor.peer().settled(id, o)))
         .sketched(|actor, id, state| actor.peer().sketch(id, state))

@@ -62,12 +62,10 @@ impl Roster {
         }
     }
 
-    pub fn strike_off<E: Elector>(&mut self, node: Id, o: &mut Out<SuperPeer<E>>) {
+    pub fn strike_off(&mut self, node: Id) {
         self.awaited.remove(&node);
         self.present.remove(&node);
         self.needs_plan = true;
-        // If it was only slow, this brings it back.
-        o.send(node, Msg::RollCall);
     }
 
     /// Plans if that is due, tells the nodes that must move, and returns `id`'s own assignment.

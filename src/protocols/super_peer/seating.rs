@@ -3,7 +3,7 @@
 //! Each `Join` gets one answer, `Welcome` or `Unseated`, and a node waits for it before it asks
 //! again anywhere. So a late `Welcome` never makes it count on a seat that it has given up.
 
-use super::{Msg, SuperPeer, Timer};
+use super::{Msg, Reminder, SuperPeer, Timer};
 use crate::Elector;
 use crate::protocols::TIMEOUT;
 use stateright::actor::{Id, Out};
@@ -48,6 +48,23 @@ impl Link {
         }
     }
 
+    pub fn remind<E: Elector>(self, o: &mut Out<SuperPeer<E>>) {
+        match self {
+            Self::None => {}
+            Self::Seated(host) => o.send(host, Msg::Remind(Reminder::Seated)),
+            Self::Asking(host) | Self::Withdrawing(host) => {
+                o.send(host, Msg::Remind(Reminder::Unanswered))
+            }
+        }
+    }
+
+    /// `host` holds a seat or a request for this node, which is wrong if a `Leave` was lost.
+    pub fn confirm<E: Elector>(self, host: Id, o: &mut Out<SuperPeer<E>>) {
+        if ![Self::Asking(host), Self::Seated(host)].contains(&self) {
+            o.send(host, Msg::Leave);
+        }
+    }
+
     /// `host` holds no seat and no request for this node.
     pub fn drop_from<E: Elector>(&mut self, host: Id, o: &mut Out<SuperPeer<E>>) {
         if [Self::Asking(host), Self::Seated(host), Self::Withdrawing(host)].contains(self) {
@@ -85,6 +102,27 @@ impl Seats {
         }
         self.waiting.insert(guest);
         o.set_timer(Timer::GuestSilent(guest), TIMEOUT);
+    }
+
+    pub fn remind<E: Elector>(&self, o: &mut Out<SuperPeer<E>>) {
+        let listed = self.seated.iter().chain(&self.waiting);
+        listed.for_each(|&guest| o.send(guest, Msg::Remind(Reminder::Listed)));
+    }
+
+    /// Repeats an answer that may have been lost, or gives one to a request that was.
+    pub fn answer_again<E: Elector>(&self, guest: Id, o: &mut Out<SuperPeer<E>>) {
+        if self.seated.contains(&guest) {
+            o.send(guest, Msg::Welcome);
+        } else if !self.waiting.contains(&guest) {
+            o.send(guest, Msg::Unseated);
+        }
+    }
+
+    /// `guest` counts on a seat, which is wrong if it has missed its eviction.
+    pub fn confirm<E: Elector>(&self, guest: Id, o: &mut Out<SuperPeer<E>>) {
+        if !self.seated.contains(&guest) {
+            o.send(guest, Msg::Unseated);
+        }
     }
 
     /// Seats waiting nodes while there is room.

@@ -8,6 +8,7 @@ mod delays;
 mod elections;
 mod endless;
 mod faults;
+mod lull;
 mod network;
 mod outcome;
 mod pauses;
@@ -38,7 +39,7 @@ use stateright::actor::Id;
 use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Duration;
-use world::World;
+use world::{End, World};
 
 /// The number of a step. The start is step 0.
 type Step = u64;
@@ -73,6 +74,7 @@ struct Cast<A: Checkable> {
     scenario: Scenario,
     settings: Settings,
     delays: Delays,
+    longest_delay: Micros,
     ballots: Option<Ballots<A>>,
 }
 
@@ -109,11 +111,21 @@ impl<A: Checkable> Protocol<A> {
         let mut claims = self.claims_for(&scenario)?;
         claims.retain(|claim| !matches!(claim.expectation, Expectation::Sometimes(_)));
         let (protocol, settings) = (self.clone(), settings.clone());
+        let longest_delay = delays.longest();
         Ok(Simulator {
             protocol: self.name.clone(),
             scenario: Scenario { start: scenario.start, ..asked },
-            longest_delay: delays.longest(),
-            cast: Arc::new(Cast { protocol, actors, claims, scenario, settings, delays, ballots }),
+            longest_delay,
+            cast: Arc::new(Cast {
+                protocol,
+                actors,
+                claims,
+                scenario,
+                settings,
+                delays,
+                longest_delay,
+                ballots,
+            }),
         })
     }
 }
@@ -179,8 +191,10 @@ impl<A: Checkable> Play for Cast<A> {
     fn run(&self, seed: u64) -> Run {
         let mut world = World::start(self, seed, None);
         let end = world.play();
+        let is_lulled = matches!(end, End::Horizon) && self.settings.until.is_none();
         let mut run = world.conclude(end);
-        if matches!(run.cutoff, Some(Cutoff::Events(_))) {
+        let is_open = run.properties.values().any(|&outcome| outcome == Outcome::Undecided);
+        if (is_lulled && is_open) || matches!(run.cutoff, Some(Cutoff::Events(_))) {
             self.look_for_loop(&mut run);
         }
         run

@@ -1,7 +1,7 @@
 //! What a run shows: its properties, judged step by step and at the end, and its cost.
 
 use super::world::{Due, End, World};
-use super::{Micros, NodeIx, Step, duration, id, micros};
+use super::{Micros, NodeIx, Step, duration, id};
 use crate::election::Ballots;
 use crate::spec::{Claim, Expectation};
 use crate::system::panics;
@@ -120,7 +120,11 @@ impl<M: Debug> Kinds<M> {
 }
 
 /// What the condition of `claim` says after `step`. If it panics, so does this, with both named.
-fn judged<A: Checkable>(claim: &Claim<A>, step: Step, condition: impl FnOnce() -> bool) -> bool {
+pub(super) fn judged<A: Checkable>(
+    claim: &Claim<A>,
+    step: Step,
+    condition: impl FnOnce() -> bool,
+) -> bool {
     panics::catch(condition).unwrap_or_else(|panic| {
         let words =
             format!("the condition of `{}` panicked after step {step}: {panic}", claim.name);
@@ -160,15 +164,23 @@ impl<A: Checkable> World<'_, A> {
         self.record_moment();
     }
 
-    pub fn note_traffic(&mut self, message: &A::Msg) {
-        let cast = self.cast;
-        if cast.settings.until.is_some()
-            && cast.protocol.traffic.as_ref().is_none_or(|counts| counts(message))
-        {
-            let silence =
-                cast.claims.iter().position(|it| matches!(it.expectation, Expectation::Silence));
+    pub fn is_traffic(&self, message: &A::Msg) -> bool {
+        self.cast.protocol.traffic.as_ref().is_none_or(|counts| counts(message))
+    }
+
+    /// Counts a message that is sent, and says whether it did: heartbeats do not count.
+    pub fn note_traffic(&mut self, message: &A::Msg) -> bool {
+        if !self.is_traffic(message) {
+            return false;
+        }
+        self.kinds.count(message);
+        self.stirred_at = self.now;
+        if self.horizon.is_some() {
+            let mut claims = self.cast.claims.iter();
+            let silence = claims.position(|it| matches!(it.expectation, Expectation::Silence));
             silence.inspect(|&claim| self.unmet_at[claim] = Some(self.now));
         }
+        true
     }
 
     pub fn conclude(mut self, end: End) -> Run {
@@ -200,7 +212,7 @@ impl<A: Checkable> World<'_, A> {
             Due::Message { message, .. } => protocol.traffic.as_ref().is_none_or(|it| it(message)),
             _ => false,
         };
-        let well_since = self.cast.settings.until.map_or(self.now, micros) - 2 * self.longest_timer;
+        let well_since = self.horizon.unwrap_or(self.now) - 2 * self.longest_timer;
         let outcomes = self.run.properties.values_mut().zip(&self.unmet_at);
         for (claim, (outcome, unmet_at)) in self.cast.claims.iter().zip(outcomes) {
             let has_lasted = is_at_rest || unmet_at.is_none_or(|at| at < well_since);

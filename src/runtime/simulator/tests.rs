@@ -46,6 +46,7 @@ fn replay(protocol: &str, scenario: &Scenario, timeout: Duration, seed: u64) -> 
         jitter: 9.0,
         timeout: Some(timeout),
         max_events: 2 * STEPS,
+        until: Some(Duration::from_secs(3600)),
         ..Settings::default()
     };
     let simulator = catalog().simulator(protocol, scenario, &settings).unwrap();
@@ -103,15 +104,15 @@ fn runs_with_adequate_timeouts_are_paths_of_the_model_without_early_timeouts() {
     for (protocol, seed) in seeds().flat_map(|seed| PROTOCOLS.map(|protocol| (protocol, seed))) {
         let scenario = random_scenario(protocol, seed);
         let trace = replay(protocol, &scenario, ADEQUATE, seed);
-        assert_eq!(
-            trace.scenario.early_timeouts, 0,
-            "{protocol}, seed {seed}, {scenario:?}\n{trace}"
-        );
+        // A poll or a patrol waits for no peer. It is declared quiet, and real ones need not be.
+        let is_early = |moment: &Moment| matches!(&moment.event, Event::Timeout { firing: Firing::Early, peers, .. } if !peers.is_empty());
+        let context = format!("{protocol}, seed {seed}, {scenario:?}");
+        assert!(!trace.moments.iter().any(is_early), "{context}\n{trace}");
         seen.extend(trace.moments.iter().map(|moment| kind(&moment.event)));
     }
     // The start, deliveries, choices, ten kinds of fault or its end, a message to a dead node, and
-    // both kinds of timer due and overtaking.
-    assert_eq!(seen.len(), 18, "{seen:?}");
+    // both kinds of timer due and overtaking, and a poll amid traffic.
+    assert_eq!(seen.len(), 19, "{seen:?}");
 }
 
 #[test]

@@ -48,6 +48,10 @@ pub(super) struct World<'a, A: Checkable> {
     pub untimely: u32,
     has_panicked: bool,
     pub longest_timer: Micros,
+    /// When the last fault or traffic was.
+    pub stirred_at: Micros,
+    /// When the run ends, once that is known.
+    pub horizon: Option<Micros>,
     /// When each liveness property was last unmet, if the run has a horizon.
     pub unmet_at: Vec<Option<Micros>>,
     pub run: Run,
@@ -106,6 +110,13 @@ pub(super) enum End {
     Cutoff(Cutoff),
 }
 
+impl<A: Actor> Due<A> {
+    /// Whether it is the start or the end of a fault.
+    pub fn is_fault(&self) -> bool {
+        !matches!(self, Self::Message { .. } | Self::Timer { .. } | Self::Choice { .. })
+    }
+}
+
 impl<A: Actor> Host<A> {
     pub fn state(&self) -> Option<&A::State> {
         if let Status::Up(state) = &self.status { Some(state) } else { None }
@@ -142,6 +153,8 @@ impl<'a, A: Checkable> World<'a, A> {
             agenda: Agenda::new(),
             backlog: Vec::new(),
             longest_timer: 0,
+            stirred_at: 0,
+            horizon: cast.settings.until.map(micros),
             unmet_at: vec![None; cast.claims.len()],
             hosts: std::iter::repeat_with(off).take(nodes).collect(),
             network: Network::new(&cast.delays, &cast.scenario, seed),
@@ -173,8 +186,6 @@ impl<'a, A: Checkable> World<'a, A> {
     }
 
     pub fn play(&mut self) -> End {
-        let settings = &self.cast.settings;
-        let horizon = settings.until.map_or(Micros::MAX / 4, micros);
         loop {
             if self.network.in_flight > MAX_IN_FLIGHT {
                 return End::Cutoff(Cutoff::InFlight(MAX_IN_FLIGHT));
@@ -188,6 +199,8 @@ impl<'a, A: Checkable> World<'a, A> {
             if self.is_stale(&due) {
                 continue;
             }
+            self.heed_lull(&due, at);
+            let horizon = self.horizon.unwrap_or(Micros::MAX / 4);
             let end =
                 if at > horizon { Some(End::Horizon) } else { self.cutoff().map(End::Cutoff) };
             if let Some(end) = end {
@@ -231,7 +244,7 @@ impl<'a, A: Checkable> World<'a, A> {
         }
     }
 
-    fn is_stale(&self, due: &Due<A>) -> bool {
+    pub fn is_stale(&self, due: &Due<A>) -> bool {
         let host = |node: NodeIx| &self.hosts[node as usize];
         match due {
             Due::Message { .. } | Due::Scripted(_) => false,
@@ -249,6 +262,9 @@ impl<'a, A: Checkable> World<'a, A> {
     }
 
     fn take(&mut self, due: Due<A>) {
+        if due.is_fault() {
+            self.stirred_at = self.now;
+        }
         match due {
             Due::Message { channel, sent, message } => self.arrive(channel, sent, message),
             Due::Timer { node, timer, .. } => self.expire(node, timer),
@@ -276,7 +292,7 @@ impl<'a, A: Checkable> World<'a, A> {
         if self.network.is_down(channel.to) {
             self.begin_step(|| Event::Miss(channel.envelope(&message)));
             self.network.leave(channel);
-            self.run.undeliverable += 1;
+            self.run.undeliverable += u64::from(self.is_traffic(&message));
             self.end_step(0..0);
         } else if self.pending.losses > 0 {
             self.pending.losses -= 1;
@@ -377,10 +393,9 @@ impl<'a, A: Checkable> World<'a, A> {
     }
 
     fn send(&mut self, from: NodeIx, to: Id, message: A::Msg) {
-        self.kinds.count(&message);
-        self.note_traffic(&message);
+        let is_traffic = self.note_traffic(&message);
         let Some(to) = self.index(to) else {
-            self.run.undeliverable += 1;
+            self.run.undeliverable += u64::from(is_traffic);
             return;
         };
         let channel = Channel { from, to };
@@ -389,7 +404,7 @@ impl<'a, A: Checkable> World<'a, A> {
             recorder.note_send(self.step, is_closed, || channel.envelope(&message));
         }
         if is_closed {
-            self.run.undeliverable += 1;
+            self.run.undeliverable += u64::from(is_traffic);
             return;
         }
         let drawn = self.now + self.rng.random_range(self.network.delays.of(channel));
@@ -423,6 +438,7 @@ impl<'a, A: Checkable> World<'a, A> {
 
     pub fn begin_fault(&mut self, event: impl Fn() -> Event) {
         self.begin_step(&event);
+        self.stirred_at = self.now;
         if let Some(recorder) = &mut self.recorder {
             recorder.note_fault(self.step, event);
         }

@@ -1,4 +1,4 @@
-//! The cluster file: which election runs, and where each node listens.
+//! The cluster file: which protocol runs, and where each node listens.
 
 use crate::TIMEOUT;
 use crate::{Error, text_file};
@@ -10,15 +10,18 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 use toml::Value;
 
+const DEFAULT_PROTOCOL: &str = "bully-lease";
 /// Every node sends heartbeats to every other.
 const MAX_NODES: usize = 256;
 const TIMEOUTS: RangeInclusive<Duration> = Duration::from_millis(10)..=Duration::from_secs(3600);
 
-/// An election among processes.
+/// A protocol among processes.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Cluster {
-    pub(super) protocol: String,
-    pub(super) timeout: Duration,
+    protocol: String,
+    pub(super) timeout: Option<Duration>,
+    /// Where this process listens, if not at the address by which its peers know it.
+    pub(super) listen: Option<SocketAddr>,
     /// By ascending id. The actors know each node by its place here.
     pub(super) members: Vec<(u64, SocketAddr)>,
 }
@@ -26,7 +29,7 @@ pub struct Cluster {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    protocol: String,
+    protocol: Option<String>,
     timeout: Option<String>,
     nodes: toml::Table,
 }
@@ -36,9 +39,9 @@ impl Cluster {
     pub fn read(bytes: impl Read) -> Result<Self, Error> {
         let text = text_file::read(bytes, text_file::SETTINGS)?;
         let File { protocol, timeout, nodes } = text_file::toml(&text)?;
-        let timeout = timeout.map_or(Ok(TIMEOUT.start), |text| humantime::parse_duration(&text));
+        let timeout = timeout.map(|text| humantime::parse_duration(&text)).transpose();
         let timeout = timeout.map_err(|error| Error::new(format!("in `timeout`: {error}")))?;
-        if !TIMEOUTS.contains(&timeout) {
+        if timeout.is_some_and(|timeout| !TIMEOUTS.contains(&timeout)) {
             return Err(Error::new("the timeout must be from 10ms to 1h"));
         } else if !(1..=MAX_NODES).contains(&nodes.len()) {
             return Err(Error::new(format!("[nodes] must list from 1 to {MAX_NODES} nodes")));
@@ -60,8 +63,19 @@ impl Cluster {
                 return Err(refuse("is listed twice"));
             }
         }
-        let protocol = protocol.trim().to_lowercase();
-        Ok(Self { protocol, timeout, members: members.into_iter().collect() })
+        let protocol = protocol.map_or(DEFAULT_PROTOCOL.into(), |name| name.trim().to_lowercase());
+        Ok(Self { protocol, timeout, listen: None, members: members.into_iter().collect() })
+    }
+
+    /// The name of the protocol.
+    pub fn protocol(&self) -> &str {
+        &self.protocol
+    }
+
+    /// Makes a process listen at `address`, behind something that forwards its address in the file.
+    #[must_use]
+    pub fn listening_on(self, address: SocketAddr) -> Self {
+        Self { listen: Some(address), ..self }
     }
 
     /// The place of node `id` among the members.
@@ -77,9 +91,8 @@ impl Cluster {
         let members =
             self.members.iter().map(|(id, at)| format!(" {id} {} {}", at.ip(), at.port()));
         let members: String = members.collect();
-        crc32fast::hash(
-            format!("{} {}{members}", self.protocol, self.timeout.as_micros()).as_bytes(),
-        )
+        let timeout = self.timeout.unwrap_or(TIMEOUT.start).as_micros();
+        crc32fast::hash(format!("{} {timeout}{members}", self.protocol).as_bytes())
     }
 }
 

@@ -20,11 +20,17 @@ pub struct Packet<M> {
     /// The number of the first of `messages`. Earlier ones are acknowledged or given up.
     first: u64,
     messages: Vec<M>,
+    /// The election's own heartbeats. They follow `messages`, and are neither numbered nor repeated.
+    heartbeats: Vec<M>,
 }
 
 impl<M> Packet<M> {
-    pub(super) fn messages(&self) -> &[M] {
-        &self.messages
+    pub(super) fn contents(&self) -> impl Iterator<Item = &M> {
+        self.messages.iter().chain(&self.heartbeats)
+    }
+
+    pub(super) fn is_heartbeat(&self) -> bool {
+        self.messages.is_empty()
     }
 }
 
@@ -36,16 +42,31 @@ pub(super) struct Link<M> {
     first: u64,
     /// Oldest first, each with its age in heartbeats.
     unacknowledged: VecDeque<(M, u32)>,
+    heartbeats: Vec<M>,
     has_news: bool,
 }
 
-impl<M> Default for Link<M> {
-    fn default() -> Self {
-        Self { peer: 0, expects: 0, first: 0, unacknowledged: VecDeque::new(), has_news: false }
-    }
-}
-
 impl<M: Clone> Link<M> {
+    /// A link to the life `peer`.
+    pub fn to(peer: u64) -> Self {
+        let (unacknowledged, heartbeats) = (VecDeque::new(), Vec::new());
+        Self { peer, expects: 0, first: 0, unacknowledged, heartbeats, has_news: false }
+    }
+
+    /// Whether `packet` shows that the life which was known has ended.
+    pub fn is_outlived_by(&self, packet: &Packet<M>) -> bool {
+        self.peer != 0 && packet.life > self.peer
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.unacknowledged.is_empty()
+    }
+
+    pub fn send_once(&mut self, heartbeat: M) {
+        self.heartbeats.push(heartbeat);
+        self.has_news = true;
+    }
+
     pub fn queue(&mut self, message: M) {
         self.unacknowledged.push_back((message, 0));
         self.has_news = true;
@@ -73,6 +94,7 @@ impl<M: Clone> Link<M> {
             expects: self.expects,
             first: self.first,
             messages: messages.collect(),
+            heartbeats: std::mem::take(&mut self.heartbeats),
         })
     }
 
@@ -82,7 +104,7 @@ impl<M: Clone> Link<M> {
             return None;
         } else if packet.life > self.peer {
             // What was queued went to a node that was down.
-            *self = Self { peer: packet.life, has_news: true, ..Self::default() };
+            *self = Self { has_news: true, ..Self::to(packet.life) };
         }
         if packet.to != life {
             return Some(Vec::new());
@@ -93,9 +115,13 @@ impl<M: Clone> Link<M> {
 
         let end = packet.first.saturating_add(packet.messages.len() as u64);
         let known = self.expects.clamp(packet.first, end) - packet.first;
-        let new: Vec<_> = packet.messages.into_iter().skip(known as usize).collect();
+        let mut new: Vec<_> = packet.messages.into_iter().skip(known as usize).collect();
         self.expects = self.expects.max(end);
         self.has_news |= !new.is_empty() || (acknowledged > 0 && waiting > MAX_MESSAGES);
+        // A heartbeat that later messages have overtaken is lost, so that the order is kept.
+        if self.expects == end {
+            new.extend(packet.heartbeats);
+        }
         Some(new)
     }
 }

@@ -1,0 +1,66 @@
+//! How far terms and rounds count: for ever in a process, but a check needs finitely many states.
+//!
+//! If a round trip is shorter than a beat, no answer is old enough to be taken for that of the round
+//! after next, so two round numbers do as well as any more. Otherwise no finite number would, and a
+//! check has the process's own counters and follows them only so far.
+
+use super::{Phase, State, Term};
+use crate::{Error, Scenario};
+use serde::Deserialize;
+use std::time::Duration;
+
+/// A check follows no run past this term,
+const LAST_TERM: Term = 3;
+/// nor past this round of a term.
+const LAST_ROUND: u64 = 2;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Counters {
+    /// Every later term has this number too, and passes for a new one.
+    last_term: Term,
+    /// The round after this one has the number 0.
+    last_round: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Params {
+    last_term: Option<Term>,
+}
+
+impl Counters {
+    pub const WIDE: Self = Self { last_term: Term::MAX, last_round: u64::MAX };
+
+    pub fn of(scenario: &Scenario, beat: Duration) -> Result<Self, Error> {
+        let Params { last_term } = scenario.params()?;
+        let shortest_beat = beat.mul_f64(1.0 - scenario.drift);
+        let is_timely = scenario.max_delay.is_some_and(|delay| 2 * delay < shortest_beat);
+        match last_term {
+            None if !is_timely => Ok(Self::WIDE),
+            None => Ok(Self { last_term: LAST_TERM, last_round: 1 }),
+            Some(last_term @ ..=LAST_TERM) if is_timely => Ok(Self { last_term, last_round: 1 }),
+            Some(_) => Err(Error::new(format!(
+                "in params: `last-term` must be at most {LAST_TERM}, and needs a max-delay of under \
+                 half a beat"
+            ))),
+        }
+    }
+
+    pub fn term_after(self, term: Term) -> Term {
+        term.saturating_add(1).min(self.last_term)
+    }
+
+    pub fn is_later(self, term: Term, than: Term) -> bool {
+        term > than || term == self.last_term
+    }
+
+    pub fn round_after(self, number: u64) -> u64 {
+        if number == self.last_round { 0 } else { number + 1 }
+    }
+}
+
+/// The bound of a check.
+pub(super) fn are_low(state: &State) -> bool {
+    let is_late = matches!(state.phase, Phase::Leading { lease, .. } if lease.number >= LAST_ROUND);
+    state.stored.known <= LAST_TERM && !is_late
+}

@@ -1,0 +1,81 @@
+//! A stock stateright actor as a process.
+
+use hustings::runtime::udp::{Cluster, Notice, Process};
+use hustings::{Catalog, Protocol, Timeout};
+use stateright::actor::{Actor, Id, Out, model_timeout};
+use std::borrow::Cow;
+use std::net::UdpSocket;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// When its timer fires it draws a lot, sends that to itself, and adds it to a saved total.
+struct Tally;
+
+impl Actor for Tally {
+    type Msg = u32;
+    type State = u32;
+    type Timer = ();
+    type Random = u32;
+    type Storage = u32;
+
+    fn on_start(&self, _: Id, total: &Option<u32>, o: &mut Out<Self>) -> u32 {
+        o.set_timer((), model_timeout());
+        total.unwrap_or(0)
+    }
+
+    fn on_timeout(&self, _: Id, _: &mut Cow<u32>, _: &(), o: &mut Out<Self>) {
+        o.choose_random("lot", vec![7]);
+    }
+
+    fn on_random(&self, id: Id, _: &mut Cow<u32>, &lot: &u32, o: &mut Out<Self>) {
+        o.send(Id::from(9), lot);
+        o.send(id, lot);
+    }
+
+    fn on_msg(&self, _: Id, total: &mut Cow<u32>, _: Id, lot: u32, o: &mut Out<Self>) {
+        *total.to_mut() += lot;
+        o.save(**total);
+    }
+}
+
+fn tally() -> Protocol<Tally> {
+    Protocol::new("tally", |_, _| Tally)
+}
+
+/// The first two states of a lone node.
+fn run(protocol: Protocol<Tally>, state: &Path) -> Result<Vec<String>, String> {
+    let catalog = Catalog::default().with(protocol);
+    let attempt = |_| {
+        let port = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let file = format!("protocol = 'tally'\ntimeout = '10ms'\nnodes = {{ 5 = {port} }}");
+        let (cluster, stop) = (&Cluster::read(file.as_bytes()).unwrap(), &AtomicBool::new(false));
+        let mut states = Vec::new();
+        let listener = &mut |notice| {
+            if let Notice::State(words) = notice {
+                states.push(words);
+                stop.store(states.len() == 2, Relaxed);
+            }
+            Ok(())
+        };
+        let served = catalog.run(Process { cluster, id: 5, state, stop, listener });
+        served.map(|()| states).map_err(|error| error.to_string())
+    };
+    (0..10).map(attempt).find(crate::files::was_bound).unwrap()
+}
+
+#[test]
+fn its_timers_lots_messages_and_storage_all_work() {
+    let folder = tempfile::tempdir().unwrap();
+    let state = folder.path().join("state.json");
+    assert_eq!(run(tally().runnable(), &state).unwrap(), ["0", "7"]);
+    assert_eq!(run(tally().runnable(), &state).unwrap(), ["7", "14"]);
+}
+
+#[test]
+fn one_that_cannot_be_run_is_told_what_it_lacks() {
+    let folder = tempfile::tempdir().unwrap();
+    let refusal = |protocol| run(protocol, &folder.path().join("state.json")).unwrap_err();
+    assert!(refusal(tally()).contains("call `.runnable()`"));
+    let watchful = tally().timeouts(|_, id, ()| Timeout::Watch(id)).runnable();
+    assert!(refusal(watchful).contains("needs `.runnable_with_heartbeats()`"));
+}
