@@ -35,12 +35,21 @@ impl Way<'_> {
         start: &Row,
         arrives: &Arrival,
     ) -> Result<Vec<(StepId, Row)>, Stop> {
+        Ok(self.seek(rules, start, arrives)?.expect("the search has shown that there is a way"))
+    }
+
+    /// The same, where there may be no way.
+    pub fn seek(
+        &self,
+        rules: &mut Rules,
+        start: &Row,
+        arrives: &Arrival,
+    ) -> Result<Option<Vec<(StepId, Row)>>, Stop> {
         let mut seen: IndexMap<Row, Option<(usize, StepId)>, FxBuildHasher> =
             IndexMap::from_iter([(start.clone(), None)]);
         let mut ahead = VecDeque::from([0]);
-        loop {
+        while let Some(index) = ahead.pop_front() {
             self.guard.poll()?;
-            let index = ahead.pop_front().expect("the search has shown that there is a way");
             let (row, known) = (seen.get_index(index).expect("it was seen").0.clone(), seen.len());
             for (step, next) in rules.successors(&row) {
                 if !(self.is_allowed)(rules.step(step), &next) {
@@ -52,7 +61,7 @@ impl Way<'_> {
                         at = parent;
                     }
                     way.reverse();
-                    return Ok(way);
+                    return Ok(Some(way));
                 }
                 seen.entry(next).or_insert(Some((index, step)));
             }
@@ -61,5 +70,6 @@ impl Way<'_> {
                 false => (known..seen.len()).rev().for_each(|index| ahead.push_front(index)),
             }
         }
+        Ok(None)
     }
 }

@@ -63,8 +63,10 @@ pub(crate) fn follow(
             ways.into_iter().rev().map(|way| (taken + usize::from(!way.0), steps, way.2, way.3)),
         );
 
-        let is_new = |(taken, .., row): &(usize, usize, StepId, Row)| {
-            seen[*taken].len() < MAX_READINGS && seen[*taken].insert(row.clone())
+        let is_new = |&(taken, _, step, ref row): &(usize, usize, StepId, Row)| {
+            // Runs that end in the same row may still have taken their last step at different times.
+            let is_last = taken + 1 == events.len() && !is_unlisted(rules.step(step));
+            seen[taken].len() < MAX_READINGS && (seen[taken].insert(row.clone()) || is_last)
         };
         let Some((now_taken, steps, step, row)) = std::iter::from_fn(|| ahead.pop()).find(is_new)
         else {

@@ -4,7 +4,7 @@ use super::Engine;
 use super::forest::{Set, Stoppable};
 use super::relation::{Relation, Relations};
 use crate::check::findings::{Findings, Longest};
-use crate::check::way::{Arrival, Way};
+use crate::check::way::Way;
 use crate::run::Run;
 use crate::spec::Micros;
 use crate::system::goal::{Kind, Target};
@@ -128,23 +128,25 @@ impl Engine<'_> {
         let mut run = self.any_path(None, way[0], reachable)?.expect("every row can be reached");
         let Self { rules, layout, forest, .. } = self;
         let has = |set, row: &Row| layout.contains(forest, set, row);
-        let mut walk = |is_allowed: &dyn Fn(&Step, &Row) -> bool, arrives: &Arrival| {
-            Way { guard: &forest.guard, is_allowed, patience: 0 }.extend(rules, &mut run, arrives)
-        };
         for pair in way.windows(2) {
             let stays = |step: &Step, next: &Row| {
                 !step.is_disturbance() && has(pair[usize::from(is_tick(step))], next)
             };
-            walk(&stays, &|rules, _, step, _| is_tick(rules.step(step)))?;
+            let way = Way { guard: &forest.guard, is_allowed: &stays, patience: 0 };
+            way.extend(rules, &mut run, &|rules, _, step, _| is_tick(rules.step(step)))?;
         }
         let leaves = |rules: &mut Rules, row: &Row, step, next: &Row| {
             target.is_met_by(rules.step(step))
                 || (rules.meets(target, row.locals()) && !rules.meets(target, next.locals()))
         };
-        walk(
-            &|step, next| !step.is_disturbance() && !is_tick(step) && has(reachable, next),
-            &leaves,
-        )?;
+        let is_instant = |step: &Step, next: &Row| {
+            !step.is_disturbance() && !is_tick(step) && has(reachable, next)
+        };
+        // This model's runs may end at the bound instead, which is for another search to report.
+        let way = Way { guard: &forest.guard, is_allowed: &is_instant, patience: 0 };
+        for (step, row) in way.seek(rules, run.end(), &leaves)?.unwrap_or_default() {
+            run.push(step, row);
+        }
         Ok(run)
     }
 }

@@ -8,10 +8,20 @@ use crate::runtime::Settings;
 use crate::spec::micros;
 use crate::system::rules::Rules;
 use crate::{Checkable, Event, Moment, Protocol, Scenario};
-use proptest::prelude::*;
+use proptest::prelude::{TestCaseError, any, prop, prop_assert, prop_assert_eq};
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
 use std::time::Duration;
 
 const STEPS: u64 = 25;
+
+/// Silent steps can come in very many orders, and a wrong one may show only much later. So the search
+/// starts over in another order. That can miss a run, and fail the test, but cannot invent one.
+struct Attempt {
+    rng: Pcg64Mcg,
+    visits_left: u32,
+}
 
 /// Whether `run`, which has taken the first few of `moments` at the moments in `pins`, can take the rest.
 fn can_go_on(
@@ -19,11 +29,16 @@ fn can_go_on(
     run: &mut Run,
     moments: &[Moment],
     pins: &mut Vec<(usize, i64)>,
+    attempt: &mut Attempt,
 ) -> bool {
     let Some((moment, rest)) = moments.split_first() else { return true };
+    let Some(visits_left) = attempt.visits_left.checked_sub(1) else { return false };
+    attempt.visits_left = visits_left;
     let (steps, time) = (run.steps.len(), micros(moment.time.expect("a simulated run has times")));
     let mut successors = rules.successors(run.end());
-    successors.sort_by_key(|&(step, _)| rules.step(step).is_silent());
+    let is_silent_first = attempt.rng.random_bool(0.3);
+    successors.shuffle(&mut attempt.rng);
+    successors.sort_by_key(|&(step, _)| rules.step(step).is_silent() != is_silent_first);
     successors.into_iter().any(|(step, next)| {
         let (told, is_silent) = (rules.moment(Some(step), &next), rules.step(step).is_silent());
         let is_it = fits(&moment.event, &told.event)
@@ -35,7 +50,8 @@ fn can_go_on(
         pins.extend(is_it.then_some((steps + 1, time)));
         let is_on_time =
             Schedule::of(rules, run).is_none_or(|it| it.pinned(pins.iter().copied()).is_some());
-        let can = is_on_time && can_go_on(rules, run, if is_it { rest } else { moments }, pins);
+        let can =
+            is_on_time && can_go_on(rules, run, if is_it { rest } else { moments }, pins, attempt);
         pins.retain(|&(at, _)| at <= steps);
         run.truncate(steps);
         can
@@ -63,8 +79,12 @@ fn assert_modelled<A: Checkable>(
         |told: Moment| (&told.nodes, &told.in_flight) == (&first.nodes, &first.in_flight);
     let starts: Vec<_> =
         rules.starts.keys().filter(|row| looks_alike(rules.moment(None, row))).cloned().collect();
-    let is_modelled =
-        starts.into_iter().any(|row| can_go_on(rules, &mut Run::at(row), rest, &mut Vec::new()));
+    let is_modelled = (0..200).any(|seed| {
+        starts.iter().any(|row| {
+            let attempt = &mut Attempt { rng: Pcg64Mcg::seed_from_u64(seed), visits_left: 1000 };
+            can_go_on(rules, &mut Run::at(row.clone()), rest, &mut Vec::new(), attempt)
+        })
+    });
     prop_assert!(is_modelled, "{:?}\n{}", scenario, trace);
     let has = |is: fn(&Event) -> bool| trace.moments.iter().any(|moment| is(&moment.event));
     seen.note([
