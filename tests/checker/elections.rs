@@ -101,10 +101,10 @@ fn both_engines_agree_on_every_election_under_every_kind_of_fault() {
     ];
     let mut counted = 0;
     for name in ["bully", "bully-halt", "ring", "ring-textbook", "chang-roberts", "fixed"] {
-        // The textbook ring can fill any queue, which leaves its invariants undecided. In the first
-        // scenario and the last it has too many states to list, even with short queues.
+        // The textbook ring can fill any queue, which leaves its invariants undecided. Its states can
+        // be listed only with short queues, three nodes and a crash.
         let floods = name == "ring-textbook";
-        for scenario in if floods { &scenarios[1..scenarios.len() - 1] } else { &scenarios } {
+        for scenario in scenarios.iter().filter(|it| !floods || (it.nodes == 3 && it.crashes > 0)) {
             let scenario = &Scenario { queue_limit: floods.then_some(2), ..scenario.clone() };
             let [symbolic, explicit] =
                 on_both_engines(|| protocols::catalog().system(name, scenario).unwrap());
