@@ -108,6 +108,10 @@ fn both_engines_agree_on_every_election_under_every_kind_of_fault() {
             let scenario = &Scenario { queue_limit: floods.then_some(2), ..scenario.clone() };
             let [symbolic, explicit] =
                 on_both_engines(|| protocols::catalog().system(name, scenario).unwrap());
+            if name == "fixed" && scenario.start == Some(Start::Cold) {
+                assert_eq!([symbolic.limit, explicit.limit], [const { Some(Limit::Idle) }; 2]);
+                continue;
+            }
             for (ours, theirs) in symbolic.properties.iter().zip(&explicit.properties) {
                 assert_eq!(ours.verdict, theirs.verdict, "{symbolic}\n{explicit}");
                 let has_flooded = floods && symbolic.limit == Some(Limit::Queue(2));
