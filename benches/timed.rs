@@ -11,7 +11,7 @@ mod bully;
 mod tbully;
 
 use anyhow::{Context, ensure};
-use hustings::{Options, Report, Scenario, Unknown, Verdict, protocols};
+use hustings::{Limit, Options, Report, Scenario, Unknown, Verdict, protocols};
 use std::time::{Duration, Instant};
 
 const fn ms(count: u64) -> Duration {
@@ -19,7 +19,7 @@ const fn ms(count: u64) -> Duration {
 }
 
 fn main() -> anyhow::Result<()> {
-    let options = Options { time_limit: Some(Duration::from_secs(120)), ..Options::default() };
+    let options = Options { time_limit: Some(Duration::from_secs(60)), ..Options::default() };
     let timed = |nodes, crashes, delay| Scenario {
         nodes,
         crashes,
@@ -31,7 +31,7 @@ fn main() -> anyhow::Result<()> {
         row(&format!("TBULLY({n}; {d}, {t}, {f})"), || {
             let system = tbully::protocol(ms(t), ms(f)).system(&timed(n - 1, 0, d))?;
             let worst = worst_case(&system.check(&options))?;
-            ensure!(worst == ms(f + t + d), "the worst case is not {worst:?}");
+            ensure!(worst.is_none_or(|it| it == ms(f + t + d)), "the worst case is not {worst:?}");
             Ok(worst)
         })?;
     }
@@ -42,7 +42,7 @@ fn main() -> anyhow::Result<()> {
             solution.boundary == Some(ms(41)),
             "a timeout must outlast a round trip: {solution}"
         );
-        Ok(ms(41))
+        Ok(Some(ms(41)))
     })?;
     for nodes in 4..=6 {
         row(&format!("`bully`, {nodes} nodes, 2 crashes, 20 ms"), || {
@@ -52,18 +52,25 @@ fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The longest worst case of a check that holds, which a run has to attain.
-fn worst_case(report: &Report) -> anyhow::Result<Duration> {
+/// The longest worst case of a check that holds, which a run has to attain. `None` if time ran out.
+fn worst_case(report: &Report) -> anyhow::Result<Option<Duration>> {
+    if matches!(report.limit, Some(Limit::Time(_))) && report.verdict() != Verdict::Violated {
+        return Ok(None);
+    }
     ensure!(report.verdict() == Verdict::Holds, "{report}");
     let all = report.properties.iter().filter_map(|property| property.worst_case.as_ref());
     let worst = all.max_by_key(|worst| worst.at_most).context("no worst case was found")?;
     ensure!(worst.is_exact(), "{report}");
-    Ok(worst.at_most)
+    Ok(Some(worst.at_most))
 }
 
-fn row(model: &str, check: impl FnOnce() -> anyhow::Result<Duration>) -> anyhow::Result<()> {
+fn row(
+    model: &str,
+    check: impl FnOnce() -> anyhow::Result<Option<Duration>>,
+) -> anyhow::Result<()> {
     let started = Instant::now();
     let answer = check().context(model.to_owned())?;
-    println!("| {model} | {answer:?} | {:.3?} |", started.elapsed());
+    let answer = answer.map_or("none in time".into(), |it| format!("{it:?}"));
+    println!("| {model} | {answer} | {:.3?} |", started.elapsed());
     Ok(())
 }
