@@ -102,8 +102,8 @@ pub use election::Elector;
 pub use error::Error;
 pub use run::{Ending, Trace};
 pub use spec::{
-    Checkable, Condition, Cuts, Handlers, Lookup, Network, Node, Protocol, Scenario, Sketch, Start,
-    TIMEOUT, Timed, Timeout, Timers, Tracker,
+    Checkable, Condition, Cuts, Handlers, Lookup, Monitor, Network, Node, Protocol, Scenario,
+    Sketch, Start, TIMEOUT, Timed, Timeout, Timers, Tracker,
 };
 #[cfg(feature = "cli")]
 pub use suite::Catalog;

@@ -7,8 +7,8 @@
 
 mod election;
 
-use election::{Role, Server, Term};
-use hustings::{Catalog, Condition, Node, Protocol};
+use election::{Role, Server, State, Term};
+use hustings::{Catalog, Protocol};
 use stateright::actor::Id;
 use std::process::ExitCode;
 
@@ -16,19 +16,15 @@ use std::process::ExitCode;
 const LAST_TERM: Term = 2;
 
 fn protocol(name: &str, may_vote: fn(Option<Id>) -> bool) -> Protocol<Server> {
-    let term_led = |node: &Node<Server>| {
-        node.state.filter(|state| state.role == Role::Leader).map(|state| state.term)
-    };
-    let are_distinct = |terms: &[Option<Term>]| {
-        terms
-            .iter()
-            .flatten()
-            .all(|term| terms.iter().flatten().filter(|it| *it == term).count() == 1)
+    let leader = |id, state: &State| match state.role {
+        Role::Leader => Some(id),
+        Role::Follower(leader) => leader,
+        Role::Candidate(_) => None,
     };
     Protocol::new(name, move |_, nodes| Server { nodes, may_vote })
         .bounded(|state| state.term <= LAST_TERM)
-        .always("one-leader-per-term", Condition::views(term_led, are_distinct))
-        .sometimes("second-term-is-led", Condition::any(move |node| term_led(node) == Some(2)))
+        .recovering_within(|state| state.term <= LAST_TERM + 1)
+        .election_by_term(|state| state.term, leader)
 }
 
 fn heartbeat() -> Protocol<Server> {

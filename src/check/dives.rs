@@ -60,10 +60,9 @@ pub(super) fn dive(
                 let may_show = if target == Target::Bound {
                     is_at_bound
                 } else {
-                    rules.meets(target, run.end().locals())
+                    rules.meets(target, run.end())
                 };
-                let is_judged =
-                    target == Target::Panic || !rules.meets(Target::Panic, run.end().locals());
+                let is_judged = target == Target::Panic || !rules.meets(Target::Panic, run.end());
                 if may_show && is_judged && run.shows(rules, &goal, ending) {
                     findings.reach(index, Some(run.clone().ending(ending)));
                     is_reached = true;

@@ -17,7 +17,7 @@ pub(super) enum Finding<R> {
     Dropped,
 }
 
-/// The longest from the last fault until a liveness goal is out of reach, and a run whose last step
+/// The longest from the last fault, or from a later request, until a liveness goal is out of reach, and a run whose last step
 /// comes that late.
 pub(super) struct Longest {
     pub goal: usize,
@@ -64,10 +64,14 @@ impl<R> Findings<R> {
         self.matching(|goal, finding| wanted(goal.kind) && matches!(finding, Finding::Open))
     }
 
+    pub fn is_open(&self, goal: usize) -> bool {
+        matches!(self.goals[goal].1, Finding::Open)
+    }
+
     /// The states that are known to be reachable, but not yet how.
     pub fn missing_runs(&self) -> Vec<(usize, Target)> {
         self.matching(|goal, finding| {
-            goal.kind != Kind::Liveness
+            goal.kind.is_reachability()
                 && self.wants_run(goal)
                 && matches!(finding, Finding::Reached(None))
         })
@@ -97,6 +101,15 @@ impl<R> Findings<R> {
         }
     }
 
+    /// Settles a recovery goal by a run with no way back, or else as proved or left to another search.
+    pub fn conclude_recovery(&mut self, goal: usize, run: Option<R>, is_proved: bool) {
+        self.goals[goal].1 = match run {
+            Some(_) => Finding::Reached(run),
+            None if is_proved => Finding::RuledOut,
+            None => Finding::Dropped,
+        };
+    }
+
     pub fn count_at_least(&mut self, states: BigUint) {
         self.states = states.max(std::mem::take(&mut self.states));
     }
@@ -105,6 +118,20 @@ impl<R> Findings<R> {
         let reached =
             self.goals.iter().filter(|(_, finding)| matches!(finding, Finding::Reached(_)));
         reached.map(|(goal, _)| goal).filter(|goal| goal.is_property())
+    }
+
+    /// Whether a run can reach the bound, so that no liveness goal can be ruled out.
+    pub fn is_doubted(&self) -> bool {
+        self.goals
+            .iter()
+            .any(|(goal, it)| goal.kind == Kind::Doubt && matches!(it, Finding::Reached(_)))
+    }
+
+    /// Leaves the open goals of some kinds to another search.
+    pub fn drop(&mut self, is_dropped: impl Fn(Kind) -> bool) {
+        for (goal, _) in self.open(is_dropped) {
+            self.goals[goal].1 = Finding::Dropped;
+        }
     }
 
     /// After a panic the model says nothing about what the real system would do next.

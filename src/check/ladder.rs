@@ -10,8 +10,8 @@ use super::plans::{Lessons, Wants};
 use super::report::{Notes, WorstCase};
 use super::rung::{Plan, Reach, Rung};
 use super::symbolic::Strategy;
-use crate::system::goal::Kind;
-use crate::system::time::{Channels, Clocks, Delay};
+use crate::system::goal::{Goal, Kind};
+use crate::system::time::{Channels, Clocks};
 use crate::{System, Trace};
 
 /// A model without clocks has this much effort to itself.
@@ -41,7 +41,7 @@ pub(super) struct Ladder<'a> {
 
 impl<'a> Ladder<'a> {
     pub fn new(system: &'a System, options: &'a Options, guard: &'a Guard) -> Self {
-        let mut lessons = Lessons::default();
+        let mut lessons = Lessons::new(system.scenario());
         lessons.learn_from(&system.rules());
         Self {
             system,
@@ -91,21 +91,10 @@ impl<'a> Ladder<'a> {
         Ok(())
     }
 
-    fn is_open(&self, goal: usize) -> bool {
-        matches!(self.findings.goals[goal].1, Finding::Open)
-    }
-
-    fn is_doubted(&self) -> bool {
-        !self
-            .findings
-            .matching(|goal, it| goal.kind == Kind::Doubt && matches!(it, Finding::Reached(_)))
-            .is_empty()
-    }
-
     fn wants_worst_cases(&self) -> bool {
         self.system.scenario().max_delay.is_some()
             && !self.options.skip_worst_case
-            && !self.is_doubted()
+            && !self.findings.is_doubted()
     }
 
     /// Whether `goal` is a liveness property that holds, and may have a sharper worst case.
@@ -128,7 +117,7 @@ impl<'a> Ladder<'a> {
 
     fn is_done(&mut self) -> bool {
         let is_done = self.findings.is_done();
-        let is_moot = self.is_doubted()
+        let is_moot = self.findings.is_doubted()
             && self.lessons.needs_clocks
             && self.findings.open(|kind| kind != Kind::Liveness).is_empty();
         if is_done && !self.lacks_worst_cases() {
@@ -145,6 +134,7 @@ impl<'a> Ladder<'a> {
         let wants = Wants {
             safety: !self.findings.open(|kind| kind == Kind::Safety).is_empty(),
             liveness: !self.findings.open(|kind| kind == Kind::Liveness).is_empty(),
+            recovery: !self.findings.open(Kind::is_recovery).is_empty(),
             worst_case: self.lacks_worst_cases(),
         };
         let (scenario, base) = (self.system.scenario(), self.system.semantics);
@@ -168,9 +158,7 @@ impl<'a> Ladder<'a> {
                     system.map_err(|_| self.guard.stop(Limit::Impure("on_start".into())))?;
                 let mut findings = Findings::new(&system.goals, self.options);
                 findings.longest = self.wants_worst_cases().then(Vec::new);
-                for (goal, _) in findings.open(|kind| !plan.can_decide(kind)) {
-                    findings.goals[goal].1 = Finding::Dropped;
-                }
+                findings.drop(|kind| !plan.can_decide(kind));
                 self.drop_settled_goals(&mut findings);
                 let mut rung =
                     Rung::new(plan, system, findings, (self.options, self.strategy), self.guard);
@@ -185,7 +173,7 @@ impl<'a> Ladder<'a> {
         for (goal, (_, finding)) in findings.goals.iter_mut().enumerate() {
             let owes_run = matches!(self.findings.goals[goal].1, Finding::Reached(None))
                 && matches!(finding, Finding::Reached(None));
-            let is_wanted = self.is_open(goal) || self.lacks_worst_case(goal) || owes_run;
+            let is_wanted = self.findings.is_open(goal) || self.lacks_worst_case(goal) || owes_run;
             if !is_wanted && matches!(finding, Finding::Open | Finding::Reached(None)) {
                 *finding = Finding::Dropped;
             }
@@ -203,14 +191,14 @@ impl<'a> Ladder<'a> {
         let dropped = rung.findings.matching(|goal, finding| {
             rung.plan.can_decide(goal.kind) && matches!(finding, Finding::Dropped)
         });
-        dropped.into_iter().any(|(goal, _)| self.is_open(goal))
+        dropped.into_iter().any(|(goal, _)| self.findings.is_open(goal))
     }
 
     fn next_turn(&self) -> Option<usize> {
         let has_cheap_ticks = self.rungs.iter().any(|rung| {
             let semantics = rung.plan.semantics;
             let is_cheap = |tick| {
-                self.lessons.is_exact(tick, semantics)
+                self.lessons.is_exact(semantics)
                     && semantics.delay.bound().is_none_or(|delay| delay <= 4 * tick)
             };
             matches!(semantics.clocks, Clocks::Ticks(tick) if is_cheap(tick))
@@ -254,7 +242,7 @@ impl<'a> Ladder<'a> {
                     if is_wanted && (is_approximate || self.findings.wants_run(goal)) =>
                 {
                     let delay =
-                        self.lessons.delay(self.system.scenario(), goal.kind == Kind::Liveness);
+                        self.lessons.delay(self.system.scenario(), !goal.kind.is_reachability());
                     match rung.system.realise(run, goal, delay) {
                         Some(trace) => self.findings.reach(index, Some(trace)),
                         None => found.goals[index].1 = Finding::Dropped,
@@ -272,23 +260,21 @@ impl<'a> Ladder<'a> {
             }
         }
 
-        let is_sound =
-            semantics.channels != Channels::Set || rung.system.rules().seen.declared.is_empty();
-        let is_proof = is_sound && found.is_counted && !found.overflowed && !found.has_panicked();
+        if found.overflowed {
+            found.drop(Kind::is_recovery);
+        }
+        let is_whole = found.is_counted && !found.overflowed && !found.has_panicked();
+        let is_proof = |goal: &Goal| is_whole && rung.system.rules().can_rule_out(goal.target);
         for (goal, _) in
-            found.matching(|_, finding| is_proof && matches!(finding, Finding::RuledOut))
+            found.matching(|goal, it| matches!(it, Finding::RuledOut) && is_proof(goal))
         {
-            if self.is_open(goal) {
+            if self.findings.is_open(goal) {
                 self.findings.goals[goal].1 = Finding::RuledOut;
                 (self.findings.is_counted, self.findings.states) = (true, found.states.clone());
-                if let (Kind::Liveness, Delay::InTheEnd(delay)) =
-                    (found.goals[goal].0.kind, semantics.delay)
-                {
-                    self.notes.eventual_delay = Some(delay);
-                }
+                self.notes.take_proof(found.goals[goal].0.kind, semantics);
             }
-            let is_exact = semantics.channels == Channels::Exact
-                && matches!(semantics.clocks, Clocks::Ticks(tick) if self.lessons.is_exact(tick, semantics));
+            let is_exact =
+                semantics.channels == Channels::Exact && self.lessons.is_exact(semantics);
             let Some(all) = found.longest.as_mut().filter(|_| self.lacks_worst_case(goal)) else {
                 continue;
             };
@@ -324,12 +310,11 @@ impl<'a> Ladder<'a> {
         lessons.needs_dives |= self.spent > BEFORE_DIVES;
         lessons.is_outrun |= rung.is_outrun();
         lessons.laps += u32::from(rung.is_outrun() && is_over);
-        if let Clocks::Ticks(tick) = semantics.clocks
+        if let Clocks::Ticks(_) = semantics.clocks
             && !rung.findings.overflowed
             && semantics.channels != Channels::Set
         {
-            lessons.needs_exact_channels |=
-                (is_stuck || is_over) && lessons.is_exact(tick, semantics);
+            lessons.needs_exact_channels |= (is_stuck || is_over) && lessons.is_exact(semantics);
             lessons.refinements += u32::from(is_stuck || is_over);
         }
     }
@@ -343,8 +328,15 @@ impl<'a> Ladder<'a> {
     /// Why no search is left, although the check is not done.
     fn dead_end(&self) -> Limit {
         let scenario = self.system.scenario();
-        if self.is_doubted() && self.findings.open(|kind| kind != Kind::Liveness).is_empty() {
+        if self.findings.is_doubted()
+            && self.findings.open(|kind| kind != Kind::Liveness).is_empty()
+        {
             Limit::Bound
+        } else if self.lessons.overflowed[1].is_none()
+            && !self.lessons.constants.is_empty()
+            && !self.findings.open(Kind::is_recovery).is_empty()
+        {
+            Limit::Timing
         } else if self.lessons.may_fold && (scenario.max_delay.is_none() || scenario.pauses > 0) {
             Limit::Backlog
         } else {

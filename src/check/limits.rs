@@ -26,10 +26,16 @@ pub enum Limit {
     Bound,
     /// Messages can pile up for as long as they wait, and no finite model gave a verdict.
     #[error(
-        "messages can pile up while they wait, and the only counterexamples that were found are not \
-         real; a max-delay without pauses would decide it"
+        "messages can pile up while they wait, and no real counterexample was found; a max-delay \
+         without pauses would decide it"
     )]
     Backlog,
+    /// Whether there is a way back turns on times that the checker cannot count exactly.
+    #[error(
+        "whether there is a way back depends on exact times; round the timers and the delay to a common \
+         step, of at least a sixtieth of the delay"
+    )]
+    Timing,
     /// No step is possible, so a pass would show nothing.
     #[error(
         "nothing can happen in this model, so a pass would show nothing; give it a fault, or start cold"

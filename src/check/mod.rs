@@ -3,6 +3,7 @@
 mod dives;
 mod explicit;
 mod findings;
+mod growth;
 mod json;
 mod ladder;
 mod lasso;

@@ -9,7 +9,7 @@ use super::options::Engine;
 use super::rung::{Plan, Reach};
 use crate::spec::{Micros, micros};
 use crate::system::rules::Rules;
-use crate::system::slot::{Countdown, MessageId};
+use crate::system::slot::MessageId;
 use crate::system::time::{Channels, Clocks, Delay, Semantics};
 use crate::{Network, Scenario};
 use num_integer::Integer;
@@ -42,10 +42,16 @@ pub(super) struct Lessons {
 pub(super) struct Wants {
     pub safety: bool,
     pub liveness: bool,
+    pub recovery: bool,
     pub worst_case: bool,
 }
 
 impl Lessons {
+    pub fn new(scenario: &Scenario) -> Self {
+        let overflows = (scenario.duplications == Scenario::UNLIMITED).then_some(Channels::Exact);
+        Self { overflowed: [overflows; 2], ..Self::default() }
+    }
+
     pub fn learn_from(&mut self, rules: &Rules) {
         self.constants.extend(rules.seen.constants.iter().filter(|&&time| time > 0));
         self.has_declared_timers |= !rules.seen.declared.is_empty();
@@ -107,7 +113,7 @@ impl Lessons {
                 return plans;
             }
         }
-        let delay = self.delay(scenario, wants.liveness);
+        let delay = self.delay(scenario, wants.liveness || wants.recovery);
         let longest = self.constants.last().copied().max(delay.bound()).unwrap_or(1);
         let cap = (8 * longest.min(1 << 44)) << (3 * self.laps.min(MOST_LAPS));
         let stopwatch = (wants.liveness || wants.worst_case).then_some(cap);
@@ -125,11 +131,27 @@ impl Lessons {
             plans.push(plan(Clocks::Zones { stopwatch: None }, delay, Channels::Exact));
         }
         if engine == Engine::Symbolic || with_clocks != Channels::Exact {
-            plans.push(plan(Clocks::Ticks(self.tick(delay, base)), delay, with_clocks));
+            plans.push(plan(
+                Clocks::Ticks(self.tick(delay, base, self.refinements)),
+                delay,
+                with_clocks,
+            ));
+        }
+        if wants.recovery {
+            // A way back that only a rougher model has proves nothing.
+            plans.push(plan(
+                Clocks::Ticks(self.tick(delay, base, u32::MAX)),
+                delay,
+                Channels::Exact,
+            ));
         }
         if tries_sets {
             let delay = self.delay(scenario, false);
-            plans.push(plan(Clocks::Ticks(self.tick(delay, base)), delay, Channels::Set));
+            plans.push(plan(
+                Clocks::Ticks(self.tick(delay, base, self.refinements)),
+                delay,
+                Channels::Set,
+            ));
         }
         plans
     }
@@ -143,23 +165,20 @@ impl Lessons {
         if times.is_empty() { self.constants.iter().copied().collect() } else { times }
     }
 
-    /// Whether ticks of this length round nothing.
-    pub fn is_exact(&self, tick: Micros, semantics: Semantics) -> bool {
-        let fits = |time: &Micros| time % tick == 0 && time / tick < Countdown::MOST_TICKS.into();
-        semantics.longest_timeout.is_none()
-            && self.counted(semantics.delay, semantics).iter().all(fits)
+    pub fn is_exact(&self, semantics: Semantics) -> bool {
+        semantics.has_exact_ticks(&self.constants)
     }
 
     /// A delay of many ticks costs most, and a timer of very many next. So the first tick is about one
     /// delay, and each refinement halves it, down to the greatest that divides every time.
-    fn tick(&self, delay: Delay, base: Semantics) -> Micros {
+    fn tick(&self, delay: Delay, base: Semantics, refinements: u32) -> Micros {
         let times = self.counted(delay, base);
         let (exact, longest) =
             times.iter().fold((0, 0), |(gcd, max), time| (time.gcd(&gcd), *time.max(&max)));
         let shortest = delay.bound().unwrap_or(times[0]);
         let finest = Integer::div_ceil(&delay.bound().unwrap_or(1), &MessageId::MOST_TICKS.into())
             .max(longest / 4096);
-        let aim = (shortest.max(longest / 128) >> self.refinements.min(32)).max(finest);
+        let aim = (shortest.max(longest / 128) >> refinements.min(62)).max(finest);
         if exact >= finest && 2 * exact >= aim {
             return exact;
         }

@@ -24,7 +24,9 @@ impl System {
     /// the same events.
     pub(super) fn realise(&self, run: &Run, goal: &Goal, delay: Delay) -> Option<Trace> {
         let rules = &mut *self.rules();
-        let is_shown = run.is_allowed(rules) && run.shows(rules, goal, run.ending);
+        // That there is no way back takes a whole search to show, and the one that found the run has done that.
+        let is_stranded = run.ending == Ending::NoWayBack;
+        let is_shown = run.is_allowed(rules) && (is_stranded || run.shows(rules, goal, run.ending));
         assert!(
             is_shown || rules.flaw().is_some(),
             "a run that a search finds replays on the explicit model"
@@ -34,6 +36,7 @@ impl System {
             let run =
                 if rules.zones.is_some() && is_shown { run.shortened(rules, goal) } else { run };
             let mut trace = run.trace(rules, self.protocol(), &goal.name).without_silence();
+            trace.remarks = run.remarks(rules, goal);
             if let Delay::InTheEnd(eventual) = delay {
                 trace.scenario.eventual_delay = Some(duration(eventual));
             }
@@ -52,13 +55,18 @@ impl System {
             // The first time round, delays may have yet to become short.
             events.extend_from_within(run.prefix(from).events(rules, is_kept).len()..);
         }
+        let is_quiet = run.end().is_quiet();
         let real = self.real(Clocks::Zones { stopwatch: None }, delay)?;
         let (real, mut ending) = (&mut *real.rules(), None);
         let is_unlisted = |step: &Step| is_bookkeeping(step) && !is_kept(step);
         let followed = follow(real, &events, &is_unlisted, &mut |real, run, taken| {
-            ending = (taken == once || taken + 1 == events.len())
-                .then(|| run.reaches(real, goal))
-                .flatten();
+            ending = match taken == once || taken + 1 == events.len() {
+                false => None,
+                true if is_stranded => {
+                    (!is_quiet || run.end().is_quiet()).then_some(Ending::NoWayBack)
+                }
+                true => run.reaches(real, goal),
+            };
             ending.is_some()
         });
         Some(tell(real, followed.ok()?.run.ending(ending?)))
@@ -71,9 +79,10 @@ impl System {
         Longest { time, run, .. }: &Longest,
         goal: &Goal,
     ) -> WorstCase {
-        let mut best = (0, None);
-        let events =
-            run.as_ref().map(|run| run.events(&self.rules(), |step| step.cause != Cause::Wait));
+        let mut best = (0, 0, None);
+        let events = run.as_ref().map(|run| {
+            run.events(&self.rules(), |step| !matches!(step.cause, Cause::Wait | Cause::Attend))
+        });
         let real = || self.real(Clocks::Zones { stopwatch: Some(time + 1) }, self.semantics.delay);
         if let Some(events) = events
             && let Some(real) = real()
@@ -89,16 +98,20 @@ impl System {
                     };
                     let last_fault =
                         run.steps.iter().rposition(|&step| rules.step(step).is_disturbance());
-                    let (schedule, taken) =
-                        schedule.stretched(last_fault.map_or(0, |step| step + 1), *time);
+                    let before = run.prefix(run.steps.len() - 1);
+                    let cases = goal.target.cases(rules.scenario.nodes).into_iter();
+                    let asked = cases.filter_map(|case| before.asked_at(rules, case)).min();
+                    let since = last_fault.map(|step| step + 1).max(asked).unwrap_or(0);
+                    let (schedule, taken) = schedule.stretched(since, *time);
                     if taken > best.0 {
                         let trace =
                             run.timed_trace(rules, self.protocol(), &goal.name, Some(schedule));
-                        best = (taken, Some(trace.without_silence()));
+                        best = (taken, run.told(rules, since), Some(trace.without_silence()));
                     }
                     taken == *time
                 });
         }
-        WorstCase { at_most: duration(*time), at_least: duration(best.0), trace: best.1 }
+        let (at_least, since, trace) = best;
+        WorstCase { at_most: duration(*time), at_least: duration(at_least), trace, since }
     }
 }

@@ -1,6 +1,7 @@
 //! The outcome of a check.
 
 use super::findings::{Finding, Findings};
+use super::growth::Growth;
 use super::limits::{Guard, Limit};
 use super::options::Engine;
 use crate::spec::{Micros, duration};
@@ -8,6 +9,7 @@ use crate::system::goal::{Kind, Target};
 use crate::system::handlers::Value;
 use crate::system::rules::Rules;
 use crate::system::step::Cause;
+use crate::system::time::{Clocks, Delay, Semantics};
 use crate::{Scenario, System, Timeout, Trace};
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
@@ -43,7 +45,8 @@ pub struct PropertyReport {
 }
 
 /// The longest time from the last fault, or from the start, until a condition holds for good. A
-/// recovery, a healing and the end of a pause each count as a fault.
+/// recovery, a healing and the end of a pause each count as a fault. For a request it is the time until
+/// the answer, from the request or from the last fault if that is later.
 #[derive(Clone, Debug)]
 pub struct WorstCase {
     /// No run takes longer.
@@ -52,6 +55,8 @@ pub struct WorstCase {
     pub at_least: Duration,
     /// The longest run that was found, unless it takes no time.
     pub trace: Option<Trace>,
+    /// The step of `trace` from which the time is counted.
+    pub since: usize,
 }
 
 impl WorstCase {
@@ -74,7 +79,8 @@ pub(super) struct Notes {
     /// By goal. `None` if there is no bound.
     pub worst_cases: BTreeMap<usize, Option<WorstCase>>,
     /// The delay on which a proof of liveness rests.
-    pub eventual_delay: Option<Micros>,
+    eventual_delay: Option<Micros>,
+    growth: Growth,
     flaw: Option<Limit>,
     meets_bound: bool,
     timing: Timing,
@@ -89,13 +95,26 @@ pub(super) struct Timing {
     pub has_durations: bool,
     pub has_unstated: bool,
     pub has_watches: bool,
+    /// The tick on which a proof of recovery rests.
+    pub tick: Option<Micros>,
 }
 
 impl Notes {
+    /// Notes what a proof under `semantics` assumes.
+    pub fn take_proof(&mut self, kind: Kind, semantics: Semantics) {
+        if let (false, Delay::InTheEnd(delay)) = (kind.is_reachability(), semantics.delay) {
+            self.eventual_delay = Some(delay);
+        }
+        if let (true, Clocks::Ticks(tick)) = (kind.is_recovery(), semantics.clocks) {
+            self.timing.tick = Some(tick);
+        }
+    }
+
     /// Audits the handlers of a search that is over.
     pub fn take_from(&mut self, rules: &mut Rules) {
         rules.audit_again();
         self.flaw = self.flaw.take().or(rules.flaw().map(Limit::from));
+        self.growth.measure(rules);
         self.meets_bound |= rules.seen.meets_bound;
         self.strays.extend(rules.seen.strays.iter().map(|&id| usize::from(id)));
         let timing = &mut self.timing;
@@ -175,6 +194,8 @@ pub struct Report {
     pub strays: Vec<usize>,
     /// What ended the search early, if anything did.
     pub limit: Option<Limit>,
+    /// If the model was too large, what grew and what would help, one sentence each.
+    pub growth: Vec<String>,
     /// How long the check took.
     pub elapsed: Duration,
     pub(super) timing: Timing,
@@ -228,12 +249,14 @@ impl Report {
         let wants_run: Vec<_> =
             findings.goals.iter().map(|(goal, _)| findings.wants_run(goal)).collect();
         for (index, (goal, finding)) in findings.goals.into_iter().enumerate() {
-            let is_liveness = goal.kind == Kind::Liveness;
+            let is_liveness = !goal.kind.is_reachability();
             let (reached, trace) = match finding {
                 Finding::Reached(trace) if is_trusted => {
                     (Some(true), trace.filter(|_| wants_run[index]))
                 }
-                Finding::RuledOut if is_exhaustive && (stays_within_bound || !is_liveness) => {
+                Finding::RuledOut
+                    if is_exhaustive && (stays_within_bound || goal.kind != Kind::Liveness) =>
+                {
                     (Some(false), None)
                 }
                 _ => (None, None),
@@ -261,6 +284,10 @@ impl Report {
         let doubt = doubt.filter(|_| {
             properties.iter().any(|it| it.is_liveness && it.verdict == Verdict::Inconclusive)
         });
+        let limit = flaw
+            .or(guard.reached())
+            .or(doubt.as_ref().map(|_| Limit::Bound))
+            .or(is_unfinished.then_some(Limit::Settled));
         Self {
             protocol: system.protocol().into(),
             scenario,
@@ -271,10 +298,11 @@ impl Report {
             is_exhaustive,
             is_bounded: notes.meets_bound,
             strays: notes.strays.into_iter().collect(),
-            limit: flaw
-                .or(guard.reached())
-                .or(doubt.as_ref().map(|_| Limit::Bound))
-                .or(is_unfinished.then_some(Limit::Settled)),
+            growth: limit
+                .as_ref()
+                .map(|limit| notes.growth.advice(limit, system.scenario()))
+                .unwrap_or_default(),
+            limit,
             run_to_bound: doubt.flatten(),
             elapsed: guard.elapsed(),
             timing: notes.timing,

@@ -21,7 +21,12 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn can_decide(&self, kind: Kind) -> bool {
-        kind != Kind::Liveness || self.semantics.channels != Channels::Set
+        let Semantics { clocks, channels, .. } = self.semantics;
+        match (kind, clocks) {
+            (Kind::Recovery { .. }, Clocks::Zones { .. }) => false,
+            (Kind::Recovery { .. }, Clocks::Ticks(_)) => channels == Channels::Exact,
+            _ => kind.is_reachability() || channels != Channels::Set,
+        }
     }
 }
 

@@ -158,7 +158,10 @@ impl Solver<'_> {
     ) -> Result<(RangeInclusive<Duration>, Option<Duration>), Error> {
         let range =
             |to: Millis| Duration::from_millis(from.min(to))..=Duration::from_millis(from.max(to));
-        if self.unknown == Unknown::MaxDelay {
+        if self.system.goals.iter().any(|goal| goal.kind.is_recovery()) {
+            // A way back at one value says nothing of the others.
+            return Ok((range(from), None));
+        } else if self.unknown == Unknown::MaxDelay {
             return Ok((range(end), None));
         }
         // One check covers a range, by letting each timer run for any time in it.

@@ -30,7 +30,7 @@ impl Watched {
         let rules = self.system.rules();
         let mut is_violated = false;
         for (goal, target, is_reached) in &self.goals {
-            if !is_reached.load(Relaxed) && rules.meets(*target, row.locals()) {
+            if !is_reached.load(Relaxed) && rules.meets(*target, row) {
                 is_reached.store(true, Relaxed);
                 is_violated |= self.stop_at.contains(goal);
             }
@@ -68,7 +68,7 @@ impl Model for Watched {
             self.meets_bound.store(true, Relaxed);
             return false;
         }
-        let overflows = row.has_queue_over(self.system.scenario().longest_queue());
+        let overflows = row.queue_over(self.system.scenario().longest_queue()).is_some();
         if overflows {
             self.overflowed.store(true, Relaxed);
         }
@@ -87,7 +87,7 @@ pub(super) fn search(
     guard: &Guard,
     findings: &mut Findings,
 ) -> Option<usize> {
-    let goals = findings.open(|kind| kind != Kind::Liveness).into_iter();
+    let goals = findings.open(Kind::is_reachability).into_iter();
     let watched = Watched {
         system: system.clone(),
         guard: guard.clone(),
@@ -135,7 +135,7 @@ pub(super) fn search(
     }
     if is_complete {
         findings.is_counted = true;
-        findings.rule_out(|kind| kind != Kind::Liveness);
+        findings.rule_out(Kind::is_reachability);
     }
     is_complete.then_some(states)
 }

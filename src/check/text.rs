@@ -1,5 +1,6 @@
 //! A report as plain text.
 
+use crate::spec::duration;
 use crate::text::{grouped, list, time};
 use crate::{
     Cuts, Handlers, Limit, Network, PropertyReport, Report, Start, Timeout, Timers, Verdict,
@@ -69,6 +70,11 @@ impl Report {
             }
             Handlers::Atomic => "A crash never comes in the middle of a handler.".into(),
         }));
+        sentences.extend(
+            scenario.faulty.iter().filter(|_| scenario.crashes + scenario.pauses > 0).map(
+                |faulty| format!("The only ids that can crash or pause are {}.", list(faulty)),
+            ),
+        );
         sentences.extend(self.timing_assumptions());
         if self.properties.iter().any(|property| property.is_liveness) {
             sentences
@@ -117,6 +123,9 @@ impl Report {
             };
             sentences.push(format!("{length}{drift}."));
         }
+        sentences.extend(timing.tick.map(|tick| {
+            format!("For a way back, time passes in steps of {}.", time(duration(tick)))
+        }));
         sentences.extend(timing.has_unstated.then(|| {
             "A timer with no duration can fire at any time, unless a timeout is given.".into()
         }));
@@ -194,14 +203,18 @@ impl Display for Report {
             if let Some(trace) = &worst.trace {
                 write!(
                     f,
-                    "\nA run in which {} takes {} from the last fault:\n{trace}",
+                    "\nA run in which {} takes {} from step {}:\n{trace}",
                     trace.property,
-                    time(worst.at_least)
+                    time(worst.at_least),
+                    worst.since
                 )?;
             }
         }
         if let Some(trace) = &self.run_to_bound {
             write!(f, "\nA run whose next step can cross the bound:\n{trace}")?;
+        }
+        if !self.growth.is_empty() {
+            writeln!(f, "\nWhat grew:\n  {}", self.growth.join("\n  "))?;
         }
         writeln!(f, "\nAssumptions:")?;
         for assumption in self.assumptions() {

@@ -29,6 +29,9 @@ pub(super) struct ModelArgs {
     pub nodes: Option<usize>,
     #[command(flatten)]
     budgets: Budgets,
+    /// The only nodes that may crash or pause, such as 0,1,2 [default: all]
+    #[arg(long, value_name = "IDS", value_delimiter = ',')]
+    faulty: Option<Vec<usize>>,
     /// The order in which messages arrive [default: fifo]
     #[arg(long, ignore_case = true)]
     network: Option<Network>,
@@ -107,6 +110,7 @@ impl ModelArgs {
         }
         Scenario {
             nodes: self.nodes.unwrap_or(base.nodes),
+            faulty: self.faulty.clone().or(base.faulty),
             network: self.network.unwrap_or(base.network),
             start: self.start.or(base.start),
             cuts: self.cuts.unwrap_or(base.cuts),

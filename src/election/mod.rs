@@ -1,7 +1,10 @@
 //! What an election promises.
 
-use crate::{Checkable, Condition, Node, Protocol, Scenario, Sketch, Start, Timed};
+use crate::{Checkable, Condition, Monitor, Node, Protocol, Scenario, Sketch, Start, Timed};
 use stateright::actor::{Actor, Id, Out};
+use std::collections::BTreeSet;
+use std::fmt::Debug;
+use std::hash::Hash;
 use std::sync::Arc;
 
 /// An election actor that other actors and runtimes can build on.
@@ -91,6 +94,36 @@ impl<A: Checkable> Protocol<A> {
             .sometimes_if("coordinator-replaced", can_lose_coordinator, ballots.replaced())
     }
 
+    /// Adds the properties of an election in which any node may win, such as Raft's. `leader` says whom a
+    /// node takes for leader in its `term`: itself if it leads.
+    ///
+    /// | Property | Meaning |
+    /// |---|---|
+    /// | `one-leader-per-term` | No two nodes lead in one term, even at different times. |
+    /// | `stable-leader` | While a majority is up, it [can settle](Self::can_settle) on a live leader that every live node names. |
+    ///
+    /// The second is not promised under partitions that never heal.
+    pub fn election_by_term<T: Clone + Debug + Hash + Ord + Send + Sync + 'static>(
+        self,
+        term: impl Fn(&A::State) -> T + Send + Sync + 'static,
+        leader: impl Fn(Id, &A::State) -> Option<Id> + Send + Sync + 'static,
+    ) -> Self {
+        let ballots = Ballots::<A>(Arc::new(leader));
+        let [leader, names] = [(); 2].map(|()| Arc::clone(&ballots.0));
+        let leads = move |node: &Node<A>| {
+            node.state.filter(|state| names(node.id, state) == Some(node.id)).map(&term)
+        };
+        let leaders = Monitor::new(BTreeSet::new()).on_change(leads, |leaders, id, term| {
+            Some(leaders | &BTreeSet::from([(term.clone()?, id)]))
+        });
+        let are_apart = |leaders: &BTreeSet<(T, Id)>| leaders.iter().is_sorted_by(|a, b| a.0 < b.0);
+        self.coordinated(move |id, state| leader(id, state))
+            .always("one-leader-per-term", leaders.holds(are_apart))
+            .can_settle("stable-leader", ballots.led())
+            .promised_if(|scenario| scenario.heals || scenario.partitions == 0)
+            .sometimes("leader-elected", leaders.holds(|leaders| !leaders.is_empty()))
+    }
+
     /// Says whom a node takes for coordinator, for pictures and simulations, and promises nothing.
     pub fn coordinated(
         self,
@@ -103,7 +136,7 @@ impl<A: Checkable> Protocol<A> {
 }
 
 fn can_lose_coordinator(scenario: &Scenario) -> bool {
-    scenario.nodes > 1 && scenario.crashes > 0
+    scenario.nodes > 1 && scenario.crashes > 0 && scenario.may_fail(scenario.nodes - 1)
 }
 
 fn needs_election(scenario: &Scenario) -> bool {
@@ -148,7 +181,7 @@ pub(crate) struct Terms<A: Actor>(pub fn(&A::State) -> Option<u64>);
 pub(crate) struct Ballots<A: Actor>(pub Arc<Coordinator<A>>);
 
 impl<A: Checkable> Ballots<A> {
-    fn tally<S: Copy + Eq + std::hash::Hash + Send + Sync + 'static>(
+    fn tally<S: Copy + Eq + Hash + Send + Sync + 'static>(
         &self,
         empty: S,
         add: impl Fn(S, Ballot) -> S + Send + Sync + 'static,
@@ -204,6 +237,24 @@ impl<A: Checkable> Ballots<A> {
                 None => (Named::Discord, highest_live.max(Some(node.id))),
             },
             |(named, highest_live)| highest_live.is_none_or(|id| named == Named::Only(id)),
+        )
+    }
+
+    /// The live nodes all name one of them, or are no majority.
+    fn led(&self) -> Condition<A> {
+        self.tally(
+            (Named::Nobody, false, 0),
+            |(named, is_led, margin), node| match node.names {
+                _ if !node.live => (named, is_led, margin - 1),
+                names => (
+                    names.map_or(Named::Discord, |id| named.and(id)),
+                    is_led || node.leads(),
+                    margin + 1,
+                ),
+            },
+            |(named, is_led, margin): (_, _, i32)| {
+                margin <= 0 || (is_led && named != Named::Discord)
+            },
         )
     }
 

@@ -83,13 +83,14 @@ fn telling(violations: &[(String, Ending)]) -> Ending {
     let rank = |ending: &Ending| match *ending {
         Ending::Loop { from } => (0, from),
         Ending::EndState => (1, 0),
-        Ending::State => (2, 0),
+        Ending::NoWayBack => (2, 0),
+        Ending::State => (3, 0),
     };
     endings.min_by_key(rank).unwrap_or(Ending::State)
 }
 
 fn truth(rules: &mut Rules, run: &Run, is_violated: bool, goal: Goal) -> Option<Truth> {
-    let is_met = |target| rules.meets(target, run.end().locals());
+    let is_met = |target| rules.meets(target, run.end());
     let words = match (goal.kind, goal.target) {
         (Kind::Liveness, _) if is_violated => "violated by this run",
         _ if is_violated => "violated here",
@@ -98,9 +99,15 @@ fn truth(rules: &mut Rules, run: &Run, is_violated: bool, goal: Goal) -> Option<
         (Kind::Safety, _) => "true here",
         (Kind::Witness { .. }, target) if is_met(target) => "reached here",
         (Kind::Witness { .. }, _) => "not here",
+        (Kind::Recovery { .. }, target) if is_met(target) => "reached here",
+        (Kind::Recovery { .. }, _) => "not reached here",
+        (Kind::Liveness, Target::Request { .. }) if run.open_cases(rules, &goal).is_empty() => {
+            "nothing waits"
+        }
+        (Kind::Liveness, Target::Request { .. }) => "waiting",
         (Kind::Liveness, Target::Traffic) if rules.duties(run.end()).is_empty() => "quiet for now",
         (Kind::Liveness, Target::Traffic) => "still running",
-        (Kind::Liveness, target) if rules.meets(target, run.end().locals()) => "false for now",
+        (Kind::Liveness, target) if rules.meets(target, run.end()) => "false for now",
         (Kind::Liveness, _) => "true for now",
     };
     Some(Truth { name: goal.name, words, is_violated })

@@ -16,13 +16,13 @@ impl Obligations {
     pub fn at(rules: &mut Rules, start: &Row, target: Target) -> Self {
         Self {
             duties: rules.duties(start),
-            target: Some(target).filter(|_| !rules.meets(target, start.locals())),
+            target: Some(target).filter(|_| !rules.meets(target, start)),
         }
     }
 
     pub fn after(&self, rules: &mut Rules, step: StepId, next: &Row) -> Self {
         let (enabled, step) = (rules.duties(next), rules.step(step));
-        let is_met = |target: Target| target.is_met_by(step) || rules.meets(target, next.locals());
+        let is_met = |target: Target| target.is_met_by(step) || rules.meets(target, next);
         Self {
             duties: self
                 .duties

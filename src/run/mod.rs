@@ -2,6 +2,8 @@
 
 mod fairness;
 mod follow;
+mod recovery;
+mod remarks;
 mod replay;
 mod saved;
 mod schedule;
@@ -12,13 +14,14 @@ pub(crate) use fairness::Obligations;
 #[cfg(test)]
 pub(crate) use follow::fits;
 pub(crate) use follow::follow;
+pub(crate) use recovery::Outlook;
 pub(crate) use replay::{Replay, Replayed};
 pub(crate) use saved::Entry;
 pub(crate) use schedule::Schedule;
 pub use trace::{Ending, Trace};
 
 use crate::spec::{duration, micros};
-use crate::system::goal::{Goal, Kind, Target};
+use crate::system::goal::{Case, Goal, Kind, Target};
 use crate::system::row::Row;
 use crate::system::rules::Rules;
 use crate::system::step::{Step, StepId};
@@ -52,6 +55,12 @@ impl Run {
         self.rows.push(row);
     }
 
+    /// Goes on with `rest`, which starts where this ends.
+    pub fn append(&mut self, rest: Self) {
+        self.steps.extend(rest.steps);
+        self.rows.extend(rest.rows.into_iter().skip(1));
+    }
+
     pub fn truncate(&mut self, steps: usize) {
         self.steps.truncate(steps);
         self.rows.truncate(steps + 1);
@@ -81,18 +90,63 @@ impl Run {
 
     /// Whether this run reaches `goal` in the way that `ending` says.
     pub fn shows(&self, rules: &mut Rules, goal: &Goal, ending: Ending) -> bool {
+        const MOST_ROWS_AHEAD: usize = 1 << 11;
         let last = self.end();
-        match (ending, goal.kind == Kind::Liveness) {
-            (Ending::State, false) if goal.target == Target::Bound => {
+        match (ending, goal.kind) {
+            (Ending::NoWayBack, _) => {
+                self.has_way_back(rules, goal, MOST_ROWS_AHEAD) == Some(false)
+            }
+            (_, Kind::Liveness) => self
+                .open_cases(rules, goal)
+                .into_iter()
+                .any(|(case, stays_from)| self.ends_in(rules, case.target, stays_from, ending)),
+            (Ending::State, Kind::Doubt) => {
                 rules.successors(last).iter().any(|(_, next)| next.is_beyond_bound())
             }
-            (Ending::State, false) => rules.meets(goal.target, last.locals()),
-            (Ending::EndState, true) => {
-                rules.meets(goal.target, last.locals()) && rules.duties(last).is_empty()
+            (Ending::State, kind) => kind.is_reachability() && rules.meets(goal.target, last),
+            _ => false,
+        }
+    }
+
+    /// Whether the end of this run can recover as `goal` asks, if the `most` rows after it can tell.
+    pub fn has_way_back(&self, rules: &mut Rules, goal: &Goal, most: usize) -> Option<bool> {
+        match goal.kind {
+            Kind::Recovery { is_for_good } if !rules.meets(Target::Allowance, self.end()) => {
+                recovery::has_way_back(rules, self.end(), goal.target, is_for_good, most)
             }
-            (Ending::Loop { from }, true) if self.returns_to(from) => {
+            _ => Some(true),
+        }
+    }
+
+    /// The cases of a liveness goal that this run may go on to show, each with the first moment at
+    /// which its loop could start.
+    pub fn open_cases(&self, rules: &Rules, goal: &Goal) -> Vec<(Case, usize)> {
+        let open = |case: Case| match case.premise {
+            None => Some((case, 0)),
+            Some(_) => self.asked_at(rules, case).map(|_| (case, self.stays_from(rules, case))),
+        };
+        goal.target.cases(rules.scenario.nodes).into_iter().filter_map(open).collect()
+    }
+
+    /// The moment since which a request of `case` has been waiting, if one is.
+    pub fn asked_at(&self, rules: &Rules, case: Case) -> Option<usize> {
+        let premise = case.premise?;
+        (self.stays_from(rules, case)..self.rows.len())
+            .find(|&at| rules.meets(premise, &self.rows[at]))
+    }
+
+    fn stays_from(&self, rules: &Rules, case: Case) -> usize {
+        self.rows.iter().rposition(|row| !rules.meets(case.target, row)).map_or(0, |last| last + 1)
+    }
+
+    /// Whether this is a fair run that ends in `target`, or returns to it in a loop no longer than from `first`.
+    fn ends_in(&self, rules: &mut Rules, target: Target, first: usize, ending: Ending) -> bool {
+        let last = self.end();
+        match ending {
+            Ending::EndState => rules.meets(target, last) && rules.duties(last).is_empty(),
+            Ending::Loop { from } if from >= first && self.returns_to(from) => {
                 let round = self.steps[from..].iter().zip(&self.rows[from + 1..]);
-                let owed = Obligations::at(rules, last, goal.target);
+                let owed = Obligations::at(rules, last, target);
                 round.fold(owed, |owed, (&step, next)| owed.after(rules, step, next)).count() == 0
                     && self.can_repeat(rules, from)
             }
@@ -124,15 +178,17 @@ impl Run {
     /// How the end of this run violates a property or shows a witness, if it does. Of several
     /// loops that would do, this is the shortest.
     pub fn reaches(&self, rules: &mut Rules, goal: &Goal) -> Option<Ending> {
-        let first = self
-            .steps
-            .iter()
-            .rposition(|&step| !rules.step(step).can_recur())
-            .map_or(0, |last| last + 1);
-        let mut is_reached = |ending: &Ending| self.shows(rules, goal, *ending);
-        [Ending::State, Ending::EndState].into_iter().find(&mut is_reached).or_else(|| {
+        let mut endings = [Ending::State, Ending::EndState, Ending::NoWayBack].into_iter();
+        let ending = endings.find(|&ending| self.shows(rules, goal, ending));
+        if ending.is_some() || goal.kind != Kind::Liveness {
+            return ending;
+        }
+        let last_fault = self.steps.iter().rposition(|&step| !rules.step(step).can_recur());
+        self.open_cases(rules, goal).into_iter().find_map(|(case, stays_from)| {
+            let first = last_fault.map_or(0, |last| last + 1).max(stays_from);
             let returns = (first..self.steps.len()).filter(|&from| self.returns_to(from));
             let loops: Vec<_> = returns.map(|from| Ending::Loop { from }).collect();
+            let is_reached = |ending: &Ending| self.ends_in(rules, case.target, first, *ending);
             if self.end().split_zone().0 != 0 {
                 return loops.into_iter().rev().take(64).find(is_reached);
             }
@@ -144,7 +200,7 @@ impl Run {
     /// The properties that the end of this run violates. A panicked node looks to a condition as if
     /// it were down, so after a panic no other property is judged.
     pub fn violations(&self, rules: &mut Rules, system: &System) -> Vec<(String, Ending)> {
-        let has_panicked = rules.meets(Target::Panic, self.end().locals());
+        let has_panicked = rules.meets(Target::Panic, self.end());
         let goals = system
             .goals
             .iter()
@@ -203,6 +259,7 @@ impl Run {
             property: property.into(),
             moments: causes.zip(&self.rows).enumerate().map(moment).collect(),
             ending: self.ending,
+            remarks: Vec::new(),
             slowest_message: solved.map(|(_, slowest)| duration(slowest)),
         }
     }

@@ -7,6 +7,9 @@ use crate::system::step::{Cause, Step};
 use crate::text::printable;
 use crate::{Ending, Error, Event, System, Trace};
 
+/// How far a replay looks for a way back.
+const MOST_ROWS_AHEAD: usize = 1 << 18;
+
 /// A saved run, as far as it can be taken today.
 pub(crate) struct Replay {
     pub run: Run,
@@ -21,7 +24,7 @@ pub(crate) enum Replayed {
     /// Every step can be taken, and the property is true where it was false.
     Gone,
     /// Every step can be taken and the liveness condition is still unmet, but the run now neither
-    /// ends there nor loops.
+    /// ends there nor loops. Or else no way back was found, and none was ruled out.
     Unfinished,
     /// The saved step after the run cannot be taken.
     Departs {
@@ -45,9 +48,15 @@ impl Trace<Entry> {
 
         let (mut reached, mut is_unmet) = (None, false);
         let followed = follow(rules, &events, &is_unlisted, &mut |rules, run, taken| {
-            is_unmet |= self.is_unmet_at(rules, run, taken, goal.target);
+            if goal.kind.is_recovery() && taken == self.steps() {
+                let has_way_back = run.has_way_back(rules, goal, MOST_ROWS_AHEAD);
+                is_unmet |= has_way_back.is_none();
+                reached = (has_way_back == Some(false)).then_some((goal, Ending::NoWayBack));
+                return has_way_back != Some(true);
+            }
+            is_unmet |= !goal.kind.is_recovery() && self.is_unmet_at(rules, run, taken, goal);
             let goals = [goal].into_iter().chain(panic);
-            let mut due = goals.filter(|goal| goal.kind != Kind::Liveness || taken == self.steps());
+            let mut due = goals.filter(|goal| goal.kind.is_reachability() || taken == self.steps());
             reached = due.find_map(|goal| Some((goal, run.reaches(rules, goal)?)));
             reached.is_some()
         })?;
@@ -63,9 +72,12 @@ impl Trace<Entry> {
         Ok(Replay { run: followed.run.ending(ending), taken: followed.taken, outcome })
     }
 
-    /// Whether `run`, after so many events, is in the saved loop or at the saved end, and meets `target`.
-    fn is_unmet_at(&self, rules: &Rules, run: &Run, taken: usize, target: Target) -> bool {
-        let meets = || rules.meets(target, run.end().locals());
+    /// Whether `run`, after so many events, is in the saved loop or at the saved end, and meets `goal`.
+    fn is_unmet_at(&self, rules: &Rules, run: &Run, taken: usize, goal: &Goal) -> bool {
+        let target = goal.target;
+        let meets = || {
+            run.open_cases(rules, goal).iter().any(|(case, _)| rules.meets(case.target, run.end()))
+        };
         match (self.ending, run.steps.last()) {
             (Ending::Loop { from }, Some(&step)) => {
                 taken > from && (target.is_met_by(rules.step(step)) || meets())
@@ -95,6 +107,10 @@ impl Replay {
                     "no longer occurs: every step can be taken, and the run does not violate {property}"
                 )
             }
+            Replayed::Unfinished if saved.ending == Ending::NoWayBack => format!(
+                "undecided after step {taken}, the last: no way back to {property} was found, and only a \
+                 check can rule one out"
+            ),
             Replayed::Unfinished => format!(
                 "departs after step {taken}, the last: {property} is still unmet, \
                  but the run neither ends nor loops there"

@@ -14,7 +14,7 @@ impl Run {
     /// A run that ends as this one does, and from which no one step can be left out.
     pub fn shortened(mut self, rules: &mut Rules, goal: &Goal) -> Self {
         let mut before = MOST_STEPS + 1;
-        while self.steps.len() < before && !matches!(self.ending, Ending::Loop { .. }) {
+        while self.steps.len() < before && matches!(self.ending, Ending::State | Ending::EndState) {
             before = self.steps.len();
             for index in (0..before).rev() {
                 if index < self.steps.len()

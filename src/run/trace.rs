@@ -22,6 +22,8 @@ pub struct Trace<M = Moment> {
     pub moments: Vec<M>,
     /// What the last moment shows.
     pub ending: Ending,
+    /// What else the property sees at the end, one sentence each.
+    pub remarks: Vec<String>,
     /// If the run goes by the clock, how long its slowest message or random choice has to take.
     pub slowest_message: Option<Duration>,
 }
@@ -35,6 +37,8 @@ pub enum Ending {
     State,
     /// Nothing more has to happen in the last state, and the liveness condition is false in it.
     EndState,
+    /// From the last state, no run without faults recovers.
+    NoWayBack,
     /// The last state is the one after step `from`, and the steps between can repeat for ever.
     Loop {
         /// How many steps come before the loop.
@@ -84,6 +88,7 @@ impl Trace {
         let end = match self.ending {
             Ending::State => format!("Now {cluster}."),
             Ending::EndState => format!("Nothing more has to happen, and {cluster}."),
+            Ending::NoWayBack => format!("There is no way back from here, where {cluster}."),
             Ending::Loop { from } if from + 1 == self.steps() => {
                 format!(
                     "Step {} changes nothing and can repeat for ever, while {cluster}.",
@@ -98,6 +103,7 @@ impl Trace {
                 )
             }
         };
+        let end = [&[end], &self.remarks[..]].concat().join(" ");
         match self.slowest_message {
             Some(Duration::ZERO) => format!("{end} No message has to be slow for this."),
             Some(slowest) => format!("{end} A message has to take {} for this.", time(slowest)),

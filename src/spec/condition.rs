@@ -1,44 +1,43 @@
-//! Statements about the nodes of a cluster at one moment.
+//! Statements about a cluster at one moment.
 
-use super::tracker::{self, Tracker};
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
-use stateright::actor::{Actor, Id};
+use super::formula::Formula;
+use super::monitor::{Hooks, Opaque};
+use super::node_test::{Node, NodeTest};
+use super::tracker::Tracker;
+use stateright::actor::{Actor, Envelope};
 use std::hash::Hash;
 use std::sync::Arc;
 
-/// One node, as a [`Condition`] sees it.
-pub struct Node<'a, A: Actor> {
-    /// The node's id.
-    pub id: Id,
-    /// The actor that it runs.
-    pub actor: &'a A,
-    /// Its state, or `None` while it is down.
-    pub state: Option<&'a A::State>,
-    /// What it last saved.
-    pub storage: Option<&'a A::Storage>,
-    /// Whether it has crashed in this run, even if it has since recovered.
-    pub has_crashed: bool,
-}
-
-/// A statement about the nodes at one moment, to be used as an invariant, a witness or a goal.
+/// A statement about the nodes, the messages in flight or a [`Monitor`](crate::Monitor) at one moment.
+/// [`and`](Self::and), [`or`](Self::or) and `!` combine them.
 ///
 /// [`each`](Self::each) and [`any`](Self::any) cost next to nothing at any size.
 /// [`views`](Self::views) is called once per combination of views, and [`cluster`](Self::cluster)
 /// once per combination of whole node states.
-pub struct Condition<A: Actor> {
-    holds: Arc<ClusterTest<A>>,
-    summaries: Option<Arc<Make<dyn Summaries<A>>>>,
-    tracker: Arc<Make<dyn Tracker<A>>>,
+pub struct Condition<A: Actor>(pub(crate) Formula<Atom<A>>);
+
+pub(crate) type MessageTest<A> = dyn Fn(Envelope<&<A as Actor>::Msg>) -> bool + Send + Sync;
+pub(crate) type MemoryTest = dyn Fn(&Opaque) -> bool + Send + Sync;
+
+pub(crate) enum Atom<A: Actor> {
+    Nodes(NodeTest<A>),
+    InFlight(Arc<MessageTest<A>>),
+    Monitor(Arc<Hooks<A>>, Arc<MemoryTest>),
 }
 
-pub(super) type ClusterTest<A> = dyn Fn(&[Node<A>]) -> bool + Send + Sync;
-type Make<T> = dyn Fn() -> Box<T> + Send + Sync;
+impl<A: Actor> Clone for Atom<A> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Nodes(test) => Self::Nodes(test.clone()),
+            Self::InFlight(test) => Self::InFlight(test.clone()),
+            Self::Monitor(hooks, test) => Self::Monitor(hooks.clone(), test.clone()),
+        }
+    }
+}
 
 impl<A: Actor> Clone for Condition<A> {
     fn clone(&self) -> Self {
-        let Self { holds, summaries, tracker } = self;
-        Self { holds: holds.clone(), summaries: summaries.clone(), tracker: tracker.clone() }
+        Self(self.0.clone())
     }
 }
 
@@ -58,27 +57,12 @@ impl<A: Actor + 'static> Condition<A> {
         view: impl Fn(&Node<A>) -> V + Send + Sync + 'static,
         test: impl Fn(&[V]) -> bool + Send + Sync + 'static,
     ) -> Self {
-        let (view, test) = (Arc::new(view), Arc::new(test));
-        let (see, judge) = (Arc::clone(&view), Arc::clone(&test));
-        let insert = move |(ids, views): &(Vec<Id>, Vec<V>), node: &Node<A>| {
-            let (mut ids, mut views) = (ids.clone(), views.clone());
-            let place = ids.partition_point(|&id| id < node.id);
-            ids.insert(place, node.id);
-            views.insert(place, see(node));
-            (ids, views)
-        };
-        let summaries = Self::fold(Default::default(), insert, move |(_, it)| judge(it)).summaries;
-        let (see, judge) = (Arc::clone(&view), Arc::clone(&test));
-        let tracker = Arc::new(move || tracker::viewed(see.clone(), judge.clone()));
-        let whole = Self::cluster(move |nodes| test(&Vec::from_iter(nodes.iter().map(&*view))));
-        Self { summaries, tracker, ..whole }
+        Self::of(Atom::Nodes(NodeTest::views(view, test)))
     }
 
     /// True when `test` holds for all the nodes at once, given in id order.
     pub fn cluster(test: impl Fn(&[Node<A>]) -> bool + Send + Sync + 'static) -> Self {
-        let holds = Arc::new(test);
-        let test = Arc::clone(&holds);
-        Self { holds, summaries: None, tracker: Arc::new(move || tracker::afresh(test.clone())) }
+        Self::of(Atom::Nodes(NodeTest::cluster(test)))
     }
 
     /// Folds the nodes into a small summary, and tests that. The symbolic engine adds the nodes in
@@ -88,68 +72,58 @@ impl<A: Actor + 'static> Condition<A> {
         add: impl Fn(&S, &Node<A>) -> S + Send + Sync + 'static,
         test: impl Fn(&S) -> bool + Send + Sync + 'static,
     ) -> Self {
-        let fold = Arc::new(Fold { empty, add: Box::new(add), test: Box::new(test) });
-        let (numbered, tracked) = (Arc::clone(&fold), Arc::clone(&fold));
-        Self {
-            holds: Arc::new(move |nodes| {
-                (fold.test)(&nodes.iter().fold(fold.empty.clone(), |sum, it| (fold.add)(&sum, it)))
-            }),
-            summaries: Some(Arc::new(move || {
-                let seen = IndexSet::from_iter([numbered.empty.clone()]);
-                Box::new(Numbered { fold: numbered.clone(), seen })
-            })),
-            tracker: Arc::new(move || tracker::prefixes(tracked.clone())),
-        }
+        Self::of(Atom::Nodes(NodeTest::fold(empty, add, test)))
+    }
+
+    /// True when `test` holds for some message in flight. One that the network loses is in flight
+    /// until it could have arrived.
+    pub fn in_flight(test: impl Fn(Envelope<&A::Msg>) -> bool + Send + Sync + 'static) -> Self {
+        Self::of(Atom::InFlight(Arc::new(test)))
+    }
+
+    /// True when no message is in flight.
+    pub fn network_is_empty() -> Self {
+        !Self::in_flight(|_| true)
+    }
+
+    /// True when both are.
+    pub fn and(self, other: Self) -> Self {
+        Self(Formula::Both([self.0, other.0].into()))
+    }
+
+    /// True when either is.
+    pub fn or(self, other: Self) -> Self {
+        !(!self).and(!other)
     }
 
     /// The same statement, which a simulation follows with `tracker`. That is for a fold whose
     /// summaries grow with the cluster.
+    ///
+    /// # Panics
+    ///
+    /// Unless this is a single statement about the nodes.
     pub fn tracked(self, tracker: fn() -> Box<dyn Tracker<A>>) -> Self {
-        Self { tracker: Arc::new(tracker), ..self }
+        match self.0 {
+            Formula::Atom(Atom::Nodes(test)) => Self::of(Atom::Nodes(test.tracked(tracker))),
+            _ => panic!("only a single statement about the nodes can be tracked"),
+        }
     }
 
-    /// Whether the statement is true of `nodes`, which are in id order.
-    pub(crate) fn holds(&self, nodes: &[Node<A>]) -> bool {
-        (self.holds)(nodes)
+    pub(super) fn of(atom: Atom<A>) -> Self {
+        Self(Formula::Atom(atom))
     }
 
-    /// `None` if the statement needs all the nodes at once.
-    pub(crate) fn summaries(&self) -> Option<Box<dyn Summaries<A>>> {
-        self.summaries.as_ref().map(|summaries| summaries())
-    }
-
-    /// For a run in which one node changes at a time.
-    pub(crate) fn tracker(&self) -> Box<dyn Tracker<A>> {
-        (self.tracker)()
+    #[cfg(test)]
+    pub(crate) fn on_nodes(&self) -> &NodeTest<A> {
+        let Formula::Atom(Atom::Nodes(test)) = &self.0 else { panic!("it is about more") };
+        test
     }
 }
 
-/// The summaries that a fold has met, by number. Number 0 summarises no nodes.
-pub(crate) trait Summaries<A: Actor>: Send {
-    fn add(&mut self, summary: u32, node: &Node<A>) -> u32;
-    fn holds(&self, summary: u32) -> bool;
-}
+impl<A: Actor> std::ops::Not for Condition<A> {
+    type Output = Self;
 
-type Add<A, S> = dyn Fn(&S, &Node<A>) -> S + Send + Sync;
-
-pub(super) struct Fold<A: Actor, S> {
-    pub empty: S,
-    pub add: Box<Add<A, S>>,
-    pub test: Box<dyn Fn(&S) -> bool + Send + Sync>,
-}
-
-struct Numbered<A: Actor, S> {
-    fold: Arc<Fold<A, S>>,
-    seen: IndexSet<S, FxBuildHasher>,
-}
-
-impl<A: Actor, S: Eq + Hash + Send + Sync> Summaries<A> for Numbered<A, S> {
-    fn add(&mut self, summary: u32, node: &Node<A>) -> u32 {
-        let next = (self.fold.add)(&self.seen[summary as usize], node);
-        self.seen.insert_full(next).0 as u32
-    }
-
-    fn holds(&self, summary: u32) -> bool {
-        (self.fold.test)(&self.seen[summary as usize])
+    fn not(self) -> Self {
+        Self(Formula::Not(self.0.into()))
     }
 }

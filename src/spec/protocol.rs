@@ -1,6 +1,6 @@
 //! Actors, and what they promise.
 
-use super::{Condition, Node, Scenario, Start, Timeout};
+use super::{Claim, Node, Scenario, Start, Timeout};
 use crate::Error;
 use crate::text::plain;
 use stateright::actor::{Actor, Id, Out};
@@ -106,39 +106,13 @@ pub struct Protocol<A: Actor> {
     pub(crate) settle: Shared<Settle<A>>,
     pub(crate) traffic: Shared<Reading<A::Msg, bool>>,
     pub(crate) bound: Shared<Reading<A::State, bool>>,
+    pub(crate) allowance: Shared<Reading<A::State, bool>>,
     draw: Shared<Draw<A>>,
     pub(crate) measure: Shared<Measure<A>>,
     pub(crate) scales_with_timeout: bool,
     pub(crate) map: Shared<Map>,
     annotate: Shared<Annotate<A>>,
     attachments: Vec<Arc<dyn Any + Send + Sync>>,
-}
-
-/// A property or a witness.
-pub(crate) struct Claim<A: Actor> {
-    pub name: String,
-    pub expectation: Expectation,
-    /// `None` for [`Expectation::Silence`], which is about steps and not states.
-    pub condition: Option<Condition<A>>,
-    /// Whether it is checked when the scenario names no property.
-    pub promised: fn(&Scenario) -> bool,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Expectation {
-    Always,
-    /// Eventually, and from then on.
-    Eventually,
-    /// Eventually, no more traffic is sent.
-    Silence,
-    /// A witness, which must be reachable in the scenarios that the function accepts.
-    Sometimes(fn(&Scenario) -> bool),
-}
-
-impl<A: Actor> Clone for Claim<A> {
-    fn clone(&self) -> Self {
-        Self { name: self.name.clone(), condition: self.condition.clone(), ..*self }
-    }
 }
 
 impl<A: Actor> Clone for Protocol<A> {
@@ -151,6 +125,7 @@ impl<A: Actor> Clone for Protocol<A> {
             settle: self.settle.clone(),
             traffic: self.traffic.clone(),
             bound: self.bound.clone(),
+            allowance: self.allowance.clone(),
             draw: self.draw.clone(),
             measure: self.measure.clone(),
             map: self.map.clone(),
@@ -183,6 +158,7 @@ impl<A: Checkable> Protocol<A> {
             settle: None,
             traffic: None,
             bound: None,
+            allowance: None,
             draw: None,
             measure: None,
             map: None,
@@ -190,67 +166,6 @@ impl<A: Checkable> Protocol<A> {
             annotate: None,
             attachments: Vec::new(),
         }
-    }
-
-    /// Promises that `condition` holds in every reachable state.
-    pub fn always(self, name: &str, condition: Condition<A>) -> Self {
-        self.claim(name, Expectation::Always, Some(condition))
-    }
-
-    /// Promises that, in every fair run, `condition` comes to hold and then keeps holding.
-    pub fn eventually(self, name: &str, condition: Condition<A>) -> Self {
-        self.claim(name, Expectation::Eventually, Some(condition))
-    }
-
-    /// Promises `terminates`: in every fair run, [traffic](Self::traffic) comes to an end.
-    pub fn terminates(self) -> Self {
-        self.claim("terminates", Expectation::Silence, None)
-    }
-
-    /// Adds a witness: the check fails unless some reachable state meets `condition`.
-    pub fn sometimes(self, name: &str, condition: Condition<A>) -> Self {
-        self.sometimes_if(name, |_| true, condition)
-    }
-
-    /// Adds a witness that must be reachable only in the scenarios that `expected` accepts.
-    pub fn sometimes_if(
-        self,
-        name: &str,
-        expected: fn(&Scenario) -> bool,
-        condition: Condition<A>,
-    ) -> Self {
-        self.claim(name, Expectation::Sometimes(expected), Some(condition))
-    }
-
-    /// Checks only these properties by default. A scenario can still ask for the others.
-    ///
-    /// # Panics
-    ///
-    /// If a name is not that of a property added earlier.
-    pub fn promising(mut self, names: &[&str]) -> Self {
-        for name in names {
-            assert!(
-                self.claims.iter().any(|claim| claim.name == *name),
-                "no property is called `{name}`"
-            );
-        }
-        for claim in &mut self.claims {
-            claim.promised =
-                if names.contains(&claim.name.as_str()) { |_| true } else { |_| false };
-        }
-        self
-    }
-
-    /// Takes away the properties and witnesses of these names.
-    pub fn without(mut self, names: &[&str]) -> Self {
-        self.claims.retain(|claim| !names.contains(&claim.name.as_str()));
-        self
-    }
-
-    /// Checks the property added last by default only in the scenarios that `promised` accepts.
-    pub fn promised_if(mut self, promised: fn(&Scenario) -> bool) -> Self {
-        self.claims.last_mut().expect("a property was added first").promised = promised;
-        self
     }
 
     /// Says what each timer waits for. Otherwise every timer is a [`Timeout::Clock`].
@@ -288,6 +203,16 @@ impl<A: Checkable> Protocol<A> {
     /// liveness property can be violated but cannot hold.
     pub fn bounded(mut self, within: impl Fn(&A::State) -> bool + Send + Sync + 'static) -> Self {
         self.bound = Some(Arc::new(within));
+        self
+    }
+
+    /// Lets a [recovery](Self::can_recover) go past the [bound](Self::bounded), for as long as every
+    /// node's state is `within` this wider one. A state with no way back inside it is a violation.
+    pub fn recovering_within(
+        mut self,
+        within: impl Fn(&A::State) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.allowance = Some(Arc::new(within));
         self
     }
 
@@ -352,20 +277,6 @@ impl<A: Checkable> Protocol<A> {
         sketch
     }
 
-    fn claim(
-        mut self,
-        name: &str,
-        expectation: Expectation,
-        condition: Option<Condition<A>>,
-    ) -> Self {
-        assert!(
-            self.claims.iter().all(|claim| claim.name != name),
-            "two properties are called `{name}`"
-        );
-        self.claims.push(Claim { name: name.into(), expectation, condition, promised: |_| true });
-        self
-    }
-
     /// The nodes of `scenario`, and that scenario with its start filled in.
     pub(crate) fn instantiate(&self, scenario: &Scenario) -> Result<(Vec<A>, Scenario), Error> {
         scenario.validate()?;
@@ -388,27 +299,5 @@ impl<A: Checkable> Protocol<A> {
             return Err(Error::new(format!("nodes is {nodes}, but {name} made {made} actors")));
         }
         Ok((actors, scenario))
-    }
-
-    /// The properties that `scenario` asks for, then every witness.
-    pub(crate) fn claims_for(&self, scenario: &Scenario) -> Result<Vec<Claim<A>>, Error> {
-        let (witnesses, properties): (Vec<_>, Vec<_>) = self
-            .claims
-            .iter()
-            .partition(|claim| matches!(claim.expectation, Expectation::Sometimes(_)));
-        let known: Vec<_> = properties.iter().map(|claim| claim.name.as_str()).collect();
-        let asked = &scenario.properties;
-        if let Some(name) = asked.iter().find(|name| !known.contains(&name.as_str())) {
-            return Err(Error::unknown("property", name, &known));
-        }
-        let wanted = |claim: &&Claim<A>| {
-            if asked.is_empty() { (claim.promised)(scenario) } else { asked.contains(&claim.name) }
-        };
-        let claims: Vec<_> =
-            properties.into_iter().filter(wanted).chain(witnesses).cloned().collect();
-        if claims.is_empty() {
-            return Err(Error::new(format!("{} has no property to check", self.name)));
-        }
-        Ok(claims)
     }
 }

@@ -17,6 +17,9 @@ macro_rules! define {
             /// How many nodes there are. Their ids run from 0.
             pub nodes: usize,
             $(#[doc = $help] #[serde(with = "budget")] pub $budget: u32,)+
+            /// The only nodes that may crash or pause. Unless given, any may.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub faulty: Option<Vec<usize>>,
             /// The order in which messages arrive.
             pub network: Network,
             /// How a run starts. Unless given, it is settled if the protocol can start so and some
@@ -62,6 +65,7 @@ macro_rules! define {
                 Self {
                     nodes: 3,
                     $($budget: 0,)+
+                    faulty: None,
                     network: Network::Fifo,
                     start: None,
                     cuts: Cuts::Any,
@@ -171,6 +175,11 @@ impl Scenario {
         format!("{} node{}, {}", self.nodes, if self.nodes == 1 { "" } else { "s" }, self.faults())
     }
 
+    /// Whether this node is among the [`faulty`](Self::faulty).
+    pub fn may_fail(&self, node: usize) -> bool {
+        self.faulty.as_ref().is_none_or(|faulty| faulty.contains(&node))
+    }
+
     /// Whether a message can outlive its receiver's crash, and reach its next life.
     pub(crate) fn keeps_mail_for_the_dead(&self) -> bool {
         self.network == Network::Unordered && self.recoveries > 0
@@ -214,6 +223,10 @@ impl Scenario {
             format!(
                 "crashes is {crashes}, more than {nodes} nodes with {recoveries} recoveries can have"
             )
+        } else if let Some(node) = self.faulty.iter().flatten().find(|&&node| node >= nodes) {
+            format!("faulty names node {node}, but the ids of {nodes} nodes end at {}", nodes - 1)
+        } else if self.faulty.as_ref().is_some_and(Vec::is_empty) && crashes + self.pauses > 0 {
+            "faulty names no node, so none could crash or pause".into()
         } else if self.partitions > 0 && nodes == 1 {
             "partitions needs at least 2 nodes".into()
         } else if self

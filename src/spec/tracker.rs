@@ -1,7 +1,7 @@
 //! Keeping a [`Condition`](super::Condition) up to date while one node changes at a time.
 
 use super::Node;
-use super::condition::{ClusterTest, Fold};
+use super::node_test::{ClusterTest, Fold};
 use stateright::actor::Actor;
 use std::ops::Range;
 use std::sync::Arc;

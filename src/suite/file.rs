@@ -14,7 +14,7 @@ const FORMAT: i64 = 1;
 const MAX_SIZES: usize = 1000;
 
 /// Besides those of the faults.
-const KEYS: &str = "format protocol nodes network start cuts heals timers handlers max-delay \
+const KEYS: &str = "format protocol nodes faulty network start cuts heals timers handlers max-delay \
                     eventual-delay drift timeout queue-limit property params states expect";
 
 /// A protocol, its faults, and what a check of it should find at one size.

@@ -23,8 +23,9 @@ impl Rules {
     /// Crashes, recoveries and pauses, and the end of slow delays.
     pub(super) fn add_outages(&mut self, before: LocalId) {
         let local = self.locals[before].clone();
-        let (node, is_up) = (local.node, local.running().is_some());
-        if let Some(spend) = self.spend(Fault::Crash).filter(|_| is_up) {
+        let node = local.node;
+        let can_fail = local.running().is_some() && self.scenario.may_fail(node.into());
+        if let Some(spend) = self.spend(Fault::Crash).filter(|_| can_fail) {
             self.add_move(Cause::Crash(node), before, local.crashed(), vec![spend]);
         }
         if let Some(spend) = self.spend(Fault::Recovery).filter(|_| local.status == Status::Down) {
@@ -36,7 +37,7 @@ impl Rules {
             let mut after = self.edited(before, |running| running.is_paused = false);
             self.nodes().for_each(|peer| after.excuse(peer, News::Outage));
             self.add_move(Cause::Resume(node), before, after, Vec::new());
-        } else if let Some(spend) = self.spend(Fault::Pause).filter(|_| is_up) {
+        } else if let Some(spend) = self.spend(Fault::Pause).filter(|_| can_fail) {
             let mut after = self.edited(before, |running| running.is_paused = true);
             after.watches_mut().for_each(|(_, watch)| watch.pause());
             self.add_move(Cause::Pause(node), before, after, vec![spend]);
@@ -54,12 +55,16 @@ impl Rules {
         reaction: &Reaction,
         first: usize,
     ) -> Vec<(Tear, Reaction)> {
-        if self.scenario.crashes == 0 || self.scenario.handlers == Handlers::Atomic {
+        if self.scenario.crashes == 0
+            || self.scenario.handlers == Handlers::Atomic
+            || !self.scenario.may_fail(reaction.node.into())
+        {
             return Vec::new();
         }
         let tear = |(done, &next): (usize, &Deed)| {
             let (mut dead, deeds) =
                 (self.locals[before].crashed(), reaction.deeds[..done].to_vec());
+            dead.is_past_bound = self.locals[reaction.local].is_past_bound;
             for deed in &deeds {
                 if let Deed::Save(storage) = *deed {
                     dead.storage = Some(storage);

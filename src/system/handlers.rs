@@ -1,20 +1,19 @@
 //! The actor's own code, behind numbers.
 //!
-//! This is the only part of the checker that is compiled once per actor type. Everything above it
+//! Only this and `conditions` are compiled once per actor type. Everything above them
 //! sees states, messages and timers as integers.
 
-use super::local::{Local, Status, ValueId};
+use super::conditions::{Claims, Conditions};
+use super::local::{Local, ValueId};
 use super::numbering::{Numbering, Sameness};
 use super::panics;
 use super::slot::{MessageId, NodeIx};
 use crate::spec::{Claim, Span, Summaries};
-use crate::text::{list, plain};
+use crate::text::plain;
 use crate::{Checkable, Node, Protocol, Sketch, Timeout};
-use smallvec::SmallVec;
 use stateright::actor::{self, Id, Out};
 use std::any::type_name;
 use std::borrow::Cow;
-use std::cell::OnceCell;
 use std::sync::Arc;
 
 /// How a call treats the values that share a number.
@@ -63,7 +62,7 @@ pub(crate) enum Value {
     Choice(ValueId),
 }
 
-pub(crate) trait Handlers: Send {
+pub(crate) trait Handlers: Conditions + Send {
     /// Runs one handler. The error is its panic.
     fn run(&mut self, node: NodeIx, call: Call, trial: Trial) -> Result<Effects, String>;
     /// Whether the protocol says what any of its timers wait for.
@@ -72,6 +71,8 @@ pub(crate) trait Handlers: Send {
     fn timeout(&self, node: NodeIx, timer: ValueId) -> Timeout;
     fn is_traffic(&self, message: MessageId) -> bool;
     fn is_within_bound(&self, state: ValueId) -> bool;
+    /// Whether a state past the bound is followed all the same, for the sake of a recovery.
+    fn is_within_allowance(&self, state: ValueId) -> bool;
     /// About how much memory the values take.
     fn bytes(&self) -> usize;
     /// How many distinct messages there have been.
@@ -82,8 +83,6 @@ pub(crate) trait Handlers: Send {
     fn argument_types(&self, call: Call) -> String;
     /// A type whose values have changed in storage, or whose equal values a condition tells apart.
     fn deceptive_type(&mut self) -> Option<String>;
-    /// The first panic of a condition, in words.
-    fn broken_condition(&self) -> Option<String>;
 
     fn words(&self, value: Value) -> String;
     /// A sort key that, unlike the value's number, does not depend on the order of the search.
@@ -91,23 +90,14 @@ pub(crate) trait Handlers: Send {
     fn sketch(&self, node: NodeIx, state: ValueId) -> Sketch;
     /// The `Debug` text of a node's state and of its storage, where it has them.
     fn internals(&self, node: &Local) -> [Option<String>; 2];
-
-    /// Whether the condition of a claim is true of these nodes, which are in id order.
-    fn holds(&self, claim: usize, nodes: &[&Local]) -> bool;
-    /// Whether that condition can take the nodes one at a time, with the next two methods.
-    fn has_summaries(&self, claim: usize) -> bool;
-    fn summarise(&mut self, claim: usize, summary: u32, node: &Local) -> u32;
-    fn summary_holds(&self, claim: usize, summary: u32) -> bool;
 }
 
 pub(super) struct Typed<A: Checkable> {
     protocol: Protocol<A>,
     actors: Arc<[A]>,
-    claims: Vec<Claim<A>>,
-    summaries: Vec<Option<Box<dyn Summaries<A>>>>,
-    broken_condition: OnceCell<String>,
+    pub claims: Claims<A>,
     states: Numbering<A::State>,
-    messages: Numbering<A::Msg>,
+    pub messages: Numbering<A::Msg>,
     timers: Numbering<A::Timer>,
     keys: Numbering<String>,
     choices: Numbering<A::Random>,
@@ -115,13 +105,11 @@ pub(super) struct Typed<A: Checkable> {
 }
 
 impl<A: Checkable> Typed<A> {
-    pub fn new(protocol: Protocol<A>, actors: Arc<[A]>, claims: Vec<Claim<A>>) -> Self {
+    pub fn new(protocol: Protocol<A>, actors: Arc<[A]>, claims: &[Claim<A>]) -> Self {
         Self {
             protocol,
             actors,
-            summaries: claims.iter().map(|claim| claim.condition.as_ref()?.summaries()).collect(),
-            claims,
-            broken_condition: OnceCell::new(),
+            claims: Claims::new(claims),
             states: Numbering::new(),
             messages: Numbering::new(),
             timers: Numbering::new(),
@@ -203,30 +191,7 @@ impl<A: Checkable> Typed<A> {
         }
     }
 
-    /// Keeps the first `panic` of the condition of a claim. A node that has itself panicked looks as if
-    /// it were down, which no condition has to expect.
-    fn note_broken(&self, claim: usize, nodes: &[&Local], panic: &str) {
-        if !nodes.iter().any(|local| matches!(local.status, Status::Panicked(_))) {
-            let words = |local: &&Local| {
-                format!(
-                    "node {} is {}",
-                    local.node,
-                    self.node(local).state.map_or("down".into(), |state| plain(state))
-                )
-            };
-            let name = &self.claims[claim].name;
-            let nodes = if nodes.is_empty() {
-                "it was given all the nodes".into()
-            } else {
-                list(nodes.iter().map(words))
-            };
-            self.broken_condition.get_or_init(|| {
-                format!("the condition of `{name}` panicked when {nodes}: {panic}")
-            });
-        }
-    }
-
-    fn node(&self, local: &Local) -> Node<'_, A> {
+    pub fn node(&self, local: &Local) -> Node<'_, A> {
         Node {
             id: id(local.node),
             actor: &self.actors[usize::from(local.node)],
@@ -287,6 +252,11 @@ impl<A: Checkable> Handlers for Typed<A> {
         self.protocol.bound.as_ref().is_none_or(|within| within(self.states.get(state)))
     }
 
+    fn is_within_allowance(&self, state: ValueId) -> bool {
+        self.claims.has_recovery
+            && self.protocol.allowance.as_ref().is_some_and(|within| within(self.states.get(state)))
+    }
+
     fn bytes(&self) -> usize {
         self.states.bytes + self.messages.bytes + self.storages.bytes
     }
@@ -328,7 +298,7 @@ impl<A: Checkable> Handlers for Typed<A> {
                 panics::catch(|| summaries.add(0, &with(alias)) != summaries.add(0, &with(first)))
                     == Ok(true)
             };
-            self.summaries.iter_mut().flatten().any(differs)
+            self.claims.summaries.iter_mut().flatten().any(differs)
         };
         let types = [
             (
@@ -339,10 +309,6 @@ impl<A: Checkable> Handlers for Typed<A> {
             (self.storages.has_changed(), type_name::<A::Storage>()),
         ];
         types.into_iter().find_map(|(is_deceptive, name)| is_deceptive.then(|| format!("`{name}`")))
-    }
-
-    fn broken_condition(&self) -> Option<String> {
-        self.broken_condition.get().cloned()
     }
 
     fn words(&self, value: Value) -> String {
@@ -370,30 +336,6 @@ impl<A: Checkable> Handlers for Typed<A> {
     fn internals(&self, node: &Local) -> [Option<String>; 2] {
         let Node { state, storage, .. } = self.node(node);
         [state.map(|state| plain(state)), storage.map(|storage| plain(storage))]
-    }
-
-    fn holds(&self, claim: usize, locals: &[&Local]) -> bool {
-        let nodes: SmallVec<[_; 8]> = locals.iter().map(|local| self.node(local)).collect();
-        let holds =
-            panics::catch(|| self.claims[claim].condition.iter().all(|it| it.holds(&nodes)));
-        holds.inspect_err(|panic| self.note_broken(claim, locals, panic)).unwrap_or(true)
-    }
-
-    fn has_summaries(&self, claim: usize) -> bool {
-        self.summaries[claim].is_some()
-    }
-
-    fn summarise(&mut self, claim: usize, summary: u32, node: &Local) -> u32 {
-        let mut summaries = self.summaries[claim].take().expect("only a fold has summaries");
-        let next = panics::catch(|| summaries.add(summary, &self.node(node)));
-        self.summaries[claim] = Some(summaries);
-        next.inspect_err(|panic| self.note_broken(claim, &[node], panic)).unwrap_or(summary)
-    }
-
-    fn summary_holds(&self, claim: usize, summary: u32) -> bool {
-        let summaries = self.summaries[claim].as_ref().expect("only a fold has summaries");
-        let holds = panics::catch(|| summaries.holds(summary));
-        holds.inspect_err(|panic| self.note_broken(claim, &[], panic)).unwrap_or(true)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Everything that belongs to one node: what a node's slot holds.
 
 use super::heartbeats::{Pulse, Watch};
+use super::monitors::Memories;
 use super::slot::link::{self, Flags};
 use super::slot::{NodeIx, Symbol};
 use crate::spec::Span;
@@ -57,6 +58,8 @@ pub(crate) struct Local {
     pub status: Status,
     pub storage: Option<ValueId>,
     pub has_crashed: bool,
+    /// Whether it has ever passed the bound, as only a recovery may.
+    pub is_past_bound: bool,
     /// Whether delays to it have yet to become short.
     pub is_slow: bool,
     /// The peers, in order, whose heartbeats are not simply arriving.
@@ -156,16 +159,23 @@ impl Local {
     }
 }
 
-/// The local states met so far, by number.
+/// The local states met so far, by number, and those of the monitors.
 #[derive(Default)]
 pub(crate) struct Locals {
+    pub monitors: Vec<Memories>,
     all: IndexSet<Local, FxBuildHasher>,
     told: FxHashMap<(LocalId, NodeIx, News), LocalId>,
 }
 
 impl Locals {
     pub fn bytes(&self) -> usize {
-        self.all.len() * (size_of::<Local>() + 2 * size_of::<Armed>()) + self.told.capacity() * 16
+        self.all.len() * (size_of::<Local>() + 2 * size_of::<Armed>())
+            + self.told.capacity() * 16
+            + self.monitors.iter().map(Memories::bytes).sum::<usize>()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Local> {
+        self.all.iter()
     }
 
     pub fn intern(&mut self, local: Local) -> LocalId {

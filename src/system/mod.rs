@@ -5,11 +5,13 @@
 
 pub(crate) mod browse;
 pub(crate) mod clocks;
+pub(crate) mod conditions;
 mod faults;
 pub(crate) mod goal;
 pub(crate) mod handlers;
 mod heartbeats;
 pub(crate) mod local;
+mod monitors;
 mod numbering;
 pub(crate) mod op;
 pub(crate) mod panics;
@@ -21,6 +23,7 @@ pub(crate) mod slot;
 mod start;
 pub(crate) mod step;
 pub(crate) mod story;
+mod targets;
 mod ticks;
 pub(crate) mod time;
 mod timers;
@@ -69,10 +72,24 @@ impl<A: Checkable> Protocol<A> {
         if self.bound.is_some() && goals.iter().any(|goal| goal.kind == Kind::Liveness) {
             goals.push(Goal::bound());
         }
+        if let Some(goal) = goals.iter().find(|goal| goal.kind.is_recovery())
+            && self.bound.is_some()
+            && self.allowance.is_none()
+        {
+            return Err(Error::new(format!(
+                "`{}` has to recover from states at the bound, so say how far past it a recovery may go, \
+                 with `recovering_within`",
+                goal.name
+            )));
+        }
         let source = Arc::new(Cast { protocol: self.clone(), actors: actors.into(), claims });
         let semantics = Semantics::real(&scenario);
-        let rules =
-            Arc::new(Mutex::new(Rules::new(scenario.clone(), semantics, source.handlers())?));
+        let rules = Arc::new(Mutex::new(Rules::new(
+            scenario.clone(),
+            semantics,
+            &goals,
+            source.handlers(),
+        )?));
         Ok(System {
             protocol: self.name.clone(),
             scenario,
@@ -98,7 +115,7 @@ struct Cast<A: Checkable> {
 
 impl<A: Checkable> Source for Cast<A> {
     fn handlers(&self) -> Box<dyn Handlers> {
-        Box::new(Typed::new(self.protocol.clone(), Arc::clone(&self.actors), self.claims.clone()))
+        Box::new(Typed::new(self.protocol.clone(), Arc::clone(&self.actors), &self.claims))
     }
 
     fn system(&self, scenario: &Scenario) -> Result<System, Error> {
@@ -140,7 +157,8 @@ impl System {
     /// The same system under `semantics` and with no step known yet, so that a search shares nothing
     /// with any other. It fails only if the actors no longer start as they did.
     pub(crate) fn modelled(&self, semantics: Semantics) -> Result<Self, Error> {
-        let rules = Rules::new(self.scenario.clone(), semantics, self.source.handlers())?;
+        let rules =
+            Rules::new(self.scenario.clone(), semantics, &self.goals, self.source.handlers())?;
         Ok(Self { semantics, rules: Arc::new(Mutex::new(rules)), ..self.clone() })
     }
 

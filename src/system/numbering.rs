@@ -12,7 +12,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 const WATCHED_VALUES: usize = 512;
 
 /// Values are the same if they are equal and print the same, in some order.
-pub(super) struct Numbering<T> {
+pub(crate) struct Numbering<T> {
     entries: Vec<Entry<T>>,
     table: HashTable<ValueId>,
     /// Values that were merged with each entry, for the audit to try in its place.
@@ -31,7 +31,7 @@ struct Entry<T> {
 
 /// What decides that two values are the same.
 #[derive(Clone, Copy, Eq, PartialEq)]
-pub(super) enum Sameness {
+pub(crate) enum Sameness {
     /// They must print alike too, and belong to this node.
     Whole(NodeIx),
     /// `Eq` alone, as a runtime has to find a timer in order to cancel it.

@@ -13,6 +13,8 @@ pub(crate) enum Op {
     Move { from: LocalId, to: LocalId },
     /// A fault has changed what this node can hear from `peer`.
     Tell { peer: NodeIx, news: News },
+    /// A monitor sees all that one step shows it.
+    Observe { monitor: u16, scene: u32 },
     /// One more fault happens, if fewer than `budget` have.
     Spend { budget: u32 },
 
@@ -39,7 +41,7 @@ pub(crate) enum Op {
     /// A tick passes, unless a message is due.
     Age,
 
-    /// Sets a clock to this [`Countdown`].
+    /// Sets a slot to this symbol, which for a clock is a [`Countdown`].
     Wind(Symbol),
     /// Holds or releases a clock, and moves its earliest time by so many ticks.
     Adjust { is_held: bool, earliest: i16 },
@@ -112,6 +114,9 @@ impl Op {
             Self::Move { from, to } => (symbol == from.0).then(|| Rewrite::to([to.0])),
             Self::Tell { peer, news } => {
                 Some(Rewrite::to([locals.tell(LocalId(symbol), peer, news).0]))
+            }
+            Self::Observe { monitor, scene } => {
+                Some(Rewrite::to([locals.monitors[usize::from(monitor)].observe(symbol, scene)]))
             }
             Self::Spend { budget } => (symbol < budget).then(|| Rewrite::to([symbol + 1])),
             Self::Take { message, leaves, unordered } if found == Some(message) => match leaves {

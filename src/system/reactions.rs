@@ -19,6 +19,8 @@ pub(super) struct Reaction {
     pub deeds: Vec<Deed>,
     /// Whether it sends traffic to an id that no node has.
     pub strays: bool,
+    /// Whether the handler has left its state as it was, and given no command.
+    pub is_idle: bool,
     pub restarts: Vec<Duty>,
     pub winds: Vec<Dial>,
 }
@@ -30,6 +32,7 @@ impl Reaction {
             local,
             deeds: Vec::new(),
             strays: false,
+            is_idle: false,
             restarts: Vec::new(),
             winds: Vec::new(),
         }
@@ -115,9 +118,12 @@ impl Rules {
         let mut reaction = Reaction::new(node, LocalId::BEYOND_BOUND);
         let effects = match self.audit.run(&mut *self.handlers, node, call) {
             Ok(effects) if self.handlers.is_within_bound(effects.state) => effects,
-            Ok(_) => {
-                self.seen.meets_bound = true;
-                return reaction;
+            Ok(effects) => {
+                (self.seen.meets_bound, local.is_past_bound) = (true, true);
+                if !self.handlers.is_within_allowance(effects.state) {
+                    return reaction;
+                }
+                effects
             }
             Err(panic) => {
                 self.seen.may_panic = true;
@@ -126,6 +132,7 @@ impl Rules {
         };
         let mut running =
             if let Status::Up(running) = local.status { running } else { Running::default() };
+        reaction.is_idle = running.state == effects.state && effects.commands.is_empty();
         running.state = effects.state;
         for command in effects.commands {
             match command {
@@ -221,6 +228,7 @@ impl Rules {
         if reaction.local != LocalId::BEYOND_BOUND {
             self.reflag_links(node, before, reaction.local, &mut ops);
         }
+        self.observe(Some((cause, before)), reaction, &mut ops);
         let uses_up = |(_, op): &(Slot, Op)| {
             matches!(op, Op::Take { leaves: Leaves::Nothing, .. } | Op::Spend { .. })
         };

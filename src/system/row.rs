@@ -67,6 +67,10 @@ impl Row {
         self.0.iter().filter_map(|token| token.message())
     }
 
+    pub(crate) fn is_quiet(&self) -> bool {
+        self.in_flight().next().is_none()
+    }
+
     /// The number of its zone, and the rest.
     pub(crate) fn split_zone(&self) -> (Symbol, &[Token]) {
         match self.0.split_last() {
@@ -90,7 +94,7 @@ impl Row {
         locals: &mut Locals,
         next: &mut Self,
     ) -> bool {
-        if step.sweep == Some(Sweep::RequireQuiet) && self.in_flight().next().is_some() {
+        if step.sweep == Some(Sweep::RequireQuiet) && !self.is_quiet() {
             return false;
         }
         next.0.clone_from(&self.0);
@@ -139,12 +143,12 @@ impl Row {
         self.locals().any(|local| local == LocalId::BEYOND_BOUND)
     }
 
-    pub(crate) fn has_queue_over(&self, limit: u32) -> bool {
-        let is_one_queue = |tokens: &[Token]| {
+    /// The first channel that holds more than `limit` messages.
+    pub(crate) fn queue_over(&self, limit: u32) -> Option<Channel> {
+        self.0.windows(limit as usize + 1).find_map(|tokens| {
             let last = tokens[limit as usize];
-            tokens[0].slot == last.slot && last.message().is_some()
-        };
-        self.0.windows(limit as usize + 1).any(is_one_queue)
+            Some(last.message().filter(|_| tokens[0].slot == last.slot)?.0)
+        })
     }
 }
 
@@ -156,7 +160,9 @@ impl Hash for Token {
             Slot::Spent(fault) => [1, fault as u8, 0, 0],
             Slot::Channel(Channel { from, to }) => [2, from, to, 0],
             Slot::Clock(node, dial) => [3, node, dial as u8, (dial >> 8) as u8],
-            Slot::Zone => [4, 0, 0, 0],
+            Slot::Monitor(monitor) => [4, monitor as u8, (monitor >> 8) as u8, 0],
+            Slot::Attended => [5, 0, 0, 0],
+            Slot::Zone => [6, 0, 0, 0],
         };
         hasher.write_u64(u64::from(u32::from_le_bytes(slot)) << 32 | u64::from(self.symbol));
     }
@@ -166,10 +172,10 @@ impl Token {
     fn is_listed(self) -> bool {
         match self.slot {
             Slot::Node(_) => true,
-            Slot::Spent(_) | Slot::Clock(..) | Slot::Zone => self.symbol > 0,
             Slot::Channel(_) => {
                 self.message().is_some() || self.symbol & Symbol::from(link::SEVERED) != 0
             }
+            _ => self.symbol > 0,
         }
     }
 

@@ -5,9 +5,10 @@
 //! those of faults in `faults`.
 
 use super::clocks::Zones;
-use super::goal::Target;
+use super::goal::{Case, Goal};
 use super::handlers::{Handlers, Value};
-use super::local::{LocalId, Locals, Status, ValueId};
+use super::local::{LocalId, Locals, ValueId};
+use super::monitors::Memories;
 use super::op::{Op, Wire};
 use super::purity::{Audit, Flaw};
 use super::row::Row;
@@ -40,6 +41,8 @@ pub(crate) struct Rules {
     /// How many operations all the steps have.
     pub(super) ops: usize,
     pub(super) audit: Audit,
+    /// What the stopwatch can attend to.
+    pub(super) requests: Vec<Case>,
     own_steps: Vec<Option<Range<StepId>>>,
     deliveries: FxHashMap<(LocalId, NodeIx, MessageId), Range<StepId>>,
     mishaps: FxHashMap<(Channel, MessageId), Range<StepId>>,
@@ -60,12 +63,15 @@ pub(crate) struct Seen {
     pub has_unstated_timer: bool,
     /// Whether a watch goes by heartbeats.
     pub has_watch: bool,
+    /// A channel that a search has seen to pass the queue limit.
+    pub overflowing: Option<Channel>,
 }
 
 impl Rules {
     pub(super) fn new(
         scenario: Scenario,
         semantics: Semantics,
+        goals: &[Goal],
         handlers: Box<dyn Handlers>,
     ) -> Result<Self, Error> {
         let ticks = match (semantics.clocks, semantics.delay.bound()) {
@@ -98,13 +104,18 @@ impl Rules {
             dials: IndexSet::default(),
             ops: 0,
             audit: Audit::default(),
+            requests: Vec::new(),
             own_steps: Vec::new(),
             deliveries: FxHashMap::default(),
             mishaps: FxHashMap::default(),
         };
+        rules.locals.monitors = rules.handlers.monitors().into_iter().map(Memories::new).collect();
         rules.start()?;
         rules.common_steps = rules.record(|rules| {
             rules.add_link_steps();
+            if let Clocks::Zones { stopwatch: Some(_) } = semantics.clocks {
+                rules.add_attention(goals);
+            }
             if let Clocks::Ticks(_) = semantics.clocks {
                 let tick = Sweep::Tick { ages_messages: rules.wire.ticks > 0 };
                 rules.add_step(Cause::Wait, Vec::new()).sweep = Some(tick);
@@ -127,6 +138,12 @@ impl Rules {
             Clocks::Ticks(_) => true,
             Clocks::Zones { .. } => false,
         }
+    }
+
+    /// Whether every run of the steps so far is real, although it may keep to whole ticks.
+    pub fn has_only_real_runs(&self) -> bool {
+        !self.is_approximate()
+            || (!self.wire.folds && self.semantics.has_exact_ticks(&self.seen.constants))
     }
 
     /// Whether a channel that overflows may do so only because nothing limits how long a message waits,
@@ -222,6 +239,7 @@ impl Rules {
     /// Writes the state after `step` into `next`, and says whether the step is enabled.
     pub fn apply(&mut self, row: &Row, step: StepId, next: &mut Row) -> bool {
         row.apply(&self.steps[step as usize], Some, &mut self.locals, next)
+            && (self.requests.is_empty() || self.attend(step, next))
             && match (&self.zones, self.semantics.delay) {
                 (None, _) => true,
                 (_, Delay::Any) if self.seen.constants.is_empty() => {
@@ -257,22 +275,7 @@ impl Rules {
 
     /// Whether `row` is within the protocol's bound and the queue limit.
     pub fn admits(&self, row: &Row) -> bool {
-        !row.is_beyond_bound() && !row.has_queue_over(self.scenario.longest_queue())
-    }
-
-    /// Whether these nodes, in id order, are what a search for `target` wants.
-    pub fn meets(&self, target: Target, nodes: impl Iterator<Item = LocalId>) -> bool {
-        let mut nodes = nodes.map(|local| &self.locals[local]);
-        match target {
-            Target::Condition { claim, is } => {
-                self.handlers.holds(claim, &nodes.collect::<SmallVec<[_; 8]>>()) == is
-            }
-            Target::Panic => {
-                self.seen.may_panic
-                    && nodes.any(|local| matches!(local.status, Status::Panicked(_)))
-            }
-            Target::Traffic | Target::Bound => false,
-        }
+        !row.is_beyond_bound() && row.queue_over(self.scenario.longest_queue()).is_none()
     }
 
     /// About how much memory the steps and the actor's values take.
@@ -296,6 +299,7 @@ impl Rules {
         let flaw = self
             .handlers
             .broken_condition()
+            .or_else(|| self.locals.monitors.iter().find_map(|monitor| monitor.broken.clone()))
             .map(Flaw::Condition)
             .or_else(|| self.audit.flaw.clone());
         flaw.or(is_full.then_some(Flaw::TooManyValues))

@@ -1,6 +1,6 @@
 //! The slots that a state is made of.
 //!
-//! A slot holds a short word of symbols. A node, a clock or a budget is one symbol. A channel is its
+//! A slot holds a short word of symbols. A node, a clock, a monitor or a budget is one symbol. A channel is its
 //! messages, oldest first, and then the condition of its link.
 
 use crate::spec::Fault;
@@ -23,6 +23,10 @@ pub(crate) enum Slot {
     /// One of a node's clocks, if time is counted in ticks.
     Clock(NodeIx, DialId),
     Channel(Channel),
+    /// The state of one of the user's monitors.
+    Monitor(u16),
+    /// One more than the number of the request that the stopwatch times, if it times any.
+    Attended,
     /// The values that all the clocks can have, if time is not counted in ticks.
     Zone,
 }

@@ -40,6 +40,7 @@ impl Rules {
                 status: Status::Down,
                 storage: None,
                 has_crashed: false,
+                is_past_bound: false,
                 is_slow,
                 pulses: Vec::new(),
             };
@@ -51,7 +52,9 @@ impl Rules {
             }
         });
         let ways: Vec<_> = ways.collect();
-        if ways.iter().any(|ways| ways.whole.local == LocalId::BEYOND_BOUND) {
+        if ways.iter().any(|ways| {
+            ways.whole.local == LocalId::BEYOND_BOUND || self.locals[ways.whole.local].is_past_bound
+        }) {
             return Err(Error::new(
                 "a node starts outside the protocol's bound, so there is nothing to check",
             ));
@@ -77,7 +80,7 @@ impl Rules {
             }
         }
         all.iter().for_each(|deaths| self.open(&ways, deaths));
-        if self.initial().has_queue_over(self.scenario.longest_queue()) {
+        if self.initial().queue_over(self.scenario.longest_queue()).is_some() {
             return Err(Error::new(
                 "the nodes send more than queue-limit messages on one channel as they start",
             ));
@@ -97,6 +100,7 @@ impl Rules {
         }
         for (ways, reaction) in ways.iter().zip(&reactions) {
             self.count_down(ways.off, reaction, &[], &mut ops);
+            self.observe(None, reaction, &mut ops);
             opening.sends.extend(reaction.sends());
         }
         ops.extend(opening.sends.iter().map(|&(channel, message)| {

@@ -96,6 +96,8 @@ pub(crate) enum Cause {
         node: NodeIx,
         peer: NodeIx,
     },
+    /// The stopwatch starts afresh, to time a request.
+    Attend,
     /// One tick passes or, with zones, time starts again once all that was overdue is done.
     Wait,
 }
@@ -165,9 +167,26 @@ impl Step {
             | Cause::Pause(_)
             | Cause::Resume(_)
             | Cause::Calm(_)
+            | Cause::Attend
             | Cause::Timeout { firing: Firing::Early, .. } => true,
             _ => self.tear.is_some(),
         }
+    }
+
+    /// Whether it can no longer happen once faults stop. A crashed node may stay down, but a cut or a
+    /// pause that has to end still does.
+    pub fn is_fault(&self) -> bool {
+        self.is_disturbance() && self.duty().is_none()
+    }
+
+    /// The message of which it takes one copy of many, and leaves more.
+    pub fn drains(&self) -> Option<(Channel, MessageId)> {
+        self.ops.iter().find_map(|&op| match op {
+            (Slot::Channel(channel), Op::Take { message, leaves: Leaves::Rest, .. }) => {
+                Some((channel, message))
+            }
+            _ => None,
+        })
     }
 
     /// Whether a run can take it for ever. Faults stop in the end, and so does what they excuse.
@@ -185,7 +204,11 @@ impl Step {
     pub fn is_silent(&self) -> bool {
         matches!(
             self.cause,
-            Cause::Calm(_) | Cause::Notice { .. } | Cause::Heartbeat { .. } | Cause::Wait
+            Cause::Calm(_)
+                | Cause::Notice { .. }
+                | Cause::Heartbeat { .. }
+                | Cause::Attend
+                | Cause::Wait
         )
     }
 

@@ -294,6 +294,7 @@ impl Rules {
             Cause::Heartbeat { node, peer } => {
                 silent(format!("node {node} hears a heartbeat from {peer} again"))
             }
+            Cause::Attend => silent("a request is timed".into()),
             Cause::Wait => silent("time passes".into()),
             Cause::Heal(pair) => Event::Heal { nodes: ends(pair) },
             Cause::Lose(channel, message) => Event::Lose(self.envelope((channel, message))),

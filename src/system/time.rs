@@ -1,10 +1,11 @@
 //! How a model treats time, and the clocks that a node has running.
 
 use super::local::{Local, ValueId, Waits};
-use super::slot::NodeIx;
+use super::slot::{Countdown, NodeIx};
 use crate::Scenario;
 use crate::spec::{Micros, Span, micros};
 use smallvec::SmallVec;
+use std::collections::BTreeSet;
 
 /// One way to model a scenario. Each allows every real run, and some allow more.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -59,6 +60,13 @@ impl Semantics {
             channels: Channels::Exact,
             longest_timeout: None,
         }
+    }
+
+    /// Whether time passes in ticks that round neither the delay nor any of `constants`.
+    pub fn has_exact_ticks(self, constants: &BTreeSet<Micros>) -> bool {
+        let (Clocks::Ticks(tick), None) = (self.clocks, self.longest_timeout) else { return false };
+        let fits = |time: Micros| time % tick == 0 && time / tick < Countdown::MOST_TICKS.into();
+        constants.iter().copied().chain(self.delay.bound()).all(fits)
     }
 }
 

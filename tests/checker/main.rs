@@ -6,6 +6,8 @@ mod elections;
 mod layers;
 mod limits;
 mod outputs;
+mod questions;
+mod recovery;
 mod scenario_files;
 mod script;
 mod semantics;

@@ -1,8 +1,6 @@
 //! Real time: actors that declare nothing get their true verdicts, with times that were worked out by hand.
 
-#[path = "../../examples/heartbeat/election.rs"]
-mod election;
-
+use crate::recovery::election;
 use crate::script::Input::{self, Message, Random, Start, Timer};
 use crate::script::{Script, arm, arm_for, at_most_one_is, is, ms, nobody_is, script, send};
 use crate::{assert_tells, check, hustings, hustings_in, nodes};

@@ -5,7 +5,7 @@
 //! for some time is not met for ever.
 
 use super::graph::{Graph, RowId};
-use crate::check::findings::{Finding, Findings, Longest};
+use crate::check::findings::{Findings, Longest};
 use crate::spec::Micros;
 use crate::system::goal::{Kind, Target};
 use crate::system::row::{Row, Token};
@@ -89,7 +89,7 @@ impl Cover {
     pub fn time_row(&mut self, rules: &Rules, row: &Row) -> bool {
         let counts = !self.laps.is_empty() && rules.is_calm(row);
         for lap in self.laps.iter_mut().filter(|_| counts) {
-            lap.is_met = rules.meets(lap.target, row.locals());
+            lap.is_met = rules.meets(lap.target, row);
             if lap.is_met && lap.time < self.cap && rules.stopwatch(row, None) >= Some(self.cap) {
                 lap.time = self.cap;
             }
@@ -101,8 +101,7 @@ impl Cover {
     pub fn time_step(&mut self, rules: &Rules, (from, row): (RowId, &Row), id: StepId, next: &Row) {
         let step = rules.step(id);
         for lap in self.laps.iter_mut().filter(|_| !step.is_disturbance()) {
-            if lap.target.is_met_by(step) || (lap.is_met && !rules.meets(lap.target, next.locals()))
-            {
+            if lap.target.is_met_by(step) || (lap.is_met && !rules.meets(lap.target, next)) {
                 let time =
                     rules.stopwatch(row, Some(step)).expect("the step can be taken").min(self.cap);
                 if time > lap.time {
@@ -120,7 +119,7 @@ impl Cover {
     /// Settles what the stopwatch can, once `graph` is complete.
     pub fn conclude(&mut self, graph: &Graph, findings: &mut Findings) {
         for &Lap { goal, time, ref last, .. } in &self.laps {
-            if time < self.cap && matches!(findings.goals[goal].1, Finding::Open) {
+            if time < self.cap && findings.is_open(goal) {
                 let run = last.clone().map(|(from, step, next)| {
                     let mut run = graph.run_to(from);
                     run.push(step, next);
@@ -129,8 +128,6 @@ impl Cover {
                 findings.outlast(Longest { goal, time, run });
             }
         }
-        for (goal, _) in findings.open(|kind| kind == Kind::Liveness) {
-            findings.goals[goal].1 = Finding::Dropped;
-        }
+        findings.drop(|kind| kind == Kind::Liveness);
     }
 }

@@ -4,6 +4,7 @@
 mod cover;
 mod cycles;
 mod graph;
+mod recovery;
 
 use super::findings::Findings;
 use super::limits::{Guard, Meter, Stop};
@@ -65,7 +66,7 @@ impl GraphSearch {
     }
 
     fn sought(findings: &Findings) -> Sought {
-        [findings.open(|kind| kind != Kind::Liveness), findings.missing_runs()].concat()
+        [findings.open(Kind::is_reachability), findings.missing_runs()].concat()
     }
 
     pub fn states(&self) -> usize {
@@ -110,7 +111,7 @@ impl GraphSearch {
         expanded?;
         if self.is_complete() {
             findings.is_counted = true;
-            findings.rule_out(|kind| kind != Kind::Liveness);
+            findings.rule_out(Kind::is_reachability);
         }
         if let Some(cover) = &mut self.cover {
             if findings.is_counted {
@@ -120,6 +121,7 @@ impl GraphSearch {
             self.graph.find_fair_cycles(rules, guard, findings)?;
             if self.is_complete() {
                 findings.rule_out(|kind| kind == Kind::Liveness);
+                self.graph.decide_recovery(rules, guard, findings)?;
             }
         }
         Ok(())
@@ -135,6 +137,10 @@ impl GraphSearch {
         let (mut sought, mut liveness) =
             (Self::sought(findings), findings.open(|kind| kind == Kind::Liveness));
         let (mut next, mut candidates, mut work, mut stored) = (Row::default(), Vec::new(), 0, 0);
+        let (keeps_edges, sees_only_nodes) =
+            (!liveness.is_empty(), rules.handlers.sees_only_nodes());
+        // Whether a request waits in an end state depends on the way there.
+        liveness.retain(|(_, target)| !matches!(target, Target::Request { .. }));
         while !self.is_complete() && work < effort {
             let (from, calls, worked) =
                 (self.graph.expanded(), rules.handler_calls(), self.work(rules));
@@ -156,8 +162,8 @@ impl GraphSearch {
                         findings.reach(goal, Some(self.graph.run_to(from)));
                     }
                     continue;
-                } else if !rules.admits(&next) {
-                    findings.overflowed = true;
+                } else if let Some(channel) = next.queue_over(rules.scenario.longest_queue()) {
+                    (findings.overflowed, rules.seen.overflowing) = (true, Some(channel));
                     continue;
                 } else if let Some(cover) = &mut self.cover {
                     if is_timed {
@@ -175,11 +181,11 @@ impl GraphSearch {
                     stored = 0;
                     self.poll()?;
                 }
-                // Conditions see only the nodes, and those of `row` have been inspected.
-                if is_new && !next.locals().eq(row.locals()) {
+                // The nodes of `row` have been inspected.
+                if is_new && !(sees_only_nodes && next.locals().eq(row.locals())) {
                     self.inspect(rules, (to, &next), &mut sought, Ending::State, findings);
                 }
-                if !liveness.is_empty() && self.cover.is_none() && rules.step(step).can_recur() {
+                if keeps_edges && self.cover.is_none() && rules.step(step).can_recur() {
                     self.graph.add_edge(to, step);
                 }
             }
@@ -212,8 +218,7 @@ impl GraphSearch {
         ending: Ending,
         findings: &mut Findings,
     ) {
-        for (goal, _) in sought.extract_if(.., |&mut (_, target)| rules.meets(target, row.locals()))
-        {
+        for (goal, _) in sought.extract_if(.., |&mut (_, target)| rules.meets(target, row)) {
             findings.reach(goal, Some(self.graph.run_to(id).ending(ending)));
         }
     }

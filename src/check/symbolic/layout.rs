@@ -88,6 +88,7 @@ pub(super) struct Layout {
 
 impl Layout {
     /// The budgets, and then each node in `order` with its clocks and the channels between it and later nodes.
+    /// The monitors come last, so that they see only steps that are enabled.
     ///
     /// The two directions of a pair stay together, farthest peer first. A channel with no reverse that
     /// leads to a later node goes above its sender, where saturation can append to it all at once.
@@ -113,14 +114,15 @@ impl Layout {
             Slot::Node(node) | Slot::Clock(node, _) => {
                 (places[usize::from(node)], Ordering::Equal, Reverse(0), false)
             }
-            Slot::Spent(_) | Slot::Zone => unreachable!("the body has no such slot"),
+            _ => unreachable!("the body has no such slot"),
         });
         let budgets = rules
             .scenario
             .budgets()
             .filter(|&(_, budget)| budget != Scenario::UNLIMITED)
             .map(|(fault, _)| Slot::Spent(fault));
-        let slots: Vec<_> = budgets.chain(body).collect();
+        let monitors = (0..rules.locals.monitors.len() as u16).map(Slot::Monitor);
+        let slots: Vec<_> = budgets.chain(body).chain(monitors).collect();
         let levels: FxHashMap<_, _> = slots.iter().copied().zip(0..).collect();
         let mut last_inbox = vec![0; order.len()];
         for (&slot, level) in slots.iter().zip(0..) {

@@ -8,9 +8,9 @@ use super::relation::{Relation, Relations};
 use crate::check::findings::Findings;
 use crate::check::lasso::close_fair_loop;
 use crate::run::{Ending, Run};
-use crate::system::goal::{Kind, Target};
+use crate::system::goal::{Case, Kind, Target};
 use crate::system::local::LocalId;
-use crate::system::slot::NodeIx;
+use crate::system::slot::{MessageId, NodeIx, Slot};
 use crate::system::step::{Cause, Duty, Step, StepId};
 use crate::system::time::Clocks;
 use indexmap::IndexSet;
@@ -27,54 +27,89 @@ struct Cycles {
     duties: Vec<(Relation, Relation)>,
 }
 
+/// One case of an open goal.
+pub(super) struct Sought {
+    pub goal: usize,
+    pub case: Case,
+    pub reachable: Set,
+    /// The rows that a run which shows it stays within, once it has met any premise.
+    pub within: Set,
+    /// Those of them that may lie on its loop.
+    pub looping: Set,
+}
+
 impl Engine<'_> {
     /// Decides every open liveness goal. `reachable` must be complete.
     pub fn decide_liveness(&mut self, reachable: Set, findings: &mut Findings) -> Stoppable<()> {
-        if findings.open(|kind| kind == Kind::Liveness).is_empty() {
+        let mut sought = Vec::new();
+        for (goal, target) in findings.open(|kind| kind == Kind::Liveness) {
+            for case in target.cases(self.rules.scenario.nodes) {
+                let within =
+                    case.premise.map_or(Ok(reachable), |_| self.select(reachable, case.target))?;
+                sought.push(Sought { goal, case, reachable, within, looping: within });
+            }
+        }
+        if sought.is_empty() {
             return Ok(());
         }
         let known = self.known.steps.clone();
         let obligatory = self.relation(&known, Relations::add_guard, |step| step.duty().is_some());
         let end_states = self.stuck(reachable, obligatory)?;
-        for (goal, target) in findings.open(|kind| kind == Kind::Liveness) {
-            let bad = self.select(end_states, target)?;
-            if bad != Set::EMPTY {
-                findings.reach(goal, None);
-                findings.reach(
-                    goal,
-                    Some(self.path_into(None, bad, reachable)?.ending(Ending::EndState)),
-                );
+        for it in &sought {
+            let bad = self.select(end_states, it.case.target)?;
+            if findings.is_open(it.goal) && self.can_enter(it, bad)? {
+                findings.reach(it.goal, None);
+                findings.reach(it.goal, Some(self.enter_rows(it, bad)?.ending(Ending::EndState)));
             }
         }
 
         let on_cycles = cycle_steps(self.rules, &known, None);
-        let mut rows = reachable;
+        sought.retain(|it| findings.is_open(it.goal));
         if let Clocks::Ticks(unit) = self.rules.semantics.clocks
             && (findings.longest.is_some() || !on_cycles.is_empty())
         {
-            rows = self.time_liveness(reachable, unit, findings)?;
+            self.time_liveness(&mut sought, unit, findings)?;
         }
-        if !on_cycles.is_empty() && !findings.open(|kind| kind == Kind::Liveness).is_empty() {
-            self.find_fair_cycles(reachable, rows, &on_cycles, findings)?;
+        if !on_cycles.is_empty() {
+            self.find_fair_cycles(&sought, &on_cycles, findings)?;
         }
         findings.rule_out(|kind| kind == Kind::Liveness);
         Ok(())
     }
 
-    /// Looks for cycles of `candidates` among `rows`, for each set of dead nodes in turn.
+    /// Whether a run can meet any premise of `sought`, and then stay within its rows until it is in `rows`.
+    pub fn can_enter(&mut self, sought: &Sought, rows: Set) -> Stoppable<bool> {
+        let Some(premise) = sought.case.premise else { return Ok(rows != Set::EMPTY) };
+        let ahead = self.reaching(sought.within, rows, self.known.all)?;
+        self.any_meets(ahead, premise)
+    }
+
+    /// Such a run.
+    pub fn enter_rows(&mut self, sought: &Sought, rows: Set) -> Stoppable<Run> {
+        let Some(premise) = sought.case.premise else {
+            return self.path_into(None, rows, sought.reachable);
+        };
+        let ahead = self.reaching(sought.within, rows, self.known.all)?;
+        let asked = self.select(ahead, premise)?;
+        let mut run = self.path_into(None, asked, sought.reachable)?;
+        run.append(self.path_into(Some(run.end()), rows, ahead)?);
+        Ok(run)
+    }
+
+    /// Looks for cycles of `candidates`, for each set of dead nodes in turn.
     fn find_fair_cycles(
         &mut self,
-        reachable: Set,
-        rows: Set,
+        sought: &[Sought],
         candidates: &[StepId],
         findings: &mut Findings,
     ) -> Stoppable<()> {
         let (known, mut all_duties) = (self.known.steps.clone(), None);
+        let rows =
+            sought.iter().try_fold(Set::EMPTY, |rows, it| self.forest.union(rows, it.looping))?;
         let clusters = self.project(rows)?;
         for down in self.outages(clusters)? {
             self.forest.guard.poll()?;
-            let open = findings.open(|kind| kind == Kind::Liveness);
-            if open.is_empty() {
+            if sought.iter().all(|it| !findings.is_open(it.goal)) {
                 break;
             }
             let mut steps = cycle_steps(self.rules, candidates, Some(&down));
@@ -86,12 +121,20 @@ impl Engine<'_> {
                 self.by_duty(&known, Relations::add_guard, |step| step.duty().into_iter().collect())
             });
             let cycles = self.cycles(&steps, all_duties);
-            let rows = self.rows_during(rows, clusters, &down, &steps)?;
-            for (goal, target) in open {
-                let fair = self.fair_rows(rows, target, &cycles)?;
-                if fair != Set::EMPTY {
-                    findings.reach(goal, None);
-                    findings.reach(goal, Some(self.lasso(reachable, fair, target, &cycles)?));
+            let during = self.rows_during(rows, clusters, &down, &steps)?;
+            for it in sought {
+                if !findings.is_open(it.goal) {
+                    continue;
+                }
+                let rows = if it.looping == rows {
+                    during
+                } else {
+                    self.forest.intersect(during, it.looping)?
+                };
+                let fair = self.supplied_rows(rows, it.case.target, &cycles, &steps)?;
+                if self.can_enter(it, fair)? {
+                    findings.reach(it.goal, None);
+                    findings.reach(it.goal, Some(self.lasso(it, fair, &cycles)?));
                 }
             }
         }
@@ -176,6 +219,46 @@ impl Engine<'_> {
         self.restrict(reachable, during)
     }
 
+    /// The [fair rows](Self::fair_rows), less those with copies of a message that cannot be sent again.
+    /// However many there are, they run out.
+    fn supplied_rows(
+        &mut self,
+        rows: Set,
+        target: Target,
+        cycles: &Cycles,
+        steps: &[StepId],
+    ) -> Stoppable {
+        let mut rows = self.fair_rows(rows, target, cycles)?;
+        let drained = steps
+            .iter()
+            .filter(|_| rows != Set::EMPTY)
+            .filter_map(|&step| self.rules.step(step).drains());
+        let drained = BTreeSet::from_iter(drained);
+        let senders = |copied| {
+            (
+                copied,
+                self.relation(steps, Relations::add, |step| step.sends().any(|it| it == copied)),
+            )
+        };
+        let supplies: Vec<_> = drained.into_iter().map(senders).collect();
+        loop {
+            let before = rows;
+            for &((channel, message), senders) in &supplies {
+                let sending = self.preimage(rows, rows, senders)?;
+                let supplied = self.reaching(rows, sending, cycles.steps)?;
+                let others = self.forest.minus(rows, supplied)?;
+                let dry = self.having(others, &|_, slot, symbol| {
+                    slot == Slot::Channel(channel) && MessageId::of(symbol) == Some(message)
+                })?;
+                rows = self.forest.minus(rows, dry)?;
+            }
+            if rows == before {
+                return Ok(rows);
+            }
+            rows = self.fair_rows(rows, target, cycles)?;
+        }
+    }
+
     /// Emerson and Lei's fixpoint. From every row of the result a path within it meets `target`,
     /// and for each duty one fulfils it or disables it. So each component that no path leaves is a
     /// fair cycle through `target`, and the result is empty only if there is no such cycle.
@@ -207,14 +290,8 @@ impl Engine<'_> {
     }
 
     /// A run into a component of `fair` that no path leaves, and fairly round it.
-    fn lasso(
-        &mut self,
-        reachable: Set,
-        fair: Set,
-        target: Target,
-        cycles: &Cycles,
-    ) -> Stoppable<Run> {
-        let mut row = self.path_into(None, fair, reachable)?.end().clone();
+    fn lasso(&mut self, sought: &Sought, fair: Set, cycles: &Cycles) -> Stoppable<Run> {
+        let mut row = self.enter_rows(sought, fair)?.end().clone();
         let component = loop {
             let start = self.layout.set_of(self.forest, [&row])?;
             let (mut ahead, mut frontier) = (start, start);
@@ -230,8 +307,8 @@ impl Engine<'_> {
                 further => row = self.path_into(Some(&row), further, ahead)?.end().clone(),
             }
         };
-        let prefix = self.path_into(None, component, reachable)?;
+        let prefix = self.enter_rows(sought, component)?;
         let is_inside = |row: &_| self.layout.contains(self.forest, component, row);
-        close_fair_loop(self.rules, &self.forest.guard, prefix, target, &is_inside)
+        close_fair_loop(self.rules, &self.forest.guard, prefix, sought.case.target, &is_inside)
     }
 }

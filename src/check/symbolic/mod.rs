@@ -10,6 +10,7 @@ mod liveness;
 mod paths;
 mod preimage;
 mod prune;
+mod recovery;
 mod relation;
 mod saturate;
 mod search;

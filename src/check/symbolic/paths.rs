@@ -11,11 +11,12 @@ impl Engine<'_> {
     /// order of [`Rules::candidates`](crate::system::rules::Rules::candidates). It is the one that an
     /// explicit breadth-first search finds.
     ///
-    /// `None` if no such row can be reached, or if the search outgrows the layout or its `patience`.
+    /// `None` if no such row can be reached, or if the search outgrows the layout or its patience. It
+    /// stays `within` that set.
     pub fn shortest_path(
         &mut self,
         start: Option<&Row>,
-        patience: u64,
+        within: Set,
         mut pick: impl FnMut(&mut Self, Set) -> Stoppable,
     ) -> Stoppable<Option<Run>> {
         let starts: Vec<Row> = start.map_or_else(
@@ -24,7 +25,7 @@ impl Engine<'_> {
         );
         let mut frontier = self.layout.set_of(self.forest, &starts)?;
         let (mut layers, mut seen) = (Vec::new(), frontier);
-        let give_up_at = self.forest.work.saturating_add(patience);
+        let give_up_at = self.forest.work.saturating_add(self.patience());
         let mut ahead = loop {
             let picked = pick(self, frontier)?;
             if picked != Set::EMPTY {
@@ -35,6 +36,7 @@ impl Engine<'_> {
                 self.discover(frontier)?;
             }
             let next = self.image(frontier, self.known.all)?;
+            let next = self.forest.intersect(next, within)?;
             frontier = self.forest.minus(next, seen)?;
             if frontier == Set::EMPTY || self.known.outgrew_layout || self.forest.work > give_up_at
             {
@@ -63,9 +65,9 @@ impl Engine<'_> {
     /// A path from `start`, or else from any start, into `target`, which lies within `reached` and can be
     /// reached from there. In a model that is exact it is a shortest one.
     pub fn path_into(&mut self, start: Option<&Row>, target: Set, reached: Set) -> Stoppable<Run> {
-        let patience = self.patience();
+        let within = if start.is_some() { reached } else { Set::ANY };
         let path = match self
-            .shortest_path(start, patience, |engine, rows| engine.forest.intersect(rows, target))?
+            .shortest_path(start, within, |engine, rows| engine.forest.intersect(rows, target))?
         {
             None => self.any_path(start, target, reached)?,
             path => path,
@@ -74,7 +76,7 @@ impl Engine<'_> {
     }
 
     /// How much effort a shortest path is worth. One in an approximate model is shortened later.
-    pub fn patience(&self) -> u64 {
+    fn patience(&self) -> u64 {
         if self.rules.is_approximate() { 1 << 17 } else { u64::MAX }
     }
 

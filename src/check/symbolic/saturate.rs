@@ -10,6 +10,7 @@
 use super::Engine;
 use super::cache::{Key, Tag};
 use super::forest::{Closure, Edge, Level, Set, Stoppable};
+use crate::system::slot::Slot;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -165,7 +166,7 @@ impl Engine<'_> {
             _ if !self.forest.stays(level, symbol) => child,
             Some(room) => self.saturate_rest(child, room)?,
             None => {
-                self.known.overflows += 1;
+                self.overflow(level);
                 Set::EMPTY
             }
         };
@@ -191,7 +192,15 @@ impl Engine<'_> {
         if self.forest.longest_queue(set) <= room {
             return Ok(set);
         }
-        self.known.overflows += 1;
+        self.overflow(self.forest.level(set));
         self.forest.truncate(set, room)
+    }
+
+    #[cold]
+    fn overflow(&mut self, level: Level) {
+        self.known.overflows += 1;
+        if let Slot::Channel(channel) = self.layout.slot(level) {
+            self.rules.seen.overflowing = Some(channel);
+        }
     }
 }

@@ -12,7 +12,7 @@ use super::attempt::Attempt;
 use super::forest::{Set, Stoppable};
 use super::layout::Wiring;
 use crate::check::explicit::GraphSearch;
-use crate::check::findings::{Finding, Findings};
+use crate::check::findings::Findings;
 use crate::check::limits::Guard;
 use crate::system::goal::Kind;
 use crate::system::rules::Rules;
@@ -152,7 +152,7 @@ fn race(attempts: &mut Vec<Attempt>, rules: &mut Rules, effort: u64) -> Stoppabl
 impl Engine<'_> {
     /// Looks for safety violations and witnesses among `rows`, which are all reachable.
     fn inspect(&mut self, rows: Set, findings: &mut Findings) -> Stoppable<()> {
-        for (goal, target) in findings.open(|kind| kind != Kind::Liveness) {
+        for (goal, target) in findings.open(Kind::is_reachability) {
             if self.any_meets(rows, target)? {
                 findings.reach(goal, None);
             }
@@ -163,20 +163,21 @@ impl Engine<'_> {
     /// Decides all that is still open, now that `reachable` is complete.
     fn conclude(&mut self, reachable: Set, findings: &mut Findings) -> Stoppable<()> {
         findings.is_counted = true;
-        findings.rule_out(|kind| kind != Kind::Liveness);
+        findings.rule_out(Kind::is_reachability);
         self.find_missing_runs(reachable, findings)?;
         // Past the queue limit or the bound, a run has no worst case to tell.
-        let is_doubted = !findings
-            .matching(|goal, it| goal.kind == Kind::Doubt && matches!(it, Finding::Reached(_)))
-            .is_empty();
+        let is_doubted = findings.is_doubted();
         findings.longest.take_if(|_| findings.overflowed || is_doubted);
-        if findings.is_settled() { Ok(()) } else { self.decide_liveness(reachable, findings) }
+        if !findings.is_settled() {
+            self.decide_liveness(reachable, findings)?;
+        }
+        if findings.is_settled() { Ok(()) } else { self.decide_recovery(reachable, findings) }
     }
 
     fn find_missing_runs(&mut self, reached: Set, findings: &mut Findings) -> Stoppable<()> {
         for (goal, target) in findings.missing_runs() {
-            let mut path = self
-                .shortest_path(None, self.patience(), |engine, rows| engine.select(rows, target))?;
+            let mut path =
+                self.shortest_path(None, Set::ANY, |engine, rows| engine.select(rows, target))?;
             if path.is_none() && self.rules.is_approximate() {
                 let met = self.select(reached, target)?;
                 path = self.any_path(None, met, reached)?;

@@ -1,64 +1,137 @@
 //! Conditions evaluated along a diagram.
 //!
-//! A condition sees only the nodes. So the channels and budgets are projected away first, which
-//! leaves a far smaller diagram, and the answer is then carried back.
+//! For a test of the nodes, the channels and budgets are projected away first, which leaves a far
+//! smaller diagram, and the answer is then carried back.
 
 use super::Engine;
 use super::cache::Tag;
 use super::forest::{Set, Stoppable};
-use crate::system::goal::Target;
-use crate::system::local::{Local, LocalId, Status};
-use crate::system::slot::Slot;
+use crate::spec::Formula;
+use crate::system::conditions::Probe;
+use crate::system::goal::{Target, Test};
+use crate::system::local::LocalId;
+use crate::system::rules::Rules;
+use crate::system::slot::{Slot, Symbol};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+type SymbolTest<'a> = dyn Fn(&Rules, Slot, Symbol) -> bool + 'a;
+
+/// Which of the rows that meet a target are asked for.
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Wanted {
+    Rows,
+    /// Any set will do that is empty just if they are.
+    Sign,
+}
 
 impl Engine<'_> {
     /// The rows of `set` that meet `target`.
     pub fn select(&mut self, set: Set, target: Target) -> Stoppable {
-        if target == Target::Bound {
-            if !self.known.is_complete {
-                self.discover(set)?;
-            }
-            return self.preimage(set, Set::ANY, self.known.crossing);
-        }
-        let clusters = self.clusters_meeting(set, target, false)?;
-        self.restrict(set, clusters)
+        self.meeting(set, target, Wanted::Rows)
     }
 
     /// Whether some row of `set` meets `target`.
     pub fn any_meets(&mut self, set: Set, target: Target) -> Stoppable<bool> {
-        Ok(Set::EMPTY
-            != match target {
-                Target::Bound => self.select(set, target)?,
-                _ => self.clusters_meeting(set, target, true)?,
-            })
+        Ok(self.meeting(set, target, Wanted::Sign)? != Set::EMPTY)
     }
 
-    fn clusters_meeting(&mut self, set: Set, target: Target, one_is_enough: bool) -> Stoppable {
-        if target == Target::Panic && !self.rules.seen.may_panic {
-            return Ok(Set::EMPTY);
-        }
-        let clusters = self.project(set)?;
+    fn meeting(&mut self, set: Set, target: Target, wanted: Wanted) -> Stoppable {
         match target {
-            Target::Condition { claim, is } if self.rules.handlers.has_summaries(claim) => {
-                let mut add = |engine: &mut Self, summary, local| {
-                    engine.rules.handlers.summarise(claim, summary, &engine.rules.locals[local])
-                };
-                let holds = |it: &Self, summary| it.rules.handlers.summary_holds(claim, summary);
-                self.fold(clusters, &mut add, &|engine, summary| holds(engine, summary) == is)
+            Target::Condition { test, is } => {
+                self.satisfying(set, &self.rules.handlers.formula(test).clone(), test, is, wanted)
             }
-            Target::Condition { .. } => {
-                let mut locals = vec![LocalId::BEYOND_BOUND; self.rules.scenario.nodes];
-                self.enumerate(clusters, target, &mut locals, one_is_enough)
+            Target::Panic if !self.rules.seen.may_panic => Ok(Set::EMPTY),
+            Target::Panic | Target::Allowance => self.having(set, &|rules, slot, symbol| {
+                matches!(slot, Slot::Node(_)) && target.is_met_at(&rules.locals[LocalId(symbol)])
+            }),
+            Target::Bound => {
+                if !self.known.is_complete {
+                    self.discover(set)?;
+                }
+                self.preimage(set, Set::ANY, self.known.crossing)
             }
-            Target::Panic => {
-                let has_panicked = |local: &Local| matches!(local.status, Status::Panicked(_));
-                let mut add = |engine: &mut Self, any, local| {
-                    any | u32::from(has_panicked(&engine.rules.locals[local]))
-                };
-                self.fold(clusters, &mut add, &|_, any| any == 1)
-            }
-            Target::Traffic | Target::Bound => Ok(Set::EMPTY),
+            Target::Traffic | Target::Request { .. } => Ok(Set::EMPTY),
         }
+    }
+
+    /// The rows of `set` of which `formula`, a part of `test`, `is` true or false.
+    fn satisfying(
+        &mut self,
+        set: Set,
+        formula: &Formula<Probe>,
+        test: Test,
+        is: bool,
+        wanted: Wanted,
+    ) -> Stoppable {
+        match formula {
+            Formula::Not(formula) => self.satisfying(set, formula, test, !is, wanted),
+            Formula::Both(both) if is => {
+                let first = self.satisfying(set, &both[0], test, is, Wanted::Rows)?;
+                self.satisfying(first, &both[1], test, is, wanted)
+            }
+            Formula::Both(both) => {
+                let [first, second] =
+                    both.each_ref().map(|it| self.satisfying(set, it, test, is, Wanted::Rows));
+                self.forest.union(first?, second?)
+            }
+            &Formula::Atom(Probe::Nodes(index)) => {
+                let clusters = self.clusters_passing(set, index, test, is, wanted)?;
+                if wanted == Wanted::Sign { Ok(clusters) } else { self.restrict(set, clusters) }
+            }
+            &Formula::Atom(probe) => {
+                let having =
+                    self.having(set, &|rules, slot, symbol| rules.finds_at(probe, slot, symbol))?;
+                if is { Ok(having) } else { self.forest.minus(set, having) }
+            }
+        }
+    }
+
+    fn clusters_passing(
+        &mut self,
+        set: Set,
+        index: usize,
+        test: Test,
+        is: bool,
+        wanted: Wanted,
+    ) -> Stoppable {
+        let clusters = self.project(set)?;
+        if !self.rules.handlers.has_summaries(index) {
+            let mut locals = vec![LocalId::BEYOND_BOUND; self.rules.scenario.nodes];
+            return self.enumerate(clusters, (index, is), &mut locals, wanted);
+        }
+        let mut add = |engine: &mut Self, summary, local| {
+            let local = &engine.rules.locals[local];
+            let counts = test.node.is_none_or(|node| node == local.node);
+            if counts { engine.rules.handlers.summarise(index, summary, local) } else { summary }
+        };
+        self.fold(clusters, &mut add, &|it, summary| {
+            it.rules.handlers.summary_holds(index, summary) == is
+        })
+    }
+
+    /// The rows of `set` that have a symbol which passes `test`.
+    pub fn having(&mut self, set: Set, test: &SymbolTest) -> Stoppable {
+        self.having_below(set, test, &mut FxHashMap::from_iter([(Set::END, Set::EMPTY)]))
+    }
+
+    fn having_below(
+        &mut self,
+        set: Set,
+        test: &SymbolTest,
+        memo: &mut FxHashMap<Set, Set>,
+    ) -> Stoppable {
+        if let Some(&known) = memo.get(&set) {
+            return Ok(known);
+        }
+        let having = self.map(set, |engine, level, edge| {
+            match test(engine.rules, engine.layout.slot(level), edge.symbol) {
+                true => Ok(edge.child),
+                false => engine.having_below(edge.child, test, memo),
+            }
+        })?;
+        memo.insert(set, having);
+        Ok(having)
     }
 
     /// The combinations of node states in `set`, as a diagram over the levels of the nodes alone.
@@ -107,23 +180,28 @@ impl Engine<'_> {
     fn enumerate(
         &mut self,
         clusters: Set,
-        target: Target,
+        (test, is): (usize, bool),
         locals: &mut [LocalId],
-        one_is_enough: bool,
+        wanted: Wanted,
     ) -> Stoppable {
         if clusters == Set::END {
             self.forest.spend(4)?;
-            let meets = self.rules.meets(target, locals.iter().copied());
-            return Ok(if meets { Set::END } else { Set::EMPTY });
+            let nodes: SmallVec<[_; 8]> =
+                locals.iter().map(|&local| &self.rules.locals[local]).collect();
+            return Ok(if self.rules.handlers.holds(test, &nodes) == is {
+                Set::END
+            } else {
+                Set::EMPTY
+            });
         }
         let mut found = false;
         self.map(clusters, |engine, _, edge| {
-            if found && one_is_enough {
+            if found && wanted == Wanted::Sign {
                 return Ok(Set::EMPTY);
             }
             let local = LocalId(edge.symbol);
             locals[usize::from(engine.rules.locals[local].node)] = local;
-            let child = engine.enumerate(edge.child, target, locals, one_is_enough)?;
+            let child = engine.enumerate(edge.child, (test, is), locals, wanted)?;
             found |= child != Set::EMPTY;
             Ok(child)
         })

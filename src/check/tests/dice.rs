@@ -1,12 +1,14 @@
 //! Small actors whose every handler is a table of random numbers.
 
 use crate::spec::Fault;
-use crate::{Condition, Cuts, Handlers, Network, Protocol, Scenario, Timeout, Timers};
+use crate::{
+    Condition, Cuts, Handlers, Monitor, Network, Node, Protocol, Scenario, Timeout, Timers,
+};
 use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rustc_hash::FxBuildHasher;
-use stateright::actor::{Actor, Id, Out, model_timeout};
+use stateright::actor::{Actor, Envelope, Id, Out, model_timeout};
 use std::borrow::Cow;
 use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
@@ -126,6 +128,59 @@ impl Dice {
             );
         if self.is_bounded { protocol.bounded(move |&state| state < top) } else { protocol }
     }
+
+    /// The same, with a property of each further kind.
+    pub fn questioned(&self) -> Protocol<Self> {
+        let likes = |topic, odds| {
+            move |node: &Node<Self>| node.actor.likes(topic, (node.id, node.state), odds)
+        };
+        let (each, any) = (
+            |topic, odds| Condition::each(likes(topic, odds)),
+            |topic, odds| Condition::any(likes(topic, odds)),
+        );
+        let (dice, wider) = (self.clone(), self.states - self.seed as u8 % 2);
+        let carries = Condition::in_flight(move |it| dice.likes(5, (it.src, it.dst, it.msg), 0.3));
+        let protocol = self
+            .protocol()
+            .recovering_within(move |&state| state < wider)
+            .always("quiet", (!Condition::network_is_empty()).or(each(6, 0.9)))
+            .sometimes_if("carried", |_| false, carries.clone().and(any(7, 0.3)))
+            .leads_to("answered", any(8, 0.2), each(9, 0.8).and(!carries.clone()))
+            .leads_to_each("each answered", likes(10, 0.3), likes(11, 0.7))
+            .infinitely_often("often", any(12, 0.5))
+            .can_recover("recovers", each(13, 0.8).and(!carries))
+            .can_settle("settles", each(14, 0.8));
+        if self.likes(15, (), 0.5) {
+            return protocol;
+        }
+        let monitor = self.monitor();
+        protocol
+            .always("watched", monitor.holds(|&memory| memory != 2).or(each(16, 0.9)))
+            .eventually("forgets", monitor.holds(|&memory| memory != 1))
+    }
+
+    /// The state of the [monitor](Self::monitor) after a sight, if that changes it.
+    pub fn remember(&self, memory: u8, sight: impl Hash) -> Option<u8> {
+        Some(self.rng(("monitor", memory, sight)).random_range(0..12)).filter(|&next| next < 3)
+    }
+
+    pub fn monitor(&self) -> Monitor<Self, u8> {
+        let sees = |how: &'static str| {
+            let dice = self.clone();
+            move |&memory: &u8, it: Envelope<&u8>| {
+                dice.remember(memory, (how, it.src, it.dst, it.msg))
+            }
+        };
+        let dice = self.clone();
+        Monitor::new(0)
+            .on_send(sees("sent"))
+            .on_receive(sees("received"))
+            .on_ignore(sees("ignored"))
+            .on_change(
+                |node| node.state.map(|state| state / 2),
+                move |&memory, id, view| dice.remember(memory, (id, view)),
+            )
+    }
 }
 
 impl Actor for Dice {
@@ -182,9 +237,11 @@ pub fn faults() -> impl Strategy<Value = Scenario> {
     let timers = prop_oneof![5 => Just(Timers::Accurate), 1 => Just(Timers::Free)];
     let handlers = prop_oneof![3 => Just(Handlers::Torn), 1 => Just(Handlers::Atomic)];
     let budgets = std::array::from_fn::<_, { Fault::ALL.len() }, _>(|_| budget());
-    (budgets, network, cuts, any::<bool>(), timers, handlers, 2..=4_u32).prop_map(
-        |(budgets, network, cuts, heals, timers, handlers, limit)| {
+    let faulty = proptest::option::weighted(0.2, Just(vec![0]));
+    (budgets, faulty, network, cuts, any::<bool>(), timers, handlers, 2..=4_u32).prop_map(
+        |(budgets, faulty, network, cuts, heals, timers, handlers, limit)| {
             let mut scenario = Scenario {
+                faulty,
                 network,
                 cuts,
                 heals,

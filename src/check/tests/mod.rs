@@ -1,6 +1,7 @@
 //! The symbolic engine against its simple twins, on random actors under random faults.
 
 mod dice;
+mod floods;
 mod oracle;
 #[cfg(feature = "runtime")]
 mod simulated;
@@ -107,7 +108,7 @@ fn needs_fairness(
         .filter(|goal| goal.kind == Kind::Liveness && goal.target.is_about_states());
     liveness.any(|goal| {
         report.property(&goal.name).is_some_and(|property| property.verdict == Verdict::Holds)
-            && on_cycles.iter().any(|&row| rules.meets(goal.target, rows[row].locals()))
+            && on_cycles.iter().any(|&row| rules.meets(goal.target, &rows[row]))
     })
 }
 
@@ -147,7 +148,7 @@ fn diagrams_agree_with_the_explicit_graph_on_counts_verdicts_and_shortest_traces
     );
     let seen = Variety::default();
     let compare = |(dice, faults, (first_round, scouts, collect_at)): (Dice, Scenario, _)| {
-        let Ok(system) = dice.protocol().system(&Scenario { nodes: dice.nodes, ..faults }) else {
+        let Ok(system) = dice.questioned().system(&Scenario { nodes: dice.nodes, ..faults }) else {
             return Err(TestCaseError::reject("senseless"));
         };
         let Some((rows, edges)) = graph(&system, MOST_STATES) else {
@@ -171,9 +172,18 @@ fn diagrams_agree_with_the_explicit_graph_on_counts_verdicts_and_shortest_traces
         let tells = |wanted: fn(&Event) -> bool| {
             report.counterexamples().flat_map(|trace| &trace.moments).any(|it| wanted(&it.event))
         };
+        let has = |name, verdict| report.property(name).is_some_and(|it| it.verdict == verdict);
         let kinds = [
             ("livelock", ends(|ending| matches!(ending, Ending::Loop { .. }))),
             ("end state", ends(|ending| ending == Ending::EndState)),
+            ("no way back", ends(|ending| ending == Ending::NoWayBack)),
+            ("unanswered", has("each answered", Verdict::Violated)),
+            ("answered", has("each answered", Verdict::Holds)),
+            (
+                "recovers but need not",
+                has("recovers", Verdict::Holds) && has("often", Verdict::Violated),
+            ),
+            ("watched", has("watched", Verdict::Violated)),
             ("unfair cycle", needs_fairness(&system, &report, &rows, &edges)),
             ("panic", report.limit == Some(Limit::Panic)),
             ("overflow", matches!(report.limit, Some(Limit::Queue(_)))),

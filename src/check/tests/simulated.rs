@@ -4,10 +4,11 @@ use super::dice::{Dice, timed};
 use super::{Variety, runner};
 use crate::protocols::{bully, bully_halt, ring};
 use crate::run::{Run, Schedule, fits};
-use crate::runtime::Settings;
+use crate::runtime::{Outcome, Settings};
 use crate::spec::micros;
+use crate::system::goal::Kind;
 use crate::system::rules::Rules;
-use crate::{Checkable, Event, Moment, Protocol, Scenario};
+use crate::{Checkable, Ending, Event, Moment, Protocol, Scenario};
 use proptest::prelude::{TestCaseError, any, prop, prop_assert, prop_assert_eq};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -52,8 +53,10 @@ fn can_go_on(
             Schedule::of(rules, run).is_none_or(|it| it.pinned(pins.iter().copied()).is_some());
         let can =
             is_on_time && can_go_on(rules, run, if is_it { rest } else { moments }, pins, attempt);
-        pins.retain(|&(at, _)| at <= steps);
-        run.truncate(steps);
+        if !can {
+            pins.retain(|&(at, _)| at <= steps);
+            run.truncate(steps);
+        }
         can
     })
 }
@@ -79,13 +82,48 @@ fn assert_modelled<A: Checkable>(
         |told: Moment| (&told.nodes, &told.in_flight) == (&first.nodes, &first.in_flight);
     let starts: Vec<_> =
         rules.starts.keys().filter(|row| looks_alike(rules.moment(None, row))).cloned().collect();
-    let is_modelled = (0..200).any(|seed| {
-        starts.iter().any(|row| {
+    let modelled = (0..200).find_map(|seed| {
+        starts.iter().find_map(|row| {
             let attempt = &mut Attempt { rng: Pcg64Mcg::seed_from_u64(seed), visits_left: 1000 };
-            can_go_on(rules, &mut Run::at(row.clone()), rest, &mut Vec::new(), attempt)
+            let mut run = Run::at(row.clone());
+            can_go_on(rules, &mut run, rest, &mut Vec::new(), attempt).then_some(run)
         })
     });
-    prop_assert!(is_modelled, "{:?}\n{}", scenario, trace);
+    let run = modelled.ok_or_else(|| TestCaseError::fail(format!("{scenario:?}\n{trace}")))?;
+    for (name, outcome) in simulator.run(seed).properties.into_iter().filter(|_| starts.len() == 1)
+    {
+        let goal = system.goals.iter().find(|goal| goal.name == name).expect("both have the same");
+        let violation = match outcome {
+            Outcome::Violated { step, ending } if step <= STEPS => Some((step as usize, ending)),
+            _ => None,
+        };
+        if goal.kind == Kind::Safety {
+            let first = run.rows.iter().position(|row| rules.meets(goal.target, row));
+            prop_assert_eq!(
+                violation,
+                first.map(|at| (run.told(rules, at), Ending::State)),
+                "{}\n{}",
+                name,
+                trace
+            );
+        } else if (trace.steps() as u64) < STEPS
+            && outcome != Outcome::Undecided
+            && goal.target.is_about_states()
+        {
+            let is_met = run
+                .open_cases(rules, goal)
+                .iter()
+                .any(|(case, _)| rules.meets(case.target, run.end()));
+            let is_at_rest = rules.duties(run.end()).is_empty();
+            prop_assert!(
+                !is_at_rest || violation.is_some() == (is_met != goal.kind.is_recovery()),
+                "{}\n{}",
+                name,
+                trace
+            );
+            seen.note([("unanswered", is_at_rest && name == "each answered" && is_met)]);
+        }
+    }
     let has = |is: fn(&Event) -> bool| trace.moments.iter().any(|moment| is(&moment.event));
     seen.note([
         ("torn", has(|it| !it.deaths().is_empty())),
@@ -110,7 +148,7 @@ fn every_simulated_run_within_the_bounds_is_a_run_of_the_model() {
             0 => assert_modelled(&bully::protocol(), &scaled, settings(2 * gap), seed, &seen),
             1 => assert_modelled(&bully_halt::protocol(), &scaled, settings(2 * gap), seed, &seen),
             2 => assert_modelled(&ring::protocol(), &scaled, settings(2 * gap), seed, &seen),
-            _ => assert_modelled(&dice.protocol(), &scenario, settings(gap), seed, &seen),
+            _ => assert_modelled(&dice.questioned(), &scenario, settings(gap), seed, &seen),
         }
     };
     let cases = (

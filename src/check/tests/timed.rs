@@ -4,6 +4,8 @@ use super::dice::{Dice, timed};
 use super::{Variety, check_only, graph, plan, runner, thorough};
 use crate::check::rung::{Plan, Reach};
 use crate::check::symbolic::Strategy;
+use crate::run::Outlook;
+use crate::system::goal::Target;
 use crate::system::time::{Channels, Clocks};
 use crate::{Ending, Engine, Limit, Options, Report, Scenario, Verdict};
 use proptest::prelude::*;
@@ -29,7 +31,8 @@ fn ticks_and_zones_agree_on_verdicts_and_worst_cases_and_no_approximation_contra
     let compare = |(dice, scenario): (Dice, Scenario)| {
         let eventual_delay = scenario.max_delay.is_none().then_some(Duration::from_millis(1));
         let scenario = Scenario { eventual_delay, ..scenario };
-        let Ok(system) = dice.protocol().system(&scenario) else {
+        let Ok(system) = dice.questioned().without(&["recovers", "settles"]).system(&scenario)
+        else {
             return Err(TestCaseError::reject("senseless"));
         };
         prop_assume!(graph(&system, 600).is_some());
@@ -123,4 +126,44 @@ fn ticks_and_zones_agree_on_verdicts_and_worst_cases_and_no_approximation_contra
     };
     runner(300).run(&timed(vec![None, Some(1), Some(1), Some(2), Some(4)]), compare).unwrap();
     seen.assert_each(10);
+}
+
+#[test]
+fn recovery_in_ticks_agrees_between_the_engines_and_with_the_zones() {
+    let seen = Variety::default();
+    let compare = |(dice, scenario): (Dice, Scenario)| {
+        let protocol =
+            Dice { panics: false, ..dice }.questioned().promising(&["recovers", "settles"]);
+        let Ok(system) = protocol.system(&scenario) else {
+            return Err(TestCaseError::reject("senseless"));
+        };
+        let Some((rows, _)) = graph(&system, 600) else {
+            return Err(TestCaseError::reject("too large"));
+        };
+        let [ours, twin] = [Engine::Symbolic, Engine::Stateright]
+            .map(|engine| system.check(&Options { engine, ..thorough() }));
+        prop_assert_eq!(verdicts(&ours), verdicts(&twin), "{}\n{}", ours, twin);
+
+        let (rules, mut outlook) = (&mut *system.rules(), Outlook::new(rows));
+        while outlook.widen(rules) {}
+        let back = outlook.ways_back(rules, system.goals[0].target, false);
+        let is_stranded = outlook
+            .rows
+            .iter()
+            .zip(back)
+            .any(|(row, is_back)| !is_back && !rules.meets(Target::Allowance, row));
+        let verdict = ours.properties[0].verdict;
+        prop_assert!(
+            verdict != if is_stranded { Verdict::Holds } else { Verdict::Violated },
+            "{}",
+            ours
+        );
+        seen.note([
+            ("holds", verdict == Verdict::Holds),
+            ("violated", verdict == Verdict::Violated),
+        ]);
+        Ok(())
+    };
+    runner(300).run(&timed(vec![Some(1), Some(2)]), compare).unwrap();
+    seen.assert_each(50);
 }

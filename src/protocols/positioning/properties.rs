@@ -146,7 +146,11 @@ mod tests {
             };
             let mut nodes: Vec<_> = (0..7).map(node).collect();
             nodes.shuffle(&mut rng);
-            assert_eq!(none_stranded().holds(&nodes), !expected, "{at:?} {kind:?} {reach}");
+            assert_eq!(
+                none_stranded().on_nodes().holds(&nodes),
+                !expected,
+                "{at:?} {kind:?} {reach}"
+            );
         }
         assert!((200..1800).contains(&stranded), "{stranded}");
     }

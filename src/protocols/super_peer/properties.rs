@@ -204,7 +204,7 @@ mod tests {
         let folds = [within_capacity(), served(), in_proportion(), within_spread()];
         let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(1);
         let mut seen = BTreeSet::new();
-        let mut loads = folds[0].tracker();
+        let mut loads = folds[0].on_nodes().tracker();
         for _ in 0..5000 {
             let settled = overlay.ids().map(|id| actors[0].settled(id, &mut Out::new()));
             let mut states: Vec<_> = settled.map(Some).collect();
@@ -244,7 +244,11 @@ mod tests {
             ];
             assert_eq!(loads.holds(0..5, &|id| Node { ..nodes[id] }), expected[0], "{states:#?}");
             nodes.shuffle(&mut rng);
-            assert_eq!(folds.each_ref().map(|fold| fold.holds(&nodes)), expected, "{states:#?}");
+            assert_eq!(
+                folds.each_ref().map(|fold| fold.on_nodes().holds(&nodes)),
+                expected,
+                "{states:#?}"
+            );
             seen.extend(expected.into_iter().enumerate());
         }
         assert_eq!(seen.len(), 2 * folds.len(), "each is seen to hold and to fail");

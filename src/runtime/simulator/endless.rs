@@ -39,10 +39,7 @@ impl<A: Checkable> Cast<A> {
                     if run.properties[&goal.name] == Outcome::Undecided
                         && let Some(Ending::Loop { from }) = followed.reaches(rules, goal)
                     {
-                        let from = followed.steps[..from]
-                            .iter()
-                            .filter(|&&step| !rules.step(step).is_silent())
-                            .count();
+                        let from = followed.told(rules, from);
                         run.properties[&goal.name] =
                             Outcome::Violated { step: taken as u64, ending: Ending::Loop { from } };
                     }

@@ -45,6 +45,7 @@ impl<A: Checkable> World<'_, A> {
                 let victim = self.census.leader().or_else(highest_live);
                 return victim.is_some_and(|node| self.inflict(&Fault::Crash(node)));
             }
+            Fault::Crash(node) | Fault::Pause(node) if !self.may_fail(node) => return false,
             Fault::Crash(node) if !self.network.is_down(node) => self.crash(node),
             Fault::Recover(node) if self.network.is_down(node) => self.recover(node),
             Fault::Pause(node) if self.is_running(node) => self.pause(node),
@@ -71,6 +72,10 @@ impl<A: Checkable> World<'_, A> {
 
     fn live(&self) -> impl DoubleEndedIterator<Item = NodeIx> {
         self.nodes().filter(|&node| !self.network.is_down(node))
+    }
+
+    fn may_fail(&self, node: NodeIx) -> bool {
+        self.cast.scenario.may_fail(node as usize)
     }
 
     fn is_running(&self, node: NodeIx) -> bool {
@@ -107,7 +112,8 @@ impl<A: Checkable> World<'_, A> {
     /// Perhaps spends a crash on a node that is about to start, if its `on_start` does anything.
     pub fn doom_at_start(&mut self) {
         if self.pending.left[Kind::Crash as usize] > 0 && self.tears(0.25) {
-            self.pending.doomed = Some(self.rng.random_range(self.nodes()));
+            self.pending.doomed =
+                Some(self.rng.random_range(self.nodes())).filter(|&it| self.may_fail(it));
         }
     }
 
@@ -158,8 +164,9 @@ impl<A: Checkable> World<'_, A> {
     /// Drops what is in flight on the channels that are now closed.
     fn close_channels(&mut self) {
         let mut is_kept = |due: &Due<A>| match *due {
-            Due::Message { channel, .. } if self.network.is_closed(channel) => {
+            Due::Message { channel, ref message, .. } if self.network.is_closed(channel) => {
                 self.network.leave(channel);
+                self.records.count(channel, message, -1);
                 false
             }
             _ => true,
@@ -202,9 +209,11 @@ impl<A: Checkable> World<'_, A> {
 
     pub fn inflict_random_fault(&mut self) {
         let (down, up): (Vec<_>, Vec<_>) = self.nodes().partition(|&it| self.network.is_down(it));
-        let left = self.pending.left;
+        let frail: Vec<_> = up.iter().copied().filter(|&it| self.may_fail(it)).collect();
+        let (left, leader) =
+            (self.pending.left, self.census.leader().filter(|&it| self.may_fail(it)));
         let weight = |&kind: &Kind| match kind {
-            Kind::Crash if up.is_empty() => 0,
+            Kind::Crash if frail.is_empty() => 0,
             // A doomed node has to die first, so that the nodes that are up can be counted on.
             Kind::Crash | Kind::Recovery if self.pending.doomed.is_some() => 0,
             Kind::Recovery if down.is_empty() => 0,
@@ -221,8 +230,8 @@ impl<A: Checkable> World<'_, A> {
         let fault = match kind {
             Kind::Crash => {
                 let is_aimed = self.cast.settings.fault_gap.is_none() && self.rng.random();
-                let leader = self.census.leader().filter(|_| is_aimed);
-                let victim = leader.or_else(|| up.choose(&mut self.rng).copied());
+                let victim =
+                    leader.filter(|_| is_aimed).or_else(|| frail.choose(&mut self.rng).copied());
                 let doomed = victim.filter(|_| self.network.in_flight > 0 && self.tears(0.5));
                 doomed.inspect(|&node| self.doom(node));
                 victim.filter(|_| doomed.is_none()).map(Fault::Crash)
@@ -238,12 +247,8 @@ impl<A: Checkable> World<'_, A> {
                 node.map(Fault::Recover)
             }
             Kind::Pause => {
-                let leader = self
-                    .census
-                    .leader()
-                    .filter(|&it| self.is_running(it))
-                    .filter(|_| self.rng.random());
-                let running: Vec<_> = up.into_iter().filter(|&it| self.is_running(it)).collect();
+                let leader = leader.filter(|&it| self.is_running(it)).filter(|_| self.rng.random());
+                let running: Vec<_> = frail.into_iter().filter(|&it| self.is_running(it)).collect();
                 let node = leader.or_else(|| running.choose(&mut self.rng).copied());
                 let end = self.now + self.rng.random_range(0..=4 * self.fault_gap());
                 node.inspect(|&node| self.agenda.push(end, Due::Resume(node))).map(Fault::Pause)

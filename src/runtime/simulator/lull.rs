@@ -1,10 +1,8 @@
 //! Ending a run in which only heartbeats go on.
 
 use super::Micros;
-use super::outcome::judged;
 use super::world::{Due, World};
 use crate::Checkable;
-use crate::spec::Expectation;
 
 /// How many of its longest timers a protocol has, to turn its heartbeats into a repair.
 const PATIENCE: Micros = 4;
@@ -26,17 +24,7 @@ impl<A: Checkable> World<'_, A> {
             return;
         }
         self.horizon = Some(at + 2 * self.longest_timer);
-        let (cast, hosts) = (self.cast, &self.hosts);
-        for (index, claim) in cast.claims.iter().enumerate() {
-            if let (Expectation::Eventually, Some(condition)) =
-                (claim.expectation, &claim.condition)
-            {
-                let mut tracker = condition.tracker();
-                let node = |it: usize| hosts[it].node(it, &cast.actors);
-                let holds = judged(claim, self.step, || tracker.holds(0..hosts.len(), &node));
-                self.unmet_at[index] = (!holds).then_some(Micros::MAX);
-                self.trackers.push((index, tracker));
-            }
-        }
+        self.judges.iter_mut().for_each(|judge| judge.is_followed = true);
+        self.judge(0..0);
     }
 }

@@ -8,6 +8,8 @@ mod delays;
 mod elections;
 mod endless;
 mod faults;
+mod handlers;
+mod judge;
 mod lull;
 mod network;
 mod outcome;
@@ -30,9 +32,7 @@ pub use summary::{Failure, Spread, Summary, Tally};
 use crate::election::Ballots;
 use crate::spec::{Claim, Expectation, Micros, duration, micros};
 use crate::text::plain;
-use crate::{
-    Checkable, Condition, Cuts, Ending, Envelope, Error, Moment, Protocol, Scenario, Trace,
-};
+use crate::{Checkable, Cuts, Ending, Envelope, Error, Moment, Protocol, Scenario, Trace};
 use delays::Delays;
 use record::Recorder;
 use stateright::actor::Id;
@@ -156,6 +156,7 @@ impl Simulator {
             property,
             moments,
             ending: Ending::State,
+            remarks: Vec::new(),
             slowest_message: None,
         }
     }
@@ -164,18 +165,6 @@ impl Simulator {
     /// a reply and for a watch.
     pub fn slowest_round_trip(&self) -> Duration {
         duration(2 * self.longest_delay)
-    }
-}
-
-impl<A: Checkable> Cast<A> {
-    /// The conditions to follow step by step, each with its index among the claims.
-    fn tracked(&self) -> impl Iterator<Item = (usize, &Condition<A>)> {
-        let claims = self.claims.iter().enumerate();
-        claims
-            .filter(|(_, claim)| {
-                matches!(claim.expectation, Expectation::Always) || self.settings.until.is_some()
-            })
-            .filter_map(|(index, claim)| Some((index, claim.condition.as_ref()?)))
     }
 }
 

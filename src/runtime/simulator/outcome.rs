@@ -1,10 +1,10 @@
 //! What a run shows: its properties, judged step by step and at the end, and its cost.
 
+use super::judge::judged;
 use super::world::{Due, End, World};
 use super::{Micros, NodeIx, Step, duration, id};
 use crate::election::Ballots;
 use crate::spec::{Claim, Expectation};
-use crate::system::panics;
 use crate::text::{grouped, plain};
 use crate::{Checkable, Ending};
 use indexmap::IndexMap;
@@ -119,41 +119,12 @@ impl<M: Debug> Kinds<M> {
     }
 }
 
-/// What the condition of `claim` says after `step`. If it panics, so does this, with both named.
-pub(super) fn judged<A: Checkable>(
-    claim: &Claim<A>,
-    step: Step,
-    condition: impl FnOnce() -> bool,
-) -> bool {
-    panics::catch(condition).unwrap_or_else(|panic| {
-        let words =
-            format!("the condition of `{}` panicked after step {step}: {panic}", claim.name);
-        std::panic::resume_unwind(Box::new(words))
-    })
-}
-
 impl<A: Checkable> World<'_, A> {
     /// Judges the state after a step in which only the `changed` nodes did anything.
     pub fn end_step(&mut self, changed: Range<NodeIx>) {
+        self.show_nodes(changed.clone());
+        self.judge(changed.start as usize..changed.end as usize);
         let (cast, hosts) = (self.cast, &self.hosts);
-        if !changed.is_empty() {
-            let changed = changed.start as usize..changed.end as usize;
-            self.trackers.retain_mut(|(claim, tracker)| {
-                let node = |it: usize| hosts[it].node(it, &cast.actors);
-                let holds = judged(&cast.claims[*claim], self.step, || {
-                    tracker.holds(changed.clone(), &node)
-                });
-                let is_invariant = matches!(cast.claims[*claim].expectation, Expectation::Always);
-                let unmet_at = &mut self.unmet_at[*claim];
-                *unmet_at =
-                    if holds { unmet_at.map(|at| at.min(self.now)) } else { Some(Micros::MAX) };
-                if is_invariant && !holds {
-                    self.run.properties[*claim] =
-                        Outcome::Violated { step: self.step, ending: Ending::State };
-                }
-                holds || !is_invariant
-            });
-        }
         if let Some(Ballots(coordinator)) = &cast.ballots {
             let vote = |node: NodeIx| {
                 let named = hosts[node as usize].state().map(|state| coordinator(id(node), state));
@@ -162,6 +133,36 @@ impl<A: Checkable> World<'_, A> {
             self.census.update(changed.map(vote), self.now);
         }
         self.record_moment();
+    }
+
+    pub fn show_nodes(&mut self, changed: Range<NodeIx>) {
+        if self.records.has_monitors() && !self.has_panicked {
+            changed.for_each(|it| {
+                self.records
+                    .show_node(&self.hosts[it as usize].node(it as usize, &self.cast.actors))
+            });
+        }
+    }
+
+    /// Asks the judges of the claims that are followed, and have yet to be violated.
+    pub fn judge(&mut self, changed: Range<usize>) {
+        let node = |it: usize| self.hosts[it].node(it, &self.cast.actors);
+        for ((claim, judge), outcome) in
+            self.cast.claims.iter().zip(&mut self.judges).zip(self.run.properties.values_mut())
+        {
+            if !judge.is_followed || claim.condition.is_none() || *outcome != Outcome::Undecided {
+                continue;
+            }
+            let culprit =
+                || format!("the condition of `{}` panicked after step {}", claim.name, self.step);
+            let is_met =
+                judged(culprit, || judge.is_met(changed.clone(), &node, &self.records, self.now));
+            judge.unmet_at =
+                if is_met { judge.unmet_at.map(|at| at.min(self.now)) } else { Some(Micros::MAX) };
+            if !is_met && matches!(claim.expectation, Expectation::Always) {
+                *outcome = Outcome::Violated { step: self.step, ending: Ending::State };
+            }
+        }
     }
 
     pub fn is_traffic(&self, message: &A::Msg) -> bool {
@@ -178,7 +179,7 @@ impl<A: Checkable> World<'_, A> {
         if self.horizon.is_some() {
             let mut claims = self.cast.claims.iter();
             let silence = claims.position(|it| matches!(it.expectation, Expectation::Silence));
-            silence.inspect(|&claim| self.unmet_at[claim] = Some(self.now));
+            silence.inspect(|&claim| self.judges[claim].unmet_at = Some(self.now));
         }
         true
     }
@@ -202,33 +203,43 @@ impl<A: Checkable> World<'_, A> {
     }
 
     /// Only a run that has come to rest can violate liveness. One that could go on passes if it has
-    /// been well for two of its longest timers, and is otherwise undecided. So is one in which nothing
+    /// been well for two of its longest timers, or no request has waited that long, and is otherwise undecided. So is one in which nothing
     /// has happened.
     fn judge_end(&mut self, is_at_rest: bool) {
-        let (protocol, actors) = (&self.cast.protocol, &self.cast.actors);
-        let nodes = self.hosts.iter().enumerate().map(|(index, host)| host.node(index, actors));
-        let nodes: Vec<_> = nodes.collect();
-        let is_traffic = |(_, due): &(_, Due<A>)| match due {
-            Due::Message { message, .. } => protocol.traffic.as_ref().is_none_or(|it| it(message)),
-            _ => false,
-        };
+        self.judges.iter_mut().for_each(|judge| judge.is_followed = true);
+        self.judge(0..0);
+        let is_traffic = |(_, due): &(_, Due<A>)| matches!(due, Due::Message { message, .. } if self.is_traffic(message));
+        let has_traffic = self.agenda.iter().any(is_traffic);
         let well_since = self.horizon.unwrap_or(self.now) - 2 * self.longest_timer;
-        let outcomes = self.run.properties.values_mut().zip(&self.unmet_at);
-        for (claim, (outcome, unmet_at)) in self.cast.claims.iter().zip(outcomes) {
-            let has_lasted = is_at_rest || unmet_at.is_none_or(|at| at < well_since);
-            let ends_well = match claim.expectation {
-                Expectation::Eventually => {
-                    judged(claim, self.step, || claim.condition.iter().all(|it| it.holds(&nodes)))
+        let outcomes = self.run.properties.values_mut().zip(&self.judges);
+        for (claim, (outcome, judge)) in self.cast.claims.iter().zip(outcomes) {
+            let (is_met, has_lasted) = (
+                judge.unmet_at != Some(Micros::MAX),
+                judge.unmet_at.is_none_or(|at| at < well_since),
+            );
+            let (ends_well, goes_on_well, ending) = match claim.expectation {
+                _ if *outcome != Outcome::Undecided => continue,
+                Expectation::Silence => {
+                    (!has_traffic, !has_traffic && has_lasted, Ending::EndState)
                 }
-                Expectation::Silence => !self.agenda.iter().any(is_traffic),
-                Expectation::Always | Expectation::Sometimes(_) => true,
+                Expectation::LeadsTo { .. } => (
+                    is_met,
+                    judge.waiting.values().all(|&since| since >= well_since),
+                    Ending::EndState,
+                ),
+                Expectation::Recovery { .. } => (is_met, has_lasted, Ending::NoWayBack),
+                _ => (is_met, has_lasted, Ending::EndState),
             };
-            if ends_well && has_lasted && self.step > 0 && *outcome == Outcome::Undecided {
+            if is_at_rest && !ends_well {
+                *outcome = Outcome::Violated { step: self.step, ending };
+            } else if (is_at_rest || goes_on_well) && self.step > 0 {
                 *outcome = Outcome::Passed;
-            } else if !ends_well && is_at_rest {
-                *outcome = Outcome::Violated { step: self.step, ending: Ending::EndState };
             }
         }
-        self.run.measures = protocol.measure.iter().flat_map(|measure| measure(&nodes)).collect();
+        let nodes =
+            self.hosts.iter().enumerate().map(|(index, host)| host.node(index, &self.cast.actors));
+        let nodes: Vec<_> = nodes.collect();
+        self.run.measures =
+            self.cast.protocol.measure.iter().flat_map(|measure| measure(&nodes)).collect();
     }
 }

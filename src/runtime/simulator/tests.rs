@@ -72,7 +72,7 @@ fn replay(protocol: &str, scenario: &Scenario, timeout: Duration, seed: u64) -> 
     for goal in
         system.goals.iter().filter(|goal| is_whole && run.properties.contains_key(&goal.name))
     {
-        let meets = |step: &usize| rules.meets(goal.target, rows[*step].locals());
+        let meets = |step: &usize| rules.meets(goal.target, &rows[*step]);
         let violation = match goal.kind {
             Kind::Safety => (0..rows.len()).find(meets).map(|step| (step, Ending::State)),
             _ => Some(steps.len()).filter(meets).map(|step| (step, Ending::EndState)),

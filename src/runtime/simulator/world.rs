@@ -3,22 +3,19 @@
 use super::agenda::Agenda;
 use super::elections::Census;
 use super::faults::PendingFaults;
+use super::judge::{Judge, Records};
 use super::network::Network;
 use super::outcome::Kinds;
 use super::record::Recorder;
 use super::timers::Armed;
 use super::{Cast, Channel, Cutoff, Micros, NodeIx, Run, Step, id, micros};
-use crate::spec::Tracker;
-use crate::system::panics;
 use crate::text::plain;
-use crate::{Checkable, Death, Event, Node, Start};
+use crate::{Checkable, Event, Node, Start};
 use indexmap::IndexMap;
-use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rustc_hash::FxBuildHasher;
-use stateright::actor::{Actor, Command, Id, Out};
-use std::borrow::Cow;
+use stateright::actor::{Actor, Id};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -40,20 +37,21 @@ pub(super) struct World<'a, A: Checkable> {
     pub hosts: Vec<Host<A>>,
     pub network: Network<'a>,
     pub pending: PendingFaults,
-    /// The conditions that are still followed, each with its index among the claims.
-    pub trackers: Vec<(usize, Box<dyn Tracker<A>>)>,
+    /// One for each claim.
+    pub judges: Vec<Judge<A>>,
+    pub records: Records<A>,
+    /// For the monitors, the message that is being handled and the state that it met.
+    pub arriving: Option<(Channel, A::Msg, Option<A::State>)>,
     pub census: Census,
     pub kinds: Kinds<A::Msg>,
     /// How many timers have fired early, whether by the clock or as a fault.
     pub untimely: u32,
-    has_panicked: bool,
+    pub has_panicked: bool,
     pub longest_timer: Micros,
     /// When the last fault or traffic was.
     pub stirred_at: Micros,
     /// When the run ends, once that is known.
     pub horizon: Option<Micros>,
-    /// When each liveness property was last unmet, if the run has a horizon.
-    pub unmet_at: Vec<Option<Micros>>,
     pub run: Run,
     pub recorder: Option<Recorder>,
 }
@@ -143,6 +141,8 @@ impl<'a, A: Checkable> World<'a, A> {
             timers: IndexMap::default(),
             choices: IndexMap::default(),
         };
+        let (records, mut judges) = Records::new(&cast.claims, nodes);
+        judges.iter_mut().for_each(|judge| judge.is_followed |= cast.settings.until.is_some());
         let mut world = Self {
             cast,
             rng: Pcg64Mcg::seed_from_u64(seed),
@@ -155,11 +155,12 @@ impl<'a, A: Checkable> World<'a, A> {
             longest_timer: 0,
             stirred_at: 0,
             horizon: cast.settings.until.map(micros),
-            unmet_at: vec![None; cast.claims.len()],
             hosts: std::iter::repeat_with(off).take(nodes).collect(),
             network: Network::new(&cast.delays, &cast.scenario, seed),
             pending: PendingFaults::new(&cast.scenario, &cast.settings),
-            trackers: cast.tracked().map(|(claim, it)| (claim, it.tracker())).collect(),
+            judges,
+            records,
+            arriving: None,
             census: Census::new(nodes),
             kinds: Kinds(Vec::new()),
             untimely: 0,
@@ -179,6 +180,7 @@ impl<'a, A: Checkable> World<'a, A> {
                 return world;
             }
             world.boot(node, settled);
+            world.show_nodes(node..node + 1);
         }
         world.pending.doomed = None;
         world.end_step(world.nodes());
@@ -292,18 +294,21 @@ impl<'a, A: Checkable> World<'a, A> {
         if self.network.is_down(channel.to) {
             self.begin_step(|| Event::Miss(channel.envelope(&message)));
             self.network.leave(channel);
+            self.records.count(channel, &message, -1);
             self.run.undeliverable += u64::from(self.is_traffic(&message));
             self.end_step(0..0);
         } else if self.pending.losses > 0 {
             self.pending.losses -= 1;
             self.begin_fault(|| Event::Lose(channel.envelope(&message)));
             self.network.leave(channel);
+            self.records.count(channel, &message, -1);
             self.network.trouble_mut(channel).loss = self.step;
             self.end_step(0..0);
         } else if self.pending.duplications > 0 {
             self.pending.duplications -= 1;
             self.begin_fault(|| Event::Duplicate(channel.envelope(&message)));
             self.network.enter(channel, self.now);
+            self.records.count(channel, &message, 1);
             let copy = Due::Message { channel, sent, message: message.clone() };
             let arrival = sent + self.rng.random_range(self.network.delays.of(channel));
             match self.cast.scenario.network {
@@ -316,116 +321,13 @@ impl<'a, A: Checkable> World<'a, A> {
             self.begin_step(|| Event::Deliver(channel.envelope(&message)));
             let traffic = self.network.leave(channel);
             (traffic.heard_at, traffic.heard_in) = (self.now, self.step);
+            self.records.count(channel, &message, -1);
+            let state = || self.hosts[channel.to as usize].state().cloned();
+            self.arriving =
+                self.records.has_monitors().then(|| (channel, message.clone(), state()));
             let from = id(channel.from);
             self.react(channel.to, |actor, id, state, o| actor.on_msg(id, state, from, message, o));
         }
-    }
-
-    /// Runs a handler of a live node, and ends the step.
-    pub fn react(
-        &mut self,
-        node: NodeIx,
-        handler: impl FnOnce(&A, Id, &mut Cow<A::State>, &mut Out<A>),
-    ) {
-        let status = std::mem::replace(&mut self.hosts[node as usize].status, Status::Down);
-        let Status::Up(state) = status else {
-            unreachable!("nothing is due at a node that is down")
-        };
-        self.run_handler(node, |actor, id, o| {
-            // The handler is given the state, so that changing it does not copy it.
-            let mut state = Cow::Owned(state);
-            handler(actor, id, &mut state, o);
-            state.into_owned()
-        });
-        self.end_step(node..node + 1);
-    }
-
-    pub fn boot(&mut self, node: NodeIx, settled: bool) {
-        let storage = self.hosts[node as usize].storage.clone();
-        let settle = self.cast.protocol.settle.as_ref().filter(|_| settled);
-        self.run_handler(node, |actor, id, o| match settle {
-            Some(settle) => settle(actor, id, o),
-            None => actor.on_start(id, &storage, o),
-        });
-    }
-
-    fn run_handler(&mut self, node: NodeIx, handler: impl FnOnce(&A, Id, &mut Out<A>) -> A::State) {
-        let (actor, mut out) = (&self.cast.actors[node as usize], Out::new());
-        match panics::catch(|| handler(actor, id(node), &mut out)) {
-            Ok(state) => self.hosts[node as usize].status = Status::Up(state),
-            Err(panic) => {
-                self.hosts[node as usize].status = Status::Panicked(panic);
-                self.has_panicked = true;
-                return self.run.panic(self.step);
-            }
-        }
-        let nodes = self.hosts.len();
-        let is_deed = |command: &Command<_, _, _, _>| match command {
-            Command::Send(to, _) => super::index(*to, nodes).is_some(),
-            command => matches!(command, Command::Save(_)),
-        };
-        let tear = (self.pending.doomed == Some(node))
-            .then(|| self.tear(out.iter().filter(|it| is_deed(it)).count()))
-            .flatten();
-        let mut done = 0;
-        for command in out {
-            if tear.is_some() && is_deed(&command) {
-                if tear == Some(done) {
-                    let before = match command {
-                        Command::Send(to, message) => {
-                            format!("sends {} to {}", plain(&message), usize::from(to))
-                        }
-                        _ => "saves".into(),
-                    };
-                    return self.die(Death { node: node as usize, done, before });
-                }
-                done += 1;
-            }
-            let host = &mut self.hosts[node as usize];
-            match command {
-                Command::Send(to, message) => self.send(node, to, message),
-                Command::SetTimer(timer, length) => self.set_timer(node, timer, length),
-                Command::CancelTimer(timer) => drop(host.timers.swap_remove(&timer)),
-                Command::ChooseRandom(key, options) => self.offer(node, key, &options),
-                Command::Save(storage) => host.storage = Some(storage),
-            }
-        }
-    }
-
-    fn send(&mut self, from: NodeIx, to: Id, message: A::Msg) {
-        let is_traffic = self.note_traffic(&message);
-        let Some(to) = self.index(to) else {
-            self.run.undeliverable += u64::from(is_traffic);
-            return;
-        };
-        let channel = Channel { from, to };
-        let is_closed = self.network.is_closed(channel);
-        if let Some(recorder) = &mut self.recorder {
-            recorder.note_send(self.step, is_closed, || channel.envelope(&message));
-        }
-        if is_closed {
-            self.run.undeliverable += u64::from(is_traffic);
-            return;
-        }
-        let drawn = self.now + self.rng.random_range(self.network.delays.of(channel));
-        let in_turn = self.network.enter(channel, drawn);
-        let arrival =
-            if self.cast.scenario.network == crate::Network::Fifo { in_turn } else { drawn };
-        self.agenda.push(arrival, Due::Message { channel, sent: self.now, message });
-    }
-
-    /// A choice stays open for up to one message's delay.
-    fn offer(&mut self, node: NodeIx, key: String, options: &[A::Random]) {
-        let serial = self.serial();
-        let choices = &mut self.hosts[node as usize].choices;
-        let Some(choice) = options.choose(&mut self.rng).cloned() else {
-            choices.swap_remove(&key);
-            return;
-        };
-        choices.insert(key.clone(), serial);
-        let wait = *self.network.delays.of(Channel { from: node, to: node }).end();
-        let due = Due::Choice { node, choice: Box::new((key, choice)), serial };
-        self.agenda.push(self.now + self.rng.random_range(0..=wait), due);
     }
 
     pub fn begin_step(&mut self, event: impl FnOnce() -> Event) {

@@ -1,0 +1,134 @@
+//! The part of a condition that looks at the nodes.
+
+use super::tracker::{self, Tracker};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+use stateright::actor::{Actor, Id};
+use std::hash::Hash;
+use std::sync::Arc;
+
+/// One node, as a [`Condition`](crate::Condition) sees it.
+pub struct Node<'a, A: Actor> {
+    /// The node's id.
+    pub id: Id,
+    /// The actor that it runs.
+    pub actor: &'a A,
+    /// Its state, or `None` while it is down.
+    pub state: Option<&'a A::State>,
+    /// What it last saved.
+    pub storage: Option<&'a A::Storage>,
+    /// Whether it has crashed in this run, even if it has since recovered.
+    pub has_crashed: bool,
+}
+
+pub(crate) struct NodeTest<A: Actor> {
+    holds: Arc<ClusterTest<A>>,
+    summaries: Option<Arc<Make<dyn Summaries<A>>>>,
+    tracker: Arc<Make<dyn Tracker<A>>>,
+}
+
+pub(super) type ClusterTest<A> = dyn Fn(&[Node<A>]) -> bool + Send + Sync;
+type Make<T> = dyn Fn() -> Box<T> + Send + Sync;
+
+impl<A: Actor> Clone for NodeTest<A> {
+    fn clone(&self) -> Self {
+        let Self { holds, summaries, tracker } = self;
+        Self { holds: holds.clone(), summaries: summaries.clone(), tracker: tracker.clone() }
+    }
+}
+
+impl<A: Actor + 'static> NodeTest<A> {
+    pub fn views<V: Clone + Eq + Hash + Send + Sync + 'static>(
+        view: impl Fn(&Node<A>) -> V + Send + Sync + 'static,
+        test: impl Fn(&[V]) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let (view, test) = (Arc::new(view), Arc::new(test));
+        let (see, judge) = (Arc::clone(&view), Arc::clone(&test));
+        let insert = move |(ids, views): &(Vec<Id>, Vec<V>), node: &Node<A>| {
+            let (mut ids, mut views) = (ids.clone(), views.clone());
+            let place = ids.partition_point(|&id| id < node.id);
+            ids.insert(place, node.id);
+            views.insert(place, see(node));
+            (ids, views)
+        };
+        let summaries = Self::fold(Default::default(), insert, move |(_, it)| judge(it)).summaries;
+        let (see, judge) = (Arc::clone(&view), Arc::clone(&test));
+        let tracker = Arc::new(move || tracker::viewed(see.clone(), judge.clone()));
+        let whole = Self::cluster(move |nodes| test(&Vec::from_iter(nodes.iter().map(&*view))));
+        Self { summaries, tracker, ..whole }
+    }
+
+    pub fn cluster(test: impl Fn(&[Node<A>]) -> bool + Send + Sync + 'static) -> Self {
+        let holds = Arc::new(test);
+        let test = Arc::clone(&holds);
+        Self { holds, summaries: None, tracker: Arc::new(move || tracker::afresh(test.clone())) }
+    }
+
+    pub fn fold<S: Clone + Eq + Hash + Send + Sync + 'static>(
+        empty: S,
+        add: impl Fn(&S, &Node<A>) -> S + Send + Sync + 'static,
+        test: impl Fn(&S) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let fold = Arc::new(Fold { empty, add: Box::new(add), test: Box::new(test) });
+        let (numbered, tracked) = (Arc::clone(&fold), Arc::clone(&fold));
+        Self {
+            holds: Arc::new(move |nodes| {
+                (fold.test)(&nodes.iter().fold(fold.empty.clone(), |sum, it| (fold.add)(&sum, it)))
+            }),
+            summaries: Some(Arc::new(move || {
+                let seen = IndexSet::from_iter([numbered.empty.clone()]);
+                Box::new(Numbered { fold: numbered.clone(), seen })
+            })),
+            tracker: Arc::new(move || tracker::prefixes(tracked.clone())),
+        }
+    }
+
+    pub fn tracked(self, tracker: fn() -> Box<dyn Tracker<A>>) -> Self {
+        Self { tracker: Arc::new(tracker), ..self }
+    }
+
+    /// Whether the statement is true of `nodes`, which are in id order.
+    pub fn holds(&self, nodes: &[Node<A>]) -> bool {
+        (self.holds)(nodes)
+    }
+
+    /// `None` if the statement needs all the nodes at once.
+    pub fn summaries(&self) -> Option<Box<dyn Summaries<A>>> {
+        self.summaries.as_ref().map(|summaries| summaries())
+    }
+
+    /// For a run in which one node changes at a time.
+    pub fn tracker(&self) -> Box<dyn Tracker<A>> {
+        (self.tracker)()
+    }
+}
+
+/// The summaries that a fold has met, by number. Number 0 summarises no nodes.
+pub(crate) trait Summaries<A: Actor>: Send {
+    fn add(&mut self, summary: u32, node: &Node<A>) -> u32;
+    fn holds(&self, summary: u32) -> bool;
+}
+
+type Add<A, S> = dyn Fn(&S, &Node<A>) -> S + Send + Sync;
+
+pub(super) struct Fold<A: Actor, S> {
+    pub empty: S,
+    pub add: Box<Add<A, S>>,
+    pub test: Box<dyn Fn(&S) -> bool + Send + Sync>,
+}
+
+struct Numbered<A: Actor, S> {
+    fold: Arc<Fold<A, S>>,
+    seen: IndexSet<S, FxBuildHasher>,
+}
+
+impl<A: Actor, S: Eq + Hash + Send + Sync> Summaries<A> for Numbered<A, S> {
+    fn add(&mut self, summary: u32, node: &Node<A>) -> u32 {
+        let next = (self.fold.add)(&self.seen[summary as usize], node);
+        self.seen.insert_full(next).0 as u32
+    }
+
+    fn holds(&self, summary: u32) -> bool {
+        (self.fold.test)(&self.seen[summary as usize])
+    }
+}

@@ -1,0 +1,112 @@
+//! Monitors, each in a slot of its own. A step that one can see has an operation on that slot, which
+//! is worked out for each state of the monitor that it meets.
+
+use super::local::{LocalId, Status, ValueId};
+use super::numbering::{Numbering, Sameness};
+use super::op::Op;
+use super::panics;
+use super::reactions::{Ops, Reaction};
+use super::rules::Rules;
+use super::slot::{Channel, MessageId, NodeIx, Slot, Symbol};
+use super::step::Cause;
+use crate::spec::{Opaque, Passage};
+use crate::text::plain;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+/// What a monitor can see.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub(crate) enum Sight {
+    Message(Passage, Channel, MessageId),
+    View(NodeIx, ValueId),
+}
+
+pub(crate) type Update = Box<dyn Fn(&Opaque) -> Option<Opaque> + Send>;
+
+pub(crate) struct Memories {
+    /// The states met so far. Number 0 is the first.
+    pub states: Numbering<Opaque>,
+    /// All that some step shows it, in order.
+    scenes: IndexMap<Vec<Sight>, Vec<Update>, FxBuildHasher>,
+    after: FxHashMap<(Symbol, u32), Symbol>,
+    /// The first panic of a hook, in words.
+    pub broken: Option<String>,
+}
+
+impl Memories {
+    pub fn new(first: Opaque) -> Self {
+        let mut states = Numbering::new();
+        states.number(first, Sameness::Whole(0), false);
+        Self { states, scenes: IndexMap::default(), after: FxHashMap::default(), broken: None }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.states.bytes + self.scenes.len() * 160 + self.after.capacity() * 13
+    }
+
+    /// See [`Op::Observe`].
+    #[inline(never)]
+    pub fn observe(&mut self, state: Symbol, scene: u32) -> Symbol {
+        *self.after.entry((state, scene)).or_insert_with(|| {
+            let (before, updates) = (self.states.get(state), &self.scenes[scene as usize]);
+            let update = |so_far: Option<Opaque>, update: &Update| {
+                update(so_far.as_ref().unwrap_or(before)).or(so_far)
+            };
+            match panics::catch(|| updates.iter().fold(None, update)) {
+                Ok(Some(after)) => self.states.number(after, Sameness::Whole(0), false),
+                Ok(None) => state,
+                Err(panic) => {
+                    self.broken.get_or_insert(format!(
+                        "a monitor panicked when it was {}: {panic}",
+                        plain(before)
+                    ));
+                    state
+                }
+            }
+        })
+    }
+}
+
+impl Rules {
+    /// Adds to `ops` what the monitors see of a `reaction`. The start has no cause.
+    pub(super) fn observe(
+        &mut self,
+        cause: Option<(Cause, LocalId)>,
+        reaction: &Reaction,
+        ops: &mut Ops,
+    ) {
+        if self.locals.monitors.is_empty()
+            || reaction.local == LocalId::BEYOND_BOUND
+            || matches!(self.locals[reaction.local].status, Status::Panicked(_))
+        {
+            return;
+        }
+        let passage = if reaction.is_idle { Passage::Ignored } else { Passage::Received };
+        let delivery = match cause {
+            Some((Cause::Deliver(channel, message), _)) => {
+                Some(Sight::Message(passage, channel, message))
+            }
+            _ => None,
+        };
+        let sends = reaction
+            .sends()
+            .map(|(channel, message)| Sight::Message(Passage::Sent, channel, message));
+        let messages: Vec<_> = delivery.into_iter().chain(sends).collect();
+        for monitor in 0..self.locals.monitors.len() {
+            let [before, after] = [cause.map(|(_, before)| before), Some(reaction.local)]
+                .map(|local| self.handlers.view(monitor, &self.locals[local?]));
+            let change =
+                after.filter(|_| after != before).map(|view| Sight::View(reaction.node, view));
+            let seen = messages.iter().copied().chain(change);
+            let (sights, updates): (Vec<_>, Vec<_>) = seen
+                .filter_map(|sight| Some((sight, self.handlers.update(monitor, sight)?)))
+                .unzip();
+            if !sights.is_empty() {
+                let scene =
+                    self.locals.monitors[monitor].scenes.insert_full(sights, updates).0 as u32;
+                let monitor = monitor as u16;
+                ops.push((Slot::Monitor(monitor), Op::Observe { monitor, scene }));
+            }
+        }
+    }
+}
