@@ -2,13 +2,14 @@
 //!
 //! ```sh
 //! cargo run --release --example register -- check register --nodes 5 --crashes 1 --faulty 0,1,2
-//! cargo run --release --example register -- check register/stale-read --nodes 6
+//! cargo run --release --example register -- check register/stale-read --nodes 5
 //! ```
 
 mod replica;
 
 use hustings::{Catalog, Condition, Monitor, Protocol};
 use replica::Replica;
+use stateright::actor::Id;
 use stateright::actor::register::{RegisterActor, RegisterMsg};
 use stateright::semantics::LinearizabilityTester;
 use stateright::semantics::register::Register;
@@ -17,13 +18,13 @@ use std::process::ExitCode;
 /// The first nodes are the replicas. Each of the others writes once, and then reads.
 const REPLICAS: usize = 3;
 
-fn protocol(name: &str, replica: fn() -> Replica) -> Protocol<RegisterActor<Replica>> {
+fn protocol(name: &str, reads_alone: bool) -> Protocol<RegisterActor<Replica>> {
     let history = Monitor::new(LinearizabilityTester::new(Register(char::default())))
         .on_send(|history, envelope| RegisterMsg::record_invocations(&(), history, envelope))
         .on_receive(|history, envelope| RegisterMsg::record_returns(&(), history, envelope))
         .only(|envelope| !matches!(envelope.msg, RegisterMsg::Internal(_)));
-    let actor = move |id: stateright::actor::Id, _| match usize::from(id) {
-        ..REPLICAS => RegisterActor::Server(replica()),
+    let actor = move |id: Id, _| match usize::from(id) {
+        ..REPLICAS => RegisterActor::Server(Replica { replicas: REPLICAS, reads_alone }),
         _ => RegisterActor::Client { put_count: 1, server_count: REPLICAS },
     };
     Protocol::new(name, actor)
@@ -32,12 +33,12 @@ fn protocol(name: &str, replica: fn() -> Replica) -> Protocol<RegisterActor<Repl
 }
 
 fn register() -> Protocol<RegisterActor<Replica>> {
-    protocol("register", || Replica { replicas: REPLICAS, writes_back: true })
+    protocol("register", false)
 }
 
-/// The mutation: a read returns a value that a majority may not have yet.
+/// The mutation: a replica answers a read without asking the others.
 fn stale_read() -> Protocol<RegisterActor<Replica>> {
-    protocol("register/stale-read", || Replica { replicas: REPLICAS, writes_back: false })
+    protocol("register/stale-read", true)
 }
 
 fn main() -> ExitCode {
@@ -61,7 +62,7 @@ mod tests {
 
     #[test]
     #[should_panic(expected = "A run that violates linearizable")]
-    fn a_read_that_does_not_write_back_can_be_followed_by_an_older_one() {
-        super::stale_read().assert_holds(&Scenario { nodes: 6, ..Scenario::default() });
+    fn a_read_from_one_replica_can_miss_a_finished_write() {
+        super::stale_read().assert_holds(&Scenario { nodes: 5, ..Scenario::default() });
     }
 }

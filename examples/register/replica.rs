@@ -10,8 +10,8 @@ type Request = u64;
 
 pub struct Replica {
     pub replicas: usize,
-    /// Whether a read first spreads the value that it is about to return.
-    pub writes_back: bool,
+    /// Whether it answers a read from its own copy, which is a mistake.
+    pub reads_alone: bool,
 }
 
 /// Later writes compare greater.
@@ -59,16 +59,18 @@ impl Replica {
         if job.answered.len() < majority(self.replicas) {
             return;
         }
-        if job.spreading.is_none() && (job.write.is_some() || self.writes_back) {
+        let Some(spread) = job.spreading else {
             if let Some(value) = job.write {
                 state.newest = Version { count: state.newest.count + 1, writer: id, value };
             }
             (job.spreading, job.answered) = (Some(state.newest), BTreeSet::new());
             self.tell_peers(id, Peer::Keep(job.request, state.newest), o);
             return self.count(id, state, id, o);
-        }
-        let read = GetOk(job.request, job.spreading.unwrap_or(state.newest).value);
-        o.send(job.client, job.write.map_or(read, |_| PutOk(job.request)));
+        };
+        o.send(
+            job.client,
+            job.write.map_or(GetOk(job.request, spread.value), |_| PutOk(job.request)),
+        );
         state.serving = None;
     }
 }
@@ -88,6 +90,7 @@ impl Actor for Replica {
         let state = state.to_mut();
         let round = state.serving.as_ref().map(|job| (job.request, job.spreading.is_some()));
         match msg {
+            Get(request) if self.reads_alone => o.send(src, GetOk(request, state.newest.value)),
             // A replica serves one request at a time, and drops the others.
             Get(request) | Put(request, _) if round.is_none() => {
                 let write = if let Put(_, value) = msg { Some(value) } else { None };

@@ -260,7 +260,10 @@ impl<'a> Ladder<'a> {
             }
         }
 
-        if found.overflowed {
+        if found.overflowed
+            || (semantics.clocks != Clocks::Ignored
+                && self.lessons.piles_up(self.system.scenario()))
+        {
             found.drop(Kind::is_recovery);
         }
         let is_whole = found.is_counted && !found.overflowed && !found.has_panicked();
@@ -333,6 +336,7 @@ impl<'a> Ladder<'a> {
         {
             Limit::Bound
         } else if self.lessons.overflowed[1].is_none()
+            && !self.lessons.piles_up(scenario)
             && !self.lessons.constants.is_empty()
             && !self.findings.open(Kind::is_recovery).is_empty()
         {

@@ -58,6 +58,11 @@ impl Lessons {
         self.may_fold |= rules.may_fold();
     }
 
+    /// Whether slow messages fill a channel, which exact clocks would take very long to find out again.
+    pub fn piles_up(&self, scenario: &Scenario) -> bool {
+        scenario.max_delay.is_none() && self.overflowed[0].is_some()
+    }
+
     /// The delays under which a goal is decided by the clock.
     pub fn delay(&mut self, scenario: &Scenario, is_liveness: bool) -> Delay {
         match (scenario.max_delay, self.constants.first()) {

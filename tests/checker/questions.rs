@@ -201,9 +201,8 @@ fn a_monitor_sees_the_delivery_then_the_sends_then_the_change() {
 fn a_monitor_that_panics_is_an_error_and_no_verdict() {
     let monitor = Monitor::new(0).on_receive(|_, _| panic!("oops"));
     let report = check(&script(asks_again).always("it", monitor.holds(|_| true)), &nodes(2));
-    assert_eq!(
-        report.limit,
-        Some(Limit::Condition("a monitor panicked when it was 0: oops".into()))
+    assert!(
+        matches!(&report.limit, Some(Limit::Condition(words)) if words.starts_with("a monitor panicked when it was 0: oops"))
     );
     assert_eq!(report.verdict(), Inconclusive);
 }

@@ -111,6 +111,13 @@ impl Forest {
         })
     }
 
+    /// The set of the first row of `set`, if it has any.
+    pub fn first(&mut self, set: Set) -> Stoppable {
+        let Some(&edge) = self.edges(set).first() else { return Ok(set) };
+        let rest = self.first(edge.child)?;
+        self.single(self.level(set), edge.symbol, rest)
+    }
+
     /// How many rows `set` has.
     pub fn count(&self, set: Set) -> BigUint {
         let mut counts =

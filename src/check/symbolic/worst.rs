@@ -12,15 +12,6 @@ use crate::system::row::Row;
 use crate::system::rules::Rules;
 use crate::system::step::{Cause, Step};
 
-/// The steps that come after the last fault.
-#[derive(Clone, Copy)]
-struct Calm {
-    all: Relation,
-    instant: Relation,
-    tick: Relation,
-    traffic: Relation,
-}
-
 fn is_tick(step: &Step) -> bool {
     step.cause == Cause::Wait
 }
@@ -38,75 +29,161 @@ impl Engine<'_> {
         let mut calm = |keep: fn(&Step) -> bool| {
             self.relation(&known, Relations::add, |step| !step.is_disturbance() && keep(step))
         };
-        let (all, instant, tick) = (calm(|_| true), calm(|step| !is_tick(step)), calm(is_tick));
-        let traffic = calm(|step| step.sends_traffic);
+        let (instant, tick, traffic) =
+            (calm(|step| !is_tick(step)), calm(is_tick), calm(|step| step.sends_traffic));
         // Where no clock runs, time passes and changes nothing.
         let tick = if self.relations.has_no_steps(tick) { Relation::DONE } else { tick };
-        let steps = Calm { all, instant, tick, traffic };
         let endings = self.relation(&known, Relations::add_guard, |step| {
             step.is_disturbance() && step.duty().is_some()
         });
+        let Some(first) = sought.first() else { return Ok(()) };
+        let (calm, steps) = (self.stuck(first.reachable, endings)?, [instant, tick]);
+        let meeting = sought.iter().map(|it| match it.case.target.is_about_states() {
+            true => self.select(calm, it.case.target),
+            false => self.preimage(calm, calm, traffic),
+        });
+        let meeting = meeting.collect::<Stoppable<Vec<_>>>()?;
+        let settling = sought.iter().zip(&meeting).filter(|(it, _)| it.case.premise.is_none());
+        let settling: Vec<_> = settling.map(|(_, &meeting)| meeting).collect();
+
+        // Saturating under fewer steps leaves nothing that would be right for all of them.
+        self.forest.cache.clear();
+        let all = std::mem::replace(&mut self.known.all, instant);
+        let layers = self.layers(calm, tick, &settling);
+        self.known.all = all;
+        let (layers, mut meeting) = (layers?, meeting.into_iter());
 
         for cases in sought.chunk_by_mut(|a, b| a.goal == b.goal) {
-            let (mut longest, mut is_endless) =
-                (Longest { goal: cases[0].goal, time: 0, run: None }, false);
-            for it in cases {
-                let calm = self.stuck(it.within, endings)?;
-                let mut layers = self.layers(it, calm, steps)?;
-                it.looping = layers[layers.len() - 1];
-                if self.can_enter(it, it.looping)? {
-                    is_endless = true;
-                    continue;
-                }
-                it.looping = Set::EMPTY;
-                while let Some(&last) = layers.last()
-                    && !self.can_enter(it, last)?
-                {
-                    layers.pop();
-                }
-                let time = layers.len().saturating_sub(1) as Micros * unit;
-                if time > longest.time {
-                    let run = findings.longest.is_some().then(|| self.longest_run(it, &layers));
-                    (longest.time, longest.run) = (time, run.transpose()?);
+            let mut longest = Longest { goal: cases[0].goal, time: 0, run: None };
+            for (it, meeting) in cases.iter_mut().zip(&mut meeting) {
+                let way = match it.case.premise {
+                    None => self.settling(it, &layers, meeting)?,
+                    Some(_) => self.waiting(it, meeting, steps)?,
+                };
+                let time = way.len().saturating_sub(1) as Micros * unit;
+                if time > longest.time && findings.longest.is_some() {
+                    let way = it
+                        .case
+                        .premise
+                        .map_or_else(|| self.narrowed(&way, meeting, steps), |_| Ok(way.clone()))?;
+                    (longest.time, longest.run) = (time, Some(self.longest_run(it, &way)?));
                 }
             }
-            if !is_endless {
+            if cases.iter().all(|it| it.looping == Set::EMPTY) {
                 findings.outlast(longest);
             }
         }
         Ok(())
     }
 
-    /// Layer `k` has the rows of `calm` from which `k` ticks or more can pass before the target is met once
-    /// more. The last is the same as all that would follow it.
-    fn layers(&mut self, sought: &Sought, calm: Set, steps: Calm) -> Stoppable<Vec<Set>> {
-        let watermark = self.forest.watermark();
-        let meeting = match sought.case.target.is_about_states() {
-            true => self.select(calm, sought.case.target)?,
-            false => self.preimage(calm, calm, steps.traffic)?,
+    /// The `layers` up to the last that has a row of `meeting`. If they all do, there is no last, and
+    /// `sought` is told where it can loop.
+    fn settling(
+        &mut self,
+        sought: &mut Sought,
+        layers: &[Set],
+        meeting: Set,
+    ) -> Stoppable<Vec<Set>> {
+        let mut way = layers.to_vec();
+        while let Some(&last) = way.last()
+            && self.forest.intersect(last, meeting)? == Set::EMPTY
+        {
+            way.pop();
+        }
+        sought.looping = if way.len() == layers.len() {
+            way.drain(..).next_back().unwrap_or(Set::EMPTY)
+        } else {
+            Set::EMPTY
         };
-        let mut layers = vec![self.reaching(calm, meeting, steps.all)?];
+        Ok(way)
+    }
+
+    /// The same for a request, where each set leads through one tick to the next without leaving
+    /// `unanswered`. Saturation cannot keep within a set, so these are found from the end.
+    fn waiting(
+        &mut self,
+        sought: &mut Sought,
+        unanswered: Set,
+        [instant, tick]: [Relation; 2],
+    ) -> Stoppable<Vec<Set>> {
+        let (watermark, mut way) = (self.forest.watermark(), vec![unanswered]);
+        sought.looping = loop {
+            let last = way[way.len() - 1];
+            if !self.can_enter(sought, last)? {
+                way.pop();
+                break Set::EMPTY;
+            }
+            let ticking = self.preimage(last, last, tick)?;
+            let earlier = self.reaching(last, ticking, instant)?;
+            if earlier == last {
+                way.clear();
+                break last;
+            }
+            way.push(earlier);
+            self.collect_if_crowded(watermark, &mut way);
+        };
+        way.reverse();
+        Ok(way)
+    }
+
+    /// Layer `k` has the rows that can come `k` ticks or more after the last fault. The last has no row of
+    /// any of `meeting`, or else is the same as all that would follow it.
+    fn layers(&mut self, calm: Set, tick: Relation, meeting: &[Set]) -> Stoppable<Vec<Set>> {
+        let (watermark, mut layers, mut met) =
+            (self.forest.watermark(), vec![calm], meeting.to_vec());
         loop {
             let layer = layers[layers.len() - 1];
-            let ticking = self.preimage(layer, layer, steps.tick)?;
-            let next = self.reaching(layer, ticking, steps.instant)?;
-            if next == layer {
+            while let Some(&meeting) = met.last()
+                && self.forest.intersect(layer, meeting)? == Set::EMPTY
+            {
+                met.pop();
+            }
+            if met.is_empty() {
+                return Ok(layers);
+            }
+            let ticked = self.image(layer, tick)?;
+            let mut next = self.reach(ticked)?;
+            while self.forest.is_crowded {
+                self.forest.allow_more_garbage();
+                layers.push(next);
+                self.collect_if_crowded(watermark, &mut layers);
+                let part = layers.pop().expect("it was just added");
+                next = self.reach(part)?;
+            }
+            if next == layers[layers.len() - 1] {
                 return Ok(layers);
             }
             layers.push(next);
-            self.collect_if_crowded(watermark, &mut layers);
         }
     }
 
-    /// A run into the last of `layers` and back through them all, up to the step that leaves the target behind.
-    fn longest_run(&mut self, sought: &Sought, layers: &[Set]) -> Stoppable<Run> {
-        let (mut run, target) =
-            (self.enter_rows(sought, layers[layers.len() - 1])?, sought.case.target);
+    /// For each of `layers`, a few rows that lead on, through one tick to each later layer, into `meeting`.
+    fn narrowed(
+        &mut self,
+        layers: &[Set],
+        meeting: Set,
+        [instant, tick]: [Relation; 2],
+    ) -> Stoppable<Vec<Set>> {
+        let mut way = layers.to_vec();
+        for index in (0..layers.len()).rev() {
+            let last = match way.get(index + 1) {
+                Some(&next) => self.preimage(layers[index], next, tick)?,
+                None => self.forest.intersect(layers[index], meeting)?,
+            };
+            let last = self.forest.first(last)?;
+            way[index] = self.reaching(layers[index], last, instant)?;
+        }
+        Ok(way)
+    }
+
+    /// A run into the first set of `way` and through them all, up to the step that leaves the target behind.
+    fn longest_run(&mut self, sought: &Sought, way: &[Set]) -> Stoppable<Run> {
+        let (mut run, target) = (self.enter_rows(sought, way[0])?, sought.case.target);
         let Self { rules, layout, forest, .. } = self;
         let has = |set, row: &Row| layout.contains(forest, set, row);
-        for pair in layers.windows(2).rev() {
+        for pair in way.windows(2) {
             let stays = |step: &Step, next: &Row| {
-                !step.is_disturbance() && has(pair[usize::from(!is_tick(step))], next)
+                !step.is_disturbance() && has(pair[usize::from(is_tick(step))], next)
             };
             let way = Way { guard: &forest.guard, is_allowed: &stays, patience: 0 };
             way.extend(rules, &mut run, &|rules, _, step, _| is_tick(rules.step(step)))?;
