@@ -89,6 +89,13 @@ impl<A: Checkable> Protocol<A> {
             .terminates()
             .sometimes_if("election-happens", needs_election, ballots.election_happens())
             .sometimes_if("coordinator-replaced", can_lose_coordinator, ballots.replaced())
+            .explained(&[
+                ("one-coordinator", "Never do two live nodes act as coordinator."),
+                ("highest-wins", "No node takes office while a higher one has been up all along."),
+                ("agreement", "Nodes that are not in an election name the same coordinator."),
+                ("converges", "In the end every live node names the highest live id, for good."),
+                ("terminates", "Election traffic ends."),
+            ])
     }
 
     /// Says whom a node takes for coordinator, for pictures and simulations, and promises nothing.

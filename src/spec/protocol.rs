@@ -122,6 +122,7 @@ pub(crate) struct Claim<A: Actor> {
     pub condition: Option<Condition<A>>,
     /// Whether it is checked when the scenario names no property.
     pub promised: fn(&Scenario) -> bool,
+    pub meaning: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]
@@ -253,6 +254,21 @@ impl<A: Checkable> Protocol<A> {
         self
     }
 
+    /// Says in a sentence what each of these properties or witnesses means, for the Explorer and
+    /// saved pictures.
+    ///
+    /// # Panics
+    ///
+    /// If a name is not that of one added earlier.
+    pub fn explained(mut self, meanings: &[(&str, &'static str)]) -> Self {
+        for &(name, meaning) in meanings {
+            let claim = self.claims.iter_mut().find(|claim| claim.name == name);
+            claim.unwrap_or_else(|| panic!("no property is called `{name}`")).meaning =
+                Some(meaning);
+        }
+        self
+    }
+
     /// Says what each timer waits for. Otherwise every timer is a [`Timeout::Clock`].
     pub fn timeouts(
         mut self,
@@ -362,7 +378,13 @@ impl<A: Checkable> Protocol<A> {
             self.claims.iter().all(|claim| claim.name != name),
             "two properties are called `{name}`"
         );
-        self.claims.push(Claim { name: name.into(), expectation, condition, promised: |_| true });
+        self.claims.push(Claim {
+            name: name.into(),
+            expectation,
+            condition,
+            promised: |_| true,
+            meaning: None,
+        });
         self
     }
 

@@ -23,7 +23,11 @@ pub(crate) struct Entry {
     simulator: Box<MakeSimulator>,
     promises: Box<Promises>,
     run: Box<Serve>,
+    meanings: Meanings,
 }
+
+/// What properties mean, by name.
+pub(crate) type Meanings = IndexMap<String, &'static str>;
 
 type MakeSystem = dyn Fn(&Scenario) -> Result<System, Error> + Send + Sync;
 type MakeSimulator = dyn Fn(&Scenario, &Settings) -> Result<Simulator, Error> + Send + Sync;
@@ -36,11 +40,12 @@ impl Catalog {
         let (name, checked, asked) = (protocol.name.clone(), protocol.clone(), protocol.clone());
         let promises = Box::new(move |scenario: &_| promises(&asked, scenario));
         let system = Box::new(move |scenario: &_| checked.system(scenario));
-        let ran = protocol.clone();
+        let meanings = protocol.claims.iter().filter_map(|it| Some((it.name.clone(), it.meaning?)));
+        let (meanings, ran) = (meanings.collect(), protocol.clone());
         let run = Box::new(move |process: Process| process.run_with(&ran));
         let simulator = Box::new(move |it: &_, settings: &_| protocol.simulator(it, settings));
         self.0.shift_remove(&name);
-        self.0.insert(name, Entry { system, simulator, promises, run });
+        self.0.insert(name, Entry { system, simulator, promises, run, meanings });
         self
     }
 
@@ -67,6 +72,10 @@ impl Catalog {
     /// The properties that the protocol called `name` promises under `scenario`.
     pub(super) fn promises(&self, name: &str, scenario: &Scenario) -> Result<Vec<String>, Error> {
         Ok((self.entry(name)?.promises)(scenario))
+    }
+
+    pub(crate) fn meanings(&self, protocol: &str) -> Meanings {
+        self.entry(protocol).map(|entry| entry.meanings.clone()).unwrap_or_default()
     }
 
     /// The saved protocol under `scenario`, with the saved property among its goals.

@@ -5,6 +5,7 @@ mod file;
 mod outcome;
 mod sources;
 
+pub(crate) use catalog::Meanings;
 pub use catalog::{Catalog, catalog};
 pub(crate) use file::plans;
 pub(crate) use outcome::{Checked, Status, Tally};

@@ -10,6 +10,13 @@ pub(super) fn add<A: Lessee>(election: Protocol<A>) -> Protocol<A> {
         .always("terms-rise", terms_rise())
         .eventually("converges", converged())
         .sometimes_if("coordinator-replaced", |it| it.nodes > 2 && it.crashes > 0, replaced())
+        .explained(&[
+            ("terms-rise", "A coordinator's term is above any in which another has held office."),
+            (
+                "converges",
+                "In the end a live majority names its highest id, and a minority nobody.",
+            ),
+        ])
         .promising(&["one-coordinator", "terms-rise", "converges"])
 }
 

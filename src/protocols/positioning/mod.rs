@@ -46,6 +46,12 @@ fn assemble<S: Seeker>(name: &str, wrap: fn(Positioning) -> S) -> Protocol<S> {
         Ok(std::iter::repeat_n(actor, scenario.nodes).map(wrap).collect())
     });
     properties::add(protocol)
+        .explained(&[
+            ("independent", "A position rests on enough nodes, well apart, to be the only fit."),
+            ("accurate", "A reported position is within the tolerance of the true one."),
+            ("positioned", "In the end every live node whose neighbours allow it has a position."),
+            ("all-positioned", "In the end every live node has a position."),
+        ])
         .timeouts(|actor, id, timer| actor.inner().timeout(id, timer))
         .sketched(|actor, id, state| actor.inner().sketch(id, state))
         .mapped(map_from_round_trips)

@@ -81,6 +81,13 @@ impl<E: Checkable + Elector> Peer for SuperPeer<E> {
 
 fn promise<P: Peer>(protocol: Protocol<P>) -> Protocol<P> {
     properties::add(protocol)
+        .explained(&[
+            ("capacity", "No super-peer gives out more seats than its capacity."),
+            ("served", "In the end every live node is a super-peer, or has a seat at a live one."),
+            ("proportion", "In the end the set fraction of the live nodes are super-peers."),
+            ("latency", "In the end every live node is within max-latency of its super-peer."),
+            ("spread", "In the end every live node is within max-spread of some super-peer."),
+        ])
         .coordinated(SuperPeer::<P::Elector>::coordinator)
         .traffic(SuperPeer::<P::Elector>::is_traffic)
         .timeouts(|actor, id, timer| actor.peer().timeout(id, timer))
