@@ -7,6 +7,7 @@ mod json;
 mod ladder;
 mod lasso;
 mod limits;
+mod onward;
 mod options;
 mod plans;
 mod realise;
@@ -21,6 +22,7 @@ mod text;
 mod way;
 
 pub use limits::Limit;
+pub(crate) use onward::nearest_violation;
 pub use options::{Engine, Options, Progress, Until};
 pub use report::{PropertyReport, Report, Verdict, WitnessReport, WorstCase};
 pub use solve::{Solution, Unknown};

@@ -34,10 +34,19 @@ impl GraphSearch {
     const TOKENS_BETWEEN_POLLS: usize = 1 << 16;
 
     pub fn new(rules: &Rules, guard: &Guard, findings: &mut Findings) -> Self {
+        Self::starting_at(&Vec::from_iter(rules.starts.keys()), rules, guard, findings)
+    }
+
+    pub fn starting_at(
+        starts: &[&Row],
+        rules: &Rules,
+        guard: &Guard,
+        findings: &mut Findings,
+    ) -> Self {
         let search =
-            Self { graph: Graph::new(rules.starts.keys()), cover: None, meter: guard.meter() };
+            Self { graph: Graph::new(starts.iter().copied()), cover: None, meter: guard.meter() };
         let mut sought = Self::sought(findings);
-        for start in (0..).zip(rules.starts.keys()) {
+        for start in (0..).zip(starts.iter().copied()) {
             search.inspect(rules, start, &mut sought, Ending::State, findings);
         }
         search

@@ -1,0 +1,34 @@
+//! Searching on from a state that somebody has walked to.
+
+use super::explicit::GraphSearch;
+use super::findings::{Finding, Findings};
+use super::limits::Guard;
+use super::{Limit, Options, Until};
+use crate::run::Run;
+use crate::system::goal::Goal;
+use crate::system::row::Row;
+use crate::system::rules::Rules;
+
+/// The first run from `start` to one of these `properties` that a breadth-first search meets.
+pub(crate) fn nearest_violation(
+    rules: &mut Rules,
+    start: &Row,
+    properties: &[Goal],
+    options: Options,
+) -> Result<Option<Run>, Limit> {
+    let options = Options { until: Until::FirstViolation, ..options };
+    let (guard, mut findings) = (Guard::new(&options), Findings::new(properties, &options));
+    let mut search = GraphSearch::starting_at(&[start], rules, &guard, &mut findings);
+    let mut effort = 1 << 8;
+    while !findings.is_done() && search.advance(rules, &guard, effort, &mut findings).is_ok() {
+        effort *= 2;
+    }
+    let runs = findings.goals.into_iter().filter_map(|(_, finding)| match finding {
+        Finding::Reached(run) => run,
+        _ => None,
+    });
+    match (runs.min_by_key(|run| run.steps.len()), guard.reached()) {
+        (None, Some(limit)) => Err(limit),
+        (run, _) => Ok(run),
+    }
+}
