@@ -33,8 +33,7 @@ pub(crate) enum Replayed {
 impl Trace<Entry> {
     /// Takes the saved steps under the `rules` of `system`, which has the saved property among its goals.
     pub(crate) fn replay(&self, rules: &mut Rules, system: &System) -> Result<Replay, Error> {
-        let goal = system.goals.iter().find(|goal| goal.name == self.property);
-        let goal = goal.expect("the system was made for this trace");
+        let goals: Vec<_> = system.goals.iter().filter(|goal| self.is_about(goal)).collect();
         let panic = system.goals.iter().find(|goal| goal.target == Target::Panic);
         let events: Vec<_> = self.moments.iter().map(|entry| entry.event.clone()).collect();
         // A run that lists no message as reaching a dead node lost those at the crash.
@@ -45,8 +44,9 @@ impl Trace<Entry> {
 
         let (mut reached, mut is_unmet) = (None, false);
         let followed = follow(rules, &events, &is_unlisted, &mut |rules, run, taken| {
-            is_unmet |= self.is_unmet_at(rules, run, taken, goal.target);
-            let goals = [goal].into_iter().chain(panic);
+            is_unmet |=
+                !self.property.is_empty() && self.is_unmet_at(rules, run, taken, goals[0].target);
+            let goals = goals.iter().copied().chain(panic);
             let mut due = goals.filter(|goal| goal.kind != Kind::Liveness || taken == self.steps());
             reached = due.find_map(|goal| Some((goal, run.reaches(rules, goal)?)));
             reached.is_some()
@@ -81,6 +81,10 @@ impl Replay {
         let Self { taken, outcome, .. } = self;
         let (property, all) = (&saved.property, saved.steps());
         printable(&match outcome {
+            Replayed::Reaches(goal) if property.is_empty() => {
+                format!("violated: {}, at step {taken} of {all}", goal.name)
+            }
+            Replayed::Gone if property.is_empty() => "no violation: every step can be taken".into(),
             Replayed::Reaches(goal) if goal.name != *property => {
                 format!("violated: a handler now panics, at step {taken} of {all}")
             }

@@ -1,5 +1,6 @@
 //! A trace as it is kept on disk.
 
+use crate::system::goal::Goal;
 use crate::text::millis;
 use crate::{Ending, Envelope, Error, Event, Scenario, Trace};
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ struct File {
     format: u64,
     protocol: String,
     scenario: Scenario,
+    /// Empty for a run that was built by hand and ends in no violation.
     property: String,
     /// Left out if every node simply starts.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,6 +45,11 @@ impl Trace {
 }
 
 impl Trace<Entry> {
+    /// Whether a replay judges `goal`. A run that names no property is judged by all.
+    pub(crate) fn is_about(&self, goal: &Goal) -> bool {
+        goal.name == self.property || (self.property.is_empty() && goal.is_property())
+    }
+
     pub(crate) fn into_json(self) -> String {
         let Self { protocol, scenario, property, moments, ending, .. } = self;
         let times_ms = moments[1..].iter().filter_map(|entry| entry.time.map(millis)).collect();

@@ -85,7 +85,7 @@ impl Catalog {
         scenario: &Scenario,
     ) -> Result<System, Error> {
         let system = self.system(&saved.protocol, scenario)?;
-        if system.goals.iter().any(|goal| goal.name == saved.property) {
+        if system.goals.iter().any(|goal| saved.is_about(goal)) {
             return Ok(system);
         }
         let is_claimed = |goal: &&Goal| goal.target != Target::Panic && goal.is_property();
