@@ -1,5 +1,6 @@
 //! One run of a system: its steps, what it shows, its story, and how it is saved and taken again.
 
+pub(crate) mod changes;
 mod fairness;
 mod follow;
 mod replay;

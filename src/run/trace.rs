@@ -1,7 +1,7 @@
 //! A run of a system, told moment by moment.
 
 use crate::text::{list, millis, time};
-use crate::{Envelope, Event, Moment, Scenario};
+use crate::{Envelope, Event, Moment, Scenario, Standing};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::fmt::{self, Display, Formatter};
@@ -73,14 +73,46 @@ impl Trace {
 
     /// What happens at moment `index`, in one sentence: the event, what is sent, and what changes.
     pub fn sentence(&self, index: usize) -> String {
-        let (moment, before) = (&self.moments[index], index.checked_sub(1));
-        let when = moment.time.filter(|_| index > 0).map(|at| format!("at {} ", time(at)));
-        when.unwrap_or_default() + &moment.sentence(before.map(|before| &self.moments[before]))
+        let when = self.moments[index].time.filter(|_| index > 0);
+        when.map(|at| format!("at {} ", time(at))).unwrap_or_default() + &self.untimed(index)
+    }
+
+    /// The same sentence without its time.
+    pub(crate) fn untimed(&self, index: usize) -> String {
+        let moment = &self.moments[index];
+        let Some(node) = moment.event.node().filter(|_| index > 0) else {
+            let is_start = *moment.event.whole() == Event::Start;
+            return if is_start { moment.start() } else { moment.event.to_string() };
+        };
+        let mut clauses = vec![moment.event.whole().to_string()];
+        clauses.extend(moment.sends(node));
+        clauses.extend(moment.event.deaths().iter().map(ToString::to_string));
+        let before = self.before(index, node).filter(|_| moment.event.victim().is_none());
+        clauses.extend(before.map(|before| format!("is now {}", moment.nodes[node].since(before))));
+        clauses.join("; ")
+    }
+
+    /// If step `index` changes how `node` stands, what to compare it with: how it stood when last up.
+    pub(crate) fn before(&self, index: usize, node: usize) -> Option<&Standing> {
+        let mut earlier = self.moments[..index].iter().rev().map(|moment| &moment.nodes[node]);
+        let now = &self.moments[index].nodes[node];
+        let last = earlier.clone().next().filter(|&last| last != now)?;
+        let up = earlier.find(|standing| matches!(standing, Standing::Up(_)));
+        Some(up.filter(|&up| up != now).unwrap_or(last))
     }
 
     /// What the end of the run shows, in one sentence.
     pub fn conclusion(&self) -> String {
-        let cluster = self.moments[self.steps()].cluster();
+        self.concluding(&self.moments[self.steps()].cluster())
+    }
+
+    /// The same, but of a long state only what has changed since the start.
+    pub(crate) fn brief_conclusion(&self) -> String {
+        let nodes = self.moments[self.steps()].nodes.iter().zip(&self.moments[0].nodes);
+        self.concluding(&cluster(nodes.map(|(now, start)| now.since(start))))
+    }
+
+    fn concluding(&self, cluster: &str) -> String {
         let end = match self.ending {
             Ending::State => format!("Now {cluster}."),
             Ending::EndState => format!("Nothing more has to happen, and {cluster}."),
@@ -107,24 +139,6 @@ impl Trace {
 }
 
 impl Moment {
-    /// The event, what is sent, and what has changed since `before`.
-    pub(crate) fn sentence(&self, before: Option<&Self>) -> String {
-        let (Some(before), Some(node)) = (before, self.event.node()) else {
-            return if *self.event.whole() == Event::Start {
-                self.start()
-            } else {
-                self.event.to_string()
-            };
-        };
-        let mut clauses = vec![self.event.whole().to_string()];
-        clauses.extend(self.sends(node));
-        clauses.extend(self.event.deaths().iter().map(ToString::to_string));
-        if self.nodes[node] != before.nodes[node] && self.event.victim().is_none() {
-            clauses.push(format!("is now {}", self.nodes[node]));
-        }
-        clauses.join("; ")
-    }
-
     fn start(&self) -> String {
         let sends = (0..self.nodes.len())
             .filter_map(|node| Some(format!("; node {node} {}", self.sends(node)?)));
@@ -148,18 +162,22 @@ impl Moment {
         (!sends.is_empty()).then(|| format!("sends {}", sends.join(", and ")))
     }
 
-    /// Such as "nodes 0 and 1 are following 2, node 2 is coordinator".
     pub(crate) fn cluster(&self) -> String {
-        let mut by_standing = indexmap::IndexMap::<_, Vec<_>>::new();
-        for (node, standing) in self.nodes.iter().enumerate() {
-            by_standing.entry(standing.to_string()).or_default().push(node);
-        }
-        let clauses = by_standing.iter().map(|(standing, nodes)| match nodes[..] {
-            [node] => format!("node {node} is {standing}"),
-            _ => format!("nodes {} are {standing}", list(nodes)),
-        });
-        clauses.collect::<Vec<_>>().join(", ")
+        cluster(self.nodes.iter().map(Standing::to_string))
     }
+}
+
+/// From the words for each node, such as "nodes 0 and 1 are following 2, node 2 is coordinator".
+fn cluster(standings: impl Iterator<Item = String>) -> String {
+    let mut by_standing = indexmap::IndexMap::<_, Vec<_>>::new();
+    for (node, standing) in standings.enumerate() {
+        by_standing.entry(standing).or_default().push(node);
+    }
+    let clauses = by_standing.iter().map(|(standing, nodes)| match nodes[..] {
+        [node] => format!("node {node} is {standing}"),
+        _ => format!("nodes {} are {standing}", list(nodes)),
+    });
+    clauses.collect::<Vec<_>>().join(", ")
 }
 
 impl Display for Trace {
