@@ -47,6 +47,10 @@ pub struct Sketch {
     pub estimate: Option<[f64; 2]>,
     /// The nodes that it relies on, drawn as lines on the map: its super-peer, or its landmarks.
     pub relies_on: Vec<Id>,
+    /// Its distances to the nodes from which it finds its place, drawn as circles around them.
+    pub ranges: Vec<(Id, f64)>,
+    /// What sets it apart from ordinary nodes, such as "super-peer". It is then drawn as a square.
+    pub title: Option<&'static str>,
 }
 
 type Shared<F> = Option<Arc<F>>;

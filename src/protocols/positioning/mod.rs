@@ -186,6 +186,7 @@ impl Positioning {
     }
 
     fn sketch(&self, id: Id, state: &State) -> Sketch {
+        let sites = &self.field.sites;
         let (words, relies_on) = match state {
             State::Resting => ("without a position".into(), Vec::new()),
             State::Probing(readings, peer) => {
@@ -199,16 +200,24 @@ impl Positioning {
             }
             State::Positioned(Beacon { at, .. }, anchors) => {
                 let ids: Vec<_> = anchors.iter().map(|&id| usize::from(id).to_string()).collect();
-                (format!("positioned at {at:?} by {}", ids.join(", ")), anchors.clone())
+                let claim = match sites.position(id) {
+                    Some(truth) => format!("at {truth:?}, and believes it is at {at:?}"),
+                    None => format!("positioned at {at:?}"),
+                };
+                (format!("{claim} by {}", ids.join(", ")), anchors.clone())
             }
         };
         let survey = self.field.survey.get(usize::from(id)).map(Vec::as_slice);
+        // Spheres do not meet where their outlines on a map do.
+        let ranged = relies_on.iter().filter(|_| self.field.dimension <= 2);
         Sketch {
             words,
             coordinator: None,
-            place: survey.or(self.field.sites.position(id)).map(on_map),
+            place: survey.or(sites.position(id)).map(on_map),
             estimate: state.position().filter(|_| survey.is_none()).as_deref().map(on_map),
+            ranges: ranged.map(|&anchor| (anchor, sites.between(id, anchor))).collect(),
             relies_on,
+            title: survey.map(|_| "landmark"),
         }
     }
 }

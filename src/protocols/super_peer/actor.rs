@@ -297,8 +297,9 @@ impl<E: Elector> SuperPeer<E> {
             words: format!("{} and {part}{serving}", E::describe(id, &state.election)),
             coordinator: Self::coordinator(id, state),
             place: self.overlay.sites.position(id).map(on_map),
-            estimate: None,
             relies_on: state.super_peer(id).filter(|&host| host != id).into_iter().collect(),
+            title: (state.assigned == Some(id)).then_some("super-peer"),
+            ..Sketch::default()
         }
     }
 }
