@@ -55,13 +55,14 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
         args.print(&solution)?;
         args.save.save(
             solution.past_boundary.as_ref().unwrap_or(&solution.report).counterexamples().next(),
+            catalog,
         )?;
         return Ok(solution.verdict().into());
     }
     let until = if args.fail_fast { Until::FirstViolation } else { Until::Decided };
     let report = check_with_progress(&system, Options { until, ..args.search.options() })?;
     args.print(&report)?;
-    args.save.save(report.counterexamples().next())?;
+    args.save.save(report.counterexamples().next(), catalog)?;
     Ok(report.verdict().into())
 }
 

@@ -99,7 +99,7 @@ fn file_names(outcome: &Checked, trace: &Trace) -> impl Iterator<Item = String> 
 fn save(folder: &Path, trace: &Trace, origin: Origin) -> anyhow::Result<()> {
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     let path = folder.join(&origin.file);
-    let mut json: serde_json::Value = TraceFormat::Json.render(trace).parse()?;
+    let mut json: serde_json::Value = TraceFormat::Json.render(trace, None).parse()?;
     json["verify"] = serde_json::to_value(origin)?;
     output::write_file(&path, format!("{json:#}\n"))?;
     output::note(format_args!("saved {}", path.display()));
