@@ -66,6 +66,6 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
         text += "This is one run; `check` decides all of them.\n";
     }
     output::stdout().write_all(text.as_bytes())?;
-    args.save.save(Some(&trace).filter(|_| exit == Exit::Failure))?;
+    args.save.save(Some(&trace).filter(|_| exit == Exit::Failure), catalog)?;
     Ok(exit)
 }

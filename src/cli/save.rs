@@ -3,7 +3,7 @@
 use super::kind::Kind;
 use super::output;
 use crate::render::TraceFormat;
-use crate::{Error, Trace};
+use crate::{Catalog, Error, Trace};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use std::path::PathBuf;
 
@@ -31,11 +31,12 @@ impl SaveArgs {
     }
 
     /// Writes `trace` to each file, and says on standard error what became of it.
-    pub fn save(&self, trace: Option<&Trace>) -> anyhow::Result<()> {
+    pub fn save(&self, trace: Option<&Trace>, catalog: &Catalog) -> anyhow::Result<()> {
         for (path, format) in &self.save_trace {
             let name = path.display();
             if let Some(trace) = trace {
-                output::write_file(path, format.render(trace))?;
+                let meaning = catalog.meanings(&trace.protocol).get(&trace.property).copied();
+                output::write_file(path, format.render(trace, meaning))?;
                 output::note(format_args!("saved the run for {} as {name}", trace.property));
             } else {
                 output::note(format_args!("there is no violating run, so {name} was not written"));

@@ -208,7 +208,7 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
         None if failures().next().is_some() && args.save.is_wanted() => {
             output::note("the violating run is too long to save; try fewer nodes");
         }
-        whole => args.save.save(whole.map(|failure| &failure.trace))?,
+        whole => args.save.save(whole.map(|failure| &failure.trace), catalog)?,
     }
     Ok(sweep.verdict().into())
 }

@@ -28,12 +28,12 @@ impl TraceFormat {
         }
     }
 
-    /// The whole file.
-    pub fn render(self, trace: &Trace) -> String {
+    /// The whole file. `meaning` is that of the trace's property.
+    pub fn render(self, trace: &Trace, meaning: Option<&str>) -> String {
         match self {
             Self::Json => trace.events().into_json(),
-            Self::Svg => picture::counterexample(trace).svg(),
-            Self::Markdown => markdown::counterexample(trace),
+            Self::Svg => picture::run(trace, meaning).svg(),
+            Self::Markdown => markdown::run(trace, meaning),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A counterexample as Markdown with a Mermaid diagram, for a pull request.
+//! A run as Markdown with a Mermaid diagram, for a pull request.
 
 use super::flights::{Fate, Flight, flights};
 use crate::text::{printable, time};
@@ -7,10 +7,14 @@ use crate::{Ending, Event, Trace};
 /// Mermaid refuses a longer diagram.
 const MAX_DIAGRAM_BYTES: usize = 50_000;
 
-pub(super) fn counterexample(trace: &Trace) -> String {
+pub(super) fn run(trace: &Trace, meaning: Option<&str>) -> String {
     let (protocol, property) = (prose(&trace.protocol), prose(&trace.property));
-    let mut text = format!("### {protocol} violates {property}\n\n");
-    text += &format!("With {}. {}\n\n", trace.scenario.summary(), prose(&trace.conclusion()));
+    let mut text = match property.is_empty() {
+        true => format!("### A run of {protocol}\n\n"),
+        false => format!("### {protocol} violates {property}\n\n"),
+    };
+    text.extend(meaning.map(|meaning| format!("The property: {}\n\n", prose(meaning))));
+    text += &format!("With {}. {}\n\n", trace.scenario.summary(), prose(&trace.brief_conclusion()));
     text += &match diagram(trace) {
         diagram if diagram.len() <= MAX_DIAGRAM_BYTES => format!("```mermaid\n{diagram}```\n\n"),
         _ => "The run is too large for a Mermaid diagram. It can be saved as SVG.\n\n".into(),
@@ -41,10 +45,12 @@ fn diagram(trace: &Trace) -> String {
         lines.extend(note.map(|lanes| format!("Note over {lanes}: {step}. {event}")));
         lines.extend(flights[step].iter().map(arrow));
         for (node, standing) in moment.nodes.iter().enumerate() {
-            let is_new = step == 0 || *standing != trace.moments[step - 1].nodes[node];
-            if is_new && moment.event.victim().is_none() {
-                lines.push(format!("Note over n{node}: {}", entities(&format!("is {standing}"))));
-            }
+            let words = match trace.before(step, node) {
+                Some(before) if moment.event.victim().is_none() => standing.since(before),
+                None if step == 0 => standing.to_string(),
+                _ => continue,
+            };
+            lines.push(format!("Note over n{node}: is {}", entities(&words)));
         }
         if trace.ending == (Ending::Loop { from: step }) {
             lines.push("loop for ever".into());
@@ -54,7 +60,9 @@ fn diagram(trace: &Trace) -> String {
         lines.push("end".into());
     }
     lines.extend(flights[trace.moments.len()].iter().map(arrow));
-    lines.push(format!("Note over {everyone}: violates {}", entities(&trace.property)));
+    if !trace.property.is_empty() {
+        lines.push(format!("Note over {everyone}: violates {}", entities(&trace.property)));
+    }
     lines.iter().fold("sequenceDiagram\n".into(), |text, line| text + "    " + line + "\n")
 }
 

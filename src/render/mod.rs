@@ -7,6 +7,7 @@ mod flights;
 mod markdown;
 pub(crate) mod picture;
 pub(crate) mod plot;
+mod room;
 mod scale;
 mod simulation;
 mod suite;

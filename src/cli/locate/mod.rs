@@ -2,6 +2,7 @@
 
 mod args;
 mod rows;
+mod sample;
 
 use super::kind::Kind;
 use super::{Exit, input, output};
@@ -19,8 +20,6 @@ use std::path::Path;
 
 /// The fixes that one thread solves and formats at a time.
 const CHUNK: usize = 2048;
-/// A plot of more fixes shows an even sample of this many.
-const MAX_PLOTTED: usize = 2000;
 
 /// How many names a note lists.
 const NAMED: usize = 5;
@@ -147,9 +146,16 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         output::write_file(path, serde_json::to_string_pretty(&survey.calibration())? + "\n")?;
     }
     if let Some(path) = &args.plot {
-        let numbers = (0..table.fixes()).step_by(table.fixes().div_ceil(MAX_PLOTTED));
-        let fixes: Vec<_> = numbers.clone().zip(solve(&mut numbers.clone())?).collect();
-        output::write_file(path, plot::fixes(&table, &fixes))?;
+        let chunks = (0..table.fixes())
+            .into_par_iter()
+            .chunks(CHUNK)
+            .map(|numbers| Ok(solve(&mut numbers.into_iter())?.iter().map(Fix::status).collect()));
+        let statuses = chunks.collect::<Result<Vec<Vec<_>>>>()?.concat();
+        let (numbers, mut counts) = (sample::to_plot(&table, &statuses), BTreeMap::new());
+        statuses.iter().for_each(|&status| *counts.entry(status).or_default() += 1);
+        let fixes: Vec<_> =
+            numbers.iter().copied().zip(solve(&mut numbers.iter().copied())?).collect();
+        output::write_file(path, plot::fixes(&table, &fixes, &counts))?;
     }
     let rows = Rows::new(&table, args.height.is_some(), args.json, mistake.as_deref());
     let counts = write_fixes(|mut fixes| Ok(solve(&mut fixes)?), &rows, table.fixes())?;

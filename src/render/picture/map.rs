@@ -1,15 +1,17 @@
 //! The cluster with each node at its place, to scale, with x to the right and y up.
 
-use super::scene::{STAGE, Scene};
-use crate::render::canvas::{Canvas, Font, Pen, Point, Vector, palette};
+use super::scene::{Key, MOST_NODES_WITH_WORDS, STAGE, Scene};
+use crate::render::canvas::{Canvas, Font, Pen, Point, Vector, direction, palette};
+use crate::render::room::{Area, Label, Obstacle, Room};
 use crate::render::scale::{bounds, round_numbers};
 use crate::{Moment, Sketch, Standing};
 
 const MARGIN: Vector = Vector::new(60.0, 44.0);
 /// The strip along the bottom for the scale bar, and for any node that has no place.
 const FOOT: f64 = 30.0;
-const LABEL_WIDTH: f64 = 130.0;
+const LABEL_WIDTH: f64 = 150.0;
 const ESTIMATE: Pen = Pen::new(palette::PURPLE, 1.5);
+const RANGE: Pen = Pen::new("#b79ad9", 1.0);
 
 /// `None` if no node has a place.
 pub(super) fn draw(moments: &[Moment], step: usize) -> Option<Canvas> {
@@ -38,69 +40,90 @@ pub(super) fn draw(moments: &[Moment], step: usize) -> Option<Canvas> {
         }
     });
     let scene = Scene { moment, spots: spots.collect(), radius };
-    let mut canvas = scene.draw();
-    if unplaced > 0.0 {
-        canvas.text(bench - Vector::x() * (radius + 56.0), "no place:", Font::PLAIN);
+    let (mut canvas, mut key) = (scene.blank(), Key::default());
+    let believed = |node: usize| estimates.get(node)?.map(|estimate| frame.project(estimate));
+    let is_astray =
+        |node: usize| believed(node).is_some_and(|it| (it - scene.spots[node]).norm() > radius);
+
+    // The circles of all nodes at once would explain nothing.
+    let in_question =
+        |&(node, _): &(usize, _)| is_astray(node) || moment.event.node() == Some(node);
+    let ranges = scene.sketches().filter(in_question).flat_map(|(node, sketch)| {
+        sketch.ranges.iter().map(move |&(anchor, range)| (node, usize::from(anchor), range))
+    });
+    let circles = ranges.filter_map(|(node, anchor, range)| {
+        let centre = believed(anchor).or(places.get(anchor)?.map(|place| frame.project(place)))?;
+        let tip = format!("node {node} is {range:.1} from node {anchor}");
+        Some((tip, centre, range * frame.pixels_per_unit))
+    });
+    let circles: Vec<_> = circles.filter(|&(.., radius)| (0.0..1e6).contains(&radius)).collect();
+    if !circles.is_empty() {
+        canvas.clipped(Point::origin(), STAGE - Vector::y() * FOOT, |canvas| {
+            for (tip, centre, radius) in circles {
+                canvas.group("range", &tip, |canvas| canvas.circle(centre, radius, "none", RANGE));
+            }
+        });
+        let at = key.add(&mut canvas, "distance to a node it relies on");
+        canvas.circle(at, 7.0, "none", RANGE);
     }
 
+    let mut beliefs = Vec::new();
     for (node, estimate) in estimates.iter().enumerate() {
         let Some(estimate) = estimate else { continue };
-        let (spot, believed) = (scene.spots[node], frame.project(*estimate));
+        let (spot, mark) =
+            (scene.spots[node], Area::around(frame.project(*estimate), 1.7 * radius));
         let tip = format!("node {node} believes that it is at ({}, {})", estimate.x, estimate.y);
         canvas.group("estimate", &tip, |canvas| {
-            let way = believed - spot;
-            if way.norm() > radius {
-                canvas.line(&[spot + way.normalize() * radius, believed], ESTIMATE.dashed());
-                diamond(canvas, believed, 6.0);
-            } else {
-                diamond(canvas, believed, 1.6 * radius);
+            if is_astray(node) {
+                canvas.arrow(
+                    &[spot, mark.centre + direction(mark.centre, spot) * mark.reach.x],
+                    ESTIMATE.dashed(),
+                );
+                beliefs.push((node, mark));
             }
+            diamond(canvas, mark, if is_astray(node) { "#eadffa" } else { "none" });
         });
     }
     if estimates.iter().any(Option::is_some) {
-        let at = Point::new(STAGE.x + 16.0, STAGE.y - 8.0);
-        diamond(&mut canvas, at, 6.0);
-        canvas.text(at + Vector::x() * 12.0, "where a node believes it is", Font::PLAIN);
+        let at = key.add(&mut canvas, "where a node believes it is");
+        diamond(&mut canvas, Area::around(at, 7.0), "none");
     }
-    label(&mut canvas, &scene);
+    let links = scene.draw(&mut canvas, key);
+    if unplaced > 0.0 {
+        canvas.text(bench - Vector::x() * (radius + 56.0), "no place:", Font::PLAIN);
+    }
+    label(&mut canvas, &scene, &links, &beliefs);
     frame.scale_bar(&mut canvas);
     Some(canvas)
 }
 
-fn diamond(canvas: &mut Canvas, centre: Point, reach: f64) {
+fn diamond(canvas: &mut Canvas, Area { centre, reach }: Area, fill: &str) {
     let corners = [Vector::x(), Vector::y(), -Vector::x(), -Vector::y()];
-    canvas.polygon(&corners.map(|corner| centre + corner * reach), "none", ESTIMATE);
+    canvas.polygon(&corners.map(|corner| centre + corner * reach.x), fill, ESTIMATE);
 }
 
-/// Puts each node's words next to it, where there is room. They remain as tips.
-fn label(canvas: &mut Canvas, scene: &Scene) {
-    let font = Font { size: 11.0, has_halo: true, ..Font::CENTRED };
-    let mut taken: Vec<_> =
-        scene.spots.iter().map(|&it| (it, Vector::repeat(scene.radius))).collect();
-    taken.push((Point::new(70.0, STAGE.y - 10.0), Vector::new(70.0, 10.0))); // The scale bar.
-    let tokens = scene.moment.in_flight.iter().map(|it| scene.token(it.from, it.to));
-    taken.extend(tokens.map(|token| (token, Vector::repeat(7.0))));
-    for (spot, standing) in scene.spots.iter().zip(&scene.moment.nodes) {
-        let lines = font.wrap(&standing.to_string(), LABEL_WIDTH, 3);
-        let reach = font.extent(&lines) / 2.0;
-        let x = spot.x.clamp(reach.x + 2.0, STAGE.x - reach.x);
-        let is_free = |at: &Point| {
-            let is_apart =
-                |&(other, size): &(Point, Vector)| ((at - other).abs() - reach - size).max() >= 0.0;
-            (at.coords - reach).min() >= 0.0
-                && (STAGE - at.coords - reach).min() >= -0.01
-                && taken.iter().all(is_apart)
-        };
-        // Lines mostly lead towards the middle, so the other side is tried first.
-        let outward = (spot.y - (STAGE.y - FOOT) / 2.0).signum();
-        let gap = reach.add_scalar(scene.radius + 5.0);
-        let over = [outward, -outward].map(|side| Point::new(x, spot.y + side * gap.y));
-        let beside = [-1.0, 1.0].map(|side| spot + Vector::x() * side * gap.x);
-        if let Some(at) = over.into_iter().chain(beside).find(is_free) {
-            canvas.paragraph(at - Vector::y() * (reach.y - font.leading() / 2.0), &lines, font);
-            taken.push((at, reach));
-        }
-    }
+/// Names each wrong belief, and then gives the nodes their words: in a large cluster, only the one
+/// that has just acted.
+fn label(canvas: &mut Canvas, scene: &Scene, links: &[[Point; 2]], beliefs: &[(usize, Area)]) {
+    let (moment, font) = (scene.moment, Font { size: 11.0, ..Font::PLAIN });
+    let body = |node: usize| Area::around(scene.spots[node], scene.radius + 3.0);
+    let tokens = moment.in_flight.iter().map(|it| Area::around(scene.token(it.from, it.to), 7.0));
+    let mut room = Room::new(Area::at(Point::origin(), STAGE - Vector::y() * FOOT * 0.7));
+    (0..moment.nodes.len()).map(body).chain(tokens).for_each(|it| room.add(Obstacle::Mark(it)));
+    links.iter().for_each(|&link| room.add(Obstacle::Line(link, None)));
+
+    let is_told =
+        |node| moment.nodes.len() <= MOST_NODES_WITH_WORDS || moment.event.node() == Some(node);
+    let beliefs = beliefs.iter().filter(|it| is_told(it.0)).map(|&(node, mark)| Label {
+        mark,
+        lines: vec![format!("{node} believes it is here")],
+        font: Font { colour: palette::PURPLE, is_bold: true, ..font },
+    });
+    let words = (0..moment.nodes.len()).filter(|&node| is_told(node)).map(|node| {
+        let lines = font.wrap(&format!("{node} is {}", moment.nodes[node]), LABEL_WIDTH, 4);
+        Label { mark: body(node), lines, font }
+    });
+    room.label(canvas, &Vec::from_iter(beliefs.chain(words)));
 }
 
 /// One scale for both axes.

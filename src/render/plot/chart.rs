@@ -42,6 +42,8 @@ impl Axis<'_> {
         }
         let least = (self.high - self.low) * LEAST_TICK_GAP / self.pixels;
         let step = round_numbers(least).find(|&step| step >= least).unwrap_or(least);
+        // A step must divide the globe.
+        let step = if self.scale == Scale::Longitude && step == 50.0 { 60.0 } else { step };
         let decimals = (-step.log10()).ceil().clamp(0.0, 15.0) as usize;
         let values = (0..=10).map(|count| ((self.low / step).ceil() + f64::from(count)) * step);
         let shown = |value| if self.scale == Scale::Longitude { near(value, 0.0) } else { value };

@@ -2,6 +2,7 @@
 
 use super::chart::{Axis, CORNER, Chart, Scale, near};
 use crate::render::canvas::{Canvas, Font, Pen, Point, Vector};
+use crate::render::room::{Area, Label, Obstacle, Room};
 use crate::render::scale::bounds;
 use crate::table::Axes;
 
@@ -38,6 +39,8 @@ impl<'a> Map<'a> {
         // Any narrower, and rounding would run the ends of an axis together.
         let least = 1e-12 * middle.x.hypot(middle.y);
         let scale = SIDE / 1.2 / least.max(if low == high { 1.0 } else { extent.max() });
+        // No more than once round the globe, so that a line that leaves one side enters the other.
+        let scale = meridian.map_or(scale, |_| scale.max(SIDE / 360.0 / squeeze));
         let height = (1.2 * extent.y * scale).max(LEAST_HEIGHT).round();
         let axis = |index: usize, scale, pixels: f64, pixels_per_unit: f64| {
             let name = axes.names().get(columns[index]).copied().unwrap_or_default();
@@ -53,6 +56,21 @@ impl<'a> Map<'a> {
         self.chart.pixel(upright(point, self.meridian))
     }
 
+    /// The line between two points. One that is shorter round the back of the globe has two parts.
+    pub fn line(&self, from: &[f64], to: &[f64]) -> impl Iterator<Item = [Point; 2]> {
+        let [from, to] = [from, to].map(|point| upright(point, self.meridian));
+        let turn = Vector::x() * self.meridian.map_or(0.0, |_| near(to.x, from.x) - to.x);
+        let parts = [[from, to + turn], [from - turn, to]].into_iter();
+        parts.take(if turn.x == 0.0 { 1 } else { 2 }).map(|it| it.map(|it| self.chart.pixel(it)))
+    }
+
+    /// Writes the `names`, clear of each other and of all `marks`.
+    pub fn label(&self, canvas: &mut Canvas, marks: impl Iterator<Item = Area>, names: &[Label]) {
+        let mut room = Room::new(Area::at(CORNER, self.chart.size()));
+        marks.for_each(|mark| room.add(Obstacle::Mark(mark)));
+        room.label(canvas, names);
+    }
+
     /// The whole picture. `legend` pairs the colours of `marks` with what they mean.
     pub fn svg(
         &self,
@@ -64,19 +82,18 @@ impl<'a> Map<'a> {
         let mut at = CORNER + Vector::new(5.0, -16.0);
         for (colour, meaning) in legend {
             canvas.circle(at, 5.0, colour, Pen::NONE);
-            canvas.text(at + Vector::x() * 10.0, meaning, Font::PLAIN);
-            at.x += 35.0 + Font::PLAIN.width(meaning);
+            canvas
+                .group("key", meaning, |it| it.text(at + Vector::x() * 10.0, meaning, Font::PLAIN));
+            at.x += 25.0 + Font::PLAIN.width(meaning);
         }
         canvas.clipped(CORNER, self.chart.size(), marks);
         canvas.svg()
     }
 }
 
-/// Names a mark, on the side where there is room.
-pub(super) fn label(canvas: &mut Canvas, at: Point, name: &str, colour: &'static str) {
-    let has_room = at.x < CORNER.x + 0.8 * SIDE;
-    let (shift, font) = if has_room { (8.0, Font::PLAIN) } else { (-8.0, Font::FLUSH_RIGHT) };
-    canvas.text(at + Vector::new(shift, -10.0), name, Font { colour, has_halo: true, ..font });
+pub(super) fn name(mark: Area, text: &str, colour: &'static str) -> Label {
+    let font = Font { colour, ..Font::PLAIN };
+    Label { mark, lines: font.wrap(text, SIDE / 4.0, 1), font }
 }
 
 /// A point's coordinates across and up the map.

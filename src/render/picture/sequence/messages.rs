@@ -1,10 +1,10 @@
 //! The arrows of a sequence diagram. Each runs from the step that sends it to the step that ends it.
 
-use super::layout::{CAPTION_LEFT, DOT, LABEL, Layout, MOST_AWAITED};
-use crate::Envelope;
+use super::layout::{ARROW_ENDS, CAPTION_LEFT, DOT, LABEL, Layout};
 use crate::render::canvas::{Anchor, Canvas, Font, Pen, Point, Vector, direction, palette};
 use crate::render::flights::{Fate, Flight};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::render::room::{Area, Obstacle, Room};
+use crate::run::changes::name;
 
 /// A message that takes more steps than this crosses many others, and is drawn paler.
 const SLOW: usize = 8;
@@ -40,43 +40,63 @@ pub(super) fn lines(
     }
 }
 
-/// Names each message where it ends. Of several that end side by side, only the first is named.
-pub(super) fn labels(canvas: &mut Canvas, layout: &Layout, flights: &[Vec<Flight>]) {
-    let Some((open, by_step)) = flights.split_last() else { return };
-    for ended in by_step {
-        let mut gaps = BTreeSet::new();
-        for flight in ended {
-            let (Envelope { from, to, message }, side) = (flight.envelope, side(flight));
-            if !gaps.insert(to + usize::from(side > 0.0)) {
-                continue;
-            }
-            let (colour, away, down) = match flight.fate {
-                Fate::Delivered if from == to => (palette::INK, swing(flight) + 4.0, -4.0),
-                Fate::Delivered => (palette::INK, DOT + 12.0, 5.0),
-                _ => (palette::RED, 23.0, 8.0),
-            };
-            let anchor = if side > 0.0 { Anchor::Start } else { Anchor::End };
-            let font = Font { colour, anchor, ..LABEL };
-            let at = layout.point(flight.ended, *to) + Vector::new(side * away, down);
-            let words = font.clip(message, layout.lane - 26.0);
-            canvas.group("label", message, |canvas| canvas.text(at, &words, font));
+/// Writes each message's name on its own line, as near to the end as no other line crosses. Where
+/// there is no such place it has none, and the caption of its step names it.
+pub(super) fn labels<'a>(
+    canvas: &mut Canvas,
+    room: &mut Room<'a>,
+    layout: &Layout,
+    flights: &[Vec<Flight<'a>>],
+) {
+    let ended = || flights.iter().flatten().filter(|flight| flight.fate != Fate::InFlight);
+    for flight in ended() {
+        let route = route(layout, flight);
+        for &line in route.array_windows() {
+            room.add(Obstacle::Line(line, Some(&flight.envelope.message)));
+        }
+        room.add(Obstacle::Mark(Area::around(route[route.len() - 1], 9.0)));
+    }
+    for flight in ended() {
+        let (message, route) = (&flight.envelope.message, route(layout, flight));
+        let colour = if flight.fate == Fate::Delivered { palette::INK } else { palette::RED };
+        let texts = [message, name(message)].into_iter().filter(|text| !text.is_empty());
+        let place =
+            texts.map(|text| LABEL.wrap(text, layout.lane - ARROW_ENDS, 1)).find_map(|lines| {
+                let reach = LABEL.extent(&lines) / 2.0 + Vector::x();
+                // A message to the same node runs down beside its lane, and its name beside that.
+                let (start, end) = match route[..] {
+                    [_, top, foot, _] => {
+                        (top + Vector::x() * (reach.x + 2.0), foot + Vector::x() * (reach.x + 2.0))
+                    }
+                    _ => (route[0], route[1]),
+                };
+                let back = (0..=(end - start).norm().min(600.0) as u32).step_by(6);
+                let mut areas = back.map(|back| Area {
+                    centre: end + direction(end, start) * f64::from(back),
+                    reach,
+                });
+                Some((areas.find(|&area| room.is_free(area, message))?, lines))
+            });
+        if let Some((area, lines)) = place {
+            let font = Font { colour, ..LABEL };
+            canvas.group("label", message, |canvas| {
+                // Through a gap between words, the line would read as a minus sign.
+                canvas.rectangle(
+                    area.centre - area.reach,
+                    2.0 * area.reach,
+                    palette::PAPER,
+                    Pen::NONE,
+                );
+                room.write(canvas, area, &lines, font);
+            });
         }
     }
 
     let font = Font { colour: palette::GREY, anchor: Anchor::Middle, ..LABEL };
-    let mut awaited = BTreeMap::<_, Vec<_>>::new();
-    for Flight { envelope, .. } in open {
-        let words = format!("{} from {}", envelope.message, envelope.from);
-        let words = if font.width(&words) < layout.lane { &words } else { &envelope.message };
-        awaited.entry(envelope.to).or_default().push(font.clip(words, layout.lane));
+    for (node, lines) in layout.awaited.iter().enumerate() {
+        canvas.paragraph(Point::new(layout.x(node), layout.open + 12.0), lines, font);
     }
-    for (node, mut lines) in awaited {
-        if let more @ 2.. = lines.len().saturating_sub(MOST_AWAITED) {
-            lines.splice(MOST_AWAITED.., [format!("and {more} more")]);
-        }
-        canvas.paragraph(Point::new(layout.x(node), layout.open + 12.0), &lines, font);
-    }
-    if !open.is_empty() {
+    if layout.awaited.iter().any(|lines| !lines.is_empty()) {
         let font = Font { colour: palette::GREY, ..Font::PLAIN };
         canvas.text(Point::new(CAPTION_LEFT, layout.open + 12.0), "still in flight", font);
     }

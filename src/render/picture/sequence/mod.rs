@@ -1,15 +1,18 @@
 //! A run as a sequence diagram: a row for each step, told in words, and a lane for each node.
 
+mod events;
 mod layout;
 mod messages;
+mod plaque;
 
 use super::Role;
 use crate::render::canvas::{Anchor, Canvas, Font, Pen, Point, Vector, palette};
 use crate::render::flights::flights;
-use crate::text::list;
-use crate::{Death, Ending, Envelope, Event, Firing, Trace};
-use layout::{CAPTION_LEFT, DOT, LABEL, Layout, MARGIN, Plaque};
-use std::collections::BTreeSet;
+use crate::render::room::{Area, Room};
+use crate::text::{list, time};
+use crate::{Ending, Event, Firing, Trace};
+use events::Marker;
+use layout::{CAPTION_LEFT, Layout, MARGIN};
 
 const STRONG: Font = Font { is_bold: true, ..Font::PLAIN };
 
@@ -17,6 +20,8 @@ pub(crate) struct Sequence<'a> {
     pub trace: &'a Trace,
     /// The properties that the end of the run violates.
     pub violated: &'a [String],
+    /// If that is one property, what it promises.
+    pub meaning: Option<&'a str>,
     /// A step to highlight.
     pub selected: Option<usize>,
 }
@@ -27,11 +32,14 @@ impl Sequence<'_> {
         let flights = flights(&trace.moments);
         let layout = Layout::new(trace, &flights);
         let title = format!("{}: {}", trace.protocol, trace.scenario.summary());
-        let conclusion = Font::PLAIN.wrap(&trace.conclusion(), layout.width - 4.0 * MARGIN, 6);
+        let (ending, promise) =
+            (trace.brief_conclusion(), self.meaning.map(|it| format!("The property: {it}")));
+        let wrap = |text: &String| Font::PLAIN.wrap(text, layout.width - 4.0 * MARGIN, 8);
+        let conclusion: Vec<_> = promise.iter().chain([&ending]).flat_map(wrap).collect();
         let verdict =
             Vector::new(layout.width - 2.0 * MARGIN, 32.0 + 14.0 * conclusion.len() as f64);
         let foot = if self.violated.is_empty() { 0.0 } else { verdict.y + MARGIN };
-        let description = format!("A run of {title}. {}", trace.conclusion());
+        let description = format!("A run of {title}. {ending}");
         let mut canvas = Canvas::new(layout.width, layout.bottom + foot, description);
 
         let font = Font { size: 14.0, ..STRONG };
@@ -41,14 +49,21 @@ impl Sequence<'_> {
             self.row(&mut canvas, &layout, step);
         }
         self.repetition(&mut canvas, &layout);
+        self.time_axis(&mut canvas, &layout);
         for node in 0..trace.moments[0].nodes.len() {
             self.lifeline(&mut canvas, &layout, node);
         }
+        let note = Font { colour: palette::GREY, ..Font::PLAIN };
+        canvas.text(Point::new(CAPTION_LEFT, layout.end + 8.0), "at the end", note);
         messages::lines(&mut canvas, &layout, &flights, self.selected);
-        for step in 0..=trace.steps() {
-            self.event(&mut canvas, &layout, step);
+        let corner = Point::new(layout.left, layout.rows[0].top);
+        let room = &mut Room::new(Area::at(corner, Point::new(layout.width, layout.open) - corner));
+        for (step, moment) in trace.moments.iter().enumerate() {
+            canvas.step_group(step, "event", &trace.sentence(step), |canvas| {
+                Marker { canvas, room, layout: &layout, step }.draw(&moment.event)
+            });
         }
-        messages::labels(&mut canvas, &layout, &flights);
+        messages::labels(&mut canvas, room, &layout, &flights);
 
         if !self.violated.is_empty() {
             let corner = Point::new(MARGIN, layout.bottom);
@@ -61,7 +76,46 @@ impl Sequence<'_> {
                 canvas.paragraph(corner + Vector::new(MARGIN, 33.0), &conclusion, Font::PLAIN);
             });
         }
+        self.headings(&mut canvas, &layout);
         canvas
+    }
+
+    /// One opaque strip on top of all else, which the page keeps in view.
+    fn headings(&self, canvas: &mut Canvas, layout: &Layout) {
+        let (y, font) =
+            (layout.rows[0].top - 11.0, Font { size: 13.0, is_bold: true, ..Font::CENTRED });
+        canvas.group("headings", "each node has a lane", |canvas| {
+            let size = Vector::new(layout.width, 22.0);
+            canvas.rectangle(Point::new(0.0, y - 11.0), size, "#e6ebf0", Pen::NONE);
+            for node in 0..layout.nodes {
+                canvas.text(Point::new(layout.x(node), y), &format!("node {node}"), font);
+            }
+            if self.trace.moments[0].time.is_some() {
+                canvas.text(
+                    Point::new(layout.left - 8.0, y),
+                    "time",
+                    Font { anchor: Anchor::End, ..font },
+                );
+            }
+        });
+    }
+
+    /// Rows are evenly spaced whatever their times, so a rule marks each place where time passes.
+    fn time_axis(&self, canvas: &mut Canvas, layout: &Layout) {
+        let (pen, mut last) = (Pen::new(palette::BLUE, 1.0), None);
+        for (row, moment) in layout.rows.iter().zip(&self.trace.moments) {
+            let Some(now) = moment.time else { return };
+            let (top, words) = (Point::new(layout.left - 2.0, row.top), time(now));
+            canvas.line(&[top, Point::new(top.x, row.bottom)], pen);
+            if last.replace(now) != Some(now) {
+                canvas.group("time", &words, |canvas| {
+                    let rule = [top - Vector::x() * 60.0, Point::new(layout.width, top.y)];
+                    canvas.line(&rule, Pen { opacity: 0.3, ..pen });
+                    let font = Font { colour: palette::BLUE, is_bold: true, ..Font::FLUSH_RIGHT };
+                    canvas.text(Point::new(top.x - 6.0, row.level), &words, font);
+                });
+            }
+        }
     }
 
     /// The band behind a step, with its number and its sentence.
@@ -87,7 +141,7 @@ impl Sequence<'_> {
             Event::Recover { .. } | Event::Resume { .. } | Event::Heal { .. } => palette::GREEN,
             _ => palette::INK,
         };
-        canvas.step_group(step, "step", &row.sentence, |canvas| {
+        canvas.step_group(step, "step", &self.trace.sentence(step), |canvas| {
             let size = Vector::new(layout.width, row.bottom - row.top);
             canvas.rectangle(Point::new(0.0, row.top), size, fill, Pen::NONE);
             let at = Point::new(CAPTION_LEFT, row.level);
@@ -115,8 +169,6 @@ impl Sequence<'_> {
     /// A node's lane, whose line shows its role at each step, with how it stands at the end.
     fn lifeline(&self, canvas: &mut Canvas, layout: &Layout, node: usize) {
         let x = layout.x(node);
-        let heading = Font { size: 13.0, is_bold: true, ..Font::CENTRED };
-        canvas.text(Point::new(x, layout.rows[0].top - 9.0), &format!("node {node}"), heading);
         let pen = |step: usize| match Role::of(node, &self.trace.moments[step].nodes[node]) {
             Role::Leading => Pen::new("#f2b827", 7.0),
             Role::Down | Role::Panicked => Pen::new("#b9c0c7", 1.0).dashed(),
@@ -125,116 +177,10 @@ impl Sequence<'_> {
         let last = self.trace.steps();
         let mut top = layout.rows[0].level;
         for step in (0..=last).filter(|&step| step == last || pen(step) != pen(step + 1)) {
-            let bottom = if step == last { layout.finals } else { layout.rows[step + 1].level };
+            let bottom = if step == last { layout.end } else { layout.rows[step + 1].level };
             canvas.line(&[Point::new(x, top), Point::new(x, bottom)], pen(step));
             top = bottom;
         }
-        self.standing(canvas, layout, (last, node), layout.finals);
-    }
-
-    /// The mark of a step, and the new standing of each node that it changes.
-    fn event(&self, canvas: &mut Canvas, layout: &Layout, step: usize) {
-        let (row, event) = (&layout.rows[step], &self.trace.moments[step].event);
-        let at = |node| layout.point(step, node);
-        let dot = |canvas: &mut Canvas, node: usize, colour| {
-            canvas.circle(at(node), DOT, colour, Pen::NONE);
-            let font = Font { size: 9.0, colour: palette::PAPER, is_bold: true, ..Font::CENTRED };
-            canvas.text(at(node), &node.to_string(), font);
-        };
-        let note = |canvas: &mut Canvas, node, words: &str, colour| {
-            let font = Font { colour, is_bold: true, ..LABEL };
-            let words = font.clip(words, layout.lane - 24.0);
-            canvas.text(at(node) + Vector::new(DOT + 5.0, -6.0), &words, font);
-        };
-        canvas.step_group(step, "event", &row.sentence, |canvas| {
-            match *event {
-                Event::Start => (0..layout.nodes).for_each(|node| dot(canvas, node, palette::INK)),
-                Event::Deliver(ref envelope) => dot(canvas, envelope.to, palette::INK),
-                Event::Timeout { node, firing, .. } => {
-                    let (words, colour) = match firing {
-                        Firing::Early => ("early timeout", palette::RED),
-                        _ => ("timeout", palette::INK),
-                    };
-                    let (pen, centre) = (Pen::new(colour, 1.5), at(node));
-                    canvas.circle(centre, DOT + 1.0, palette::PAPER, pen);
-                    let hands = [centre - Vector::y() * 5.0, centre, centre + Vector::x() * 4.0];
-                    canvas.line(&hands, pen);
-                    note(canvas, node, words, colour);
-                }
-                Event::Choose { node, ref choice, .. } => {
-                    dot(canvas, node, palette::INK);
-                    note(canvas, node, &format!("draws {choice}"), palette::INK);
-                }
-                Event::TornStart { ref deaths } => {
-                    let has_died = |node: &usize| deaths.iter().any(|death| death.node == *node);
-                    let (dead, live): (Vec<_>, Vec<_>) = (0..layout.nodes).partition(has_died);
-                    live.into_iter().for_each(|node| dot(canvas, node, palette::INK));
-                    dead.into_iter()
-                        .for_each(|node| canvas.cross(at(node), DOT, Pen::new(palette::RED, 3.5)));
-                }
-                Event::Pause { node } => {
-                    dot(canvas, node, palette::RED);
-                    note(canvas, node, "pauses", palette::RED);
-                }
-                Event::Resume { node } => {
-                    dot(canvas, node, palette::GREEN);
-                    note(canvas, node, "resumes", palette::GREEN);
-                }
-                Event::Crash { node } | Event::Torn { death: Death { node, .. }, .. } => {
-                    canvas.cross(at(node), DOT, Pen::new(palette::RED, 3.5));
-                    note(canvas, node, "crashes", palette::RED);
-                }
-                Event::Recover { node } => {
-                    dot(canvas, node, palette::GREEN);
-                    note(canvas, node, "recovers", palette::GREEN);
-                }
-                Event::Cut { ref links } => {
-                    cut(canvas, layout, step, links);
-                    if let Some(&node) = links.as_flattened().iter().min() {
-                        note(canvas, node, "cut", palette::RED);
-                    }
-                }
-                Event::Heal { nodes: [a, b] } => {
-                    canvas.line(&[at(a), at(b)], Pen::new(palette::GREEN, 2.0));
-                    dot(canvas, a, palette::GREEN);
-                    dot(canvas, b, palette::GREEN);
-                    note(canvas, a.min(b), "healed", palette::GREEN);
-                }
-                Event::Duplicate(Envelope { from, ref message, .. }) => {
-                    canvas.circle(at(from), DOT - 3.0, palette::PAPER, Pen::new(palette::RED, 1.5));
-                    note(canvas, from, &format!("copy of {message}"), palette::RED);
-                }
-                // A loss is marked on the message.
-                Event::Lose(_) | Event::Miss(_) | Event::Silent { .. } => {}
-            }
-            for &node in &row.changed {
-                self.standing(canvas, layout, (step, node), row.level + layout::BOX_DROP);
-            }
-        });
-    }
-
-    /// A node's words after `step`, in a box of its role's colours whose top is at `y`.
-    fn standing(&self, canvas: &mut Canvas, layout: &Layout, (step, node): (usize, usize), y: f64) {
-        let standing = &self.trace.moments[step].nodes[node];
-        let Plaque { lines, font, size } = Plaque::new(node, standing, layout.lane);
-        let (fill, outline) = Role::of(node, standing).colours();
-        canvas.group("standing", &format!("node {node} is {standing}"), |canvas| {
-            canvas.rectangle(Point::new(layout.x(node) - size.x / 2.0, y), size, fill, outline);
-            canvas.paragraph(Point::new(layout.x(node), y + 8.0), &lines, font);
-        });
-    }
-}
-
-/// A broken line between the lanes. The nodes of one side have a solid dot, and those that they
-/// can no longer reach a hollow one.
-fn cut(canvas: &mut Canvas, layout: &Layout, step: usize, links: &[[usize; 2]]) {
-    let ends = BTreeSet::from_iter(links.as_flattened());
-    let Some((&&left, &&right)) = ends.first().zip(ends.last()) else { return };
-    let [first, _] = links[0];
-    let pen = Pen::new(palette::RED, 2.0);
-    canvas.line(&[layout.point(step, left), layout.point(step, right)], pen.dashed());
-    for &node in ends {
-        let fill = if links.contains(&[first, node]) { palette::PAPER } else { palette::RED };
-        canvas.circle(layout.point(step, node), DOT - 2.0, fill, pen);
+        layout.finals[node].draw(canvas, Point::new(x, layout.end));
     }
 }
