@@ -6,9 +6,10 @@ use crate::explore::{Session, Site};
 use crate::render::TraceFormat;
 use crate::{Catalog, Options, Until};
 use anyhow::Context;
+use std::env;
 use std::io::{ErrorKind, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -64,13 +65,13 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
         return Ok(Exit::Inconclusive);
     }
 
-    let session = Session::new(system.under(&report.scenario)?);
-    let mut overview = session.overview(&report);
-    if let Some(saved) = &saved {
-        let replay = session.replay(saved)?;
-        let entry = session.saved_entry(&replay.verdict(saved), &replay.run);
-        overview.entries.insert(0, entry);
-    }
+    let session =
+        Session::new(system.under(&report.scenario)?, catalog.meanings(system.protocol()).into());
+    let replayed =
+        |saved| session.replay(saved).map(|it| session.saved_entry(&it.verdict(saved), &it.run));
+    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
+    let program = program.file_stem().unwrap_or_default().to_string_lossy();
+    let overview = session.overview(&program, &report, saved.as_ref().map(replayed).transpose()?);
     let site = Site::new(listener, session, &overview).context("cannot start the Explorer")?;
 
     let home = format!("http://{}/", reachable(address));

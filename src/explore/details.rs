@@ -1,6 +1,8 @@
-//! Everything in one state, in words.
+//! Everything in one state, and what has changed in it, in words.
 
+use crate::run::changes::{self, Change};
 use crate::system::handlers::Value;
+use crate::system::local::Local;
 use crate::system::row::Row;
 use crate::system::rules::Rules;
 use crate::system::slot::Slot;
@@ -18,17 +20,8 @@ pub(crate) fn details(rules: &Rules, row: &Row) -> Vec<String> {
         let past = if local.has_crashed && local.running().is_some() { " (recovered)" } else { "" };
         lines.push(format!("Node {node} is {words}{past}{pause}"));
 
-        let [state, storage] = rules.handlers.internals(local);
-        let armed = local.running().into_iter().flat_map(|running| &running.timers);
-        let mut timers: Vec<_> =
-            armed.map(|armed| rules.handlers.words(Value::Timer(armed.timer))).collect();
-        timers.sort();
-        let values = [
-            ("state", state.filter(|state| *state != words)),
-            ("storage", storage),
-            ("timers", (!timers.is_empty()).then(|| timers.join(", "))),
-        ];
-        lines.extend(values.into_iter().filter_map(|(key, it)| Some(format!("  {key}: {}", it?))));
+        let values = values(rules, local).into_iter().filter(|(_, it)| it.as_ref() != Some(&words));
+        lines.extend(values.filter_map(|(key, value)| Some(format!("  {key}: {}", value?))));
     }
     lines.extend(moment.in_flight.iter().map(|envelope| format!("In flight: {envelope}")));
     lines.extend(moment.cuts.iter().map(|[from, to]| format!("Cut: the link from {from} to {to}")));
@@ -41,4 +34,35 @@ pub(crate) fn details(rules: &Rules, row: &Row) -> Vec<String> {
     });
     lines.extend(Some(list(spent)).filter(|it| !it.is_empty()).map(|it| format!("Used: {it}")));
     lines
+}
+
+/// One line for each part of a node's own values that differs between two rows.
+pub(super) fn changes(rules: &Rules, before: &Row, after: &Row) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (node, (was, now)) in before.locals().zip(after.locals()).enumerate() {
+        let [was, now] = [was, now].map(|local| values(rules, &rules.locals[local]));
+        for ((key, was), (_, now)) in was.iter().zip(&now) {
+            let parts = changes::changes(key.to_string(), was.as_deref(), now.as_deref());
+            lines.extend(parts.into_iter().map(|Change { path, was, now }| {
+                format!(
+                    "Node {node} {path}: {} → {}",
+                    was.unwrap_or("nothing"),
+                    now.unwrap_or("nothing")
+                )
+            }));
+        }
+    }
+    lines
+}
+
+fn values(rules: &Rules, local: &Local) -> [(&'static str, Option<String>); 3] {
+    let [state, storage] = rules.handlers.internals(local);
+    let armed = local.running().into_iter().flat_map(|running| &running.timers);
+    let mut timers: Vec<_> = armed.map(|it| rules.handlers.words(Value::Timer(it.timer))).collect();
+    timers.sort();
+    [
+        ("state", state),
+        ("storage", storage),
+        ("timers", (!timers.is_empty()).then(|| timers.join(", "))),
+    ]
 }

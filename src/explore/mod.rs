@@ -6,7 +6,10 @@
 //! front of it, and adds a script that shows the verdicts ([`overview`]) and the selected step
 //! ([`view`]).
 
+mod choices;
 mod details;
+mod link;
+mod onward;
 mod overview;
 mod session;
 mod site;

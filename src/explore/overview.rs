@@ -1,6 +1,6 @@
 //! What the check found, with a link to each run.
 
-use super::Session;
+use super::{Session, link};
 use crate::run::{Replay, Replayed, Run};
 use crate::{Report, Trace, Verdict};
 use serde::Serialize;
@@ -9,6 +9,12 @@ use serde::Serialize;
 pub(crate) struct Overview {
     /// The protocol and its faults.
     pub model: String,
+    /// What serves this page.
+    command: String,
+    /// The part of every address that names the model.
+    query: String,
+    /// The link at which the page opens, if not at the start.
+    opening: Option<String>,
     pub verdict: Verdict,
     /// The verdict, the number of states, and the limit that was reached.
     pub summary: String,
@@ -23,7 +29,8 @@ pub(crate) struct Entry {
     pub name: String,
     /// What the status counts as, if it counts.
     verdict: Option<Verdict>,
-    /// The fragment of the address at which the Explorer shows the run.
+    meaning: Option<&'static str>,
+    /// The address, relative to the page, at which it shows the run.
     pub link: Option<String>,
     pub note: Option<String>,
 }
@@ -36,7 +43,7 @@ impl Entry {
 
 impl Session {
     /// `report` is of the protocol and scenario that are being browsed.
-    pub fn overview(&self, report: &Report) -> Overview {
+    pub fn overview(&self, program: &str, report: &Report, saved: Option<Entry>) -> Overview {
         let properties = report.properties.iter().map(|property| {
             let mut entry = Entry::new(&property.verdict.to_string(), &property.name);
             entry.verdict = Some(property.verdict);
@@ -58,11 +65,16 @@ impl Session {
             }
             entry
         });
+        let explained = |entry: Entry| Entry { meaning: self.meaning(&entry.name), ..entry };
+        let arguments = link::arguments(&self.system);
         Overview {
+            command: format!("{program} explore {arguments}"),
+            query: link::query(&arguments),
+            opening: saved.as_ref().and_then(|entry| entry.link.clone()),
             model: format!("{}: {}", report.protocol, report.scenario.summary()),
             verdict: report.verdict(),
             summary: report.last_line(),
-            entries: properties.chain(witnesses).collect(),
+            entries: saved.into_iter().chain(properties.chain(witnesses).map(explained)).collect(),
             assumptions: report.assumptions(),
         }
     }
@@ -70,21 +82,25 @@ impl Session {
     /// The entry for a saved run, which `outcome` describes.
     pub fn saved_entry(&self, outcome: &str, run: &Run) -> Entry {
         let mut entry = Entry::new("saved run", outcome);
-        self.link(&mut entry, run);
+        self.link_run(&mut entry, run);
         entry
     }
 
     /// Gives `entry` a link to `run`, or a note that says why it has none.
-    fn link(&self, entry: &mut Entry, run: &Run) {
-        match self.path(run) {
-            Ok(path) => entry.link = Some(format!("#/steps{path}")),
+    fn link_run(&self, entry: &mut Entry, run: &Run) {
+        match self.link(run) {
+            Ok(fragment) => {
+                entry.link = Some(link::query(&link::arguments(&self.system)) + &fragment)
+            }
             Err(error) => entry.note = Some(error.to_string()),
         }
     }
 
     fn link_trace(&self, entry: &mut Entry, trace: Option<&Trace>) {
         match trace.map(|trace| self.replay(&trace.events())) {
-            Some(Ok(Replay { run, outcome: Replayed::Reaches(_), .. })) => self.link(entry, &run),
+            Some(Ok(Replay { run, outcome: Replayed::Reaches(_), .. })) => {
+                self.link_run(entry, &run)
+            }
             Some(Ok(_)) => entry.note = Some("the run cannot be taken again".into()),
             Some(Err(error)) => entry.note = Some(error.to_string()),
             None => entry.note = Some("no trace was found within the limit".into()),

@@ -1,13 +1,16 @@
 //! The system that is being browsed.
 
+use super::link::{Link, checksum};
 use crate::run::{Entry, Replay, Run};
+use crate::suite::Meanings;
 use crate::system::browse::StateGraph;
+use crate::system::goal::{Kind, Target};
 use crate::system::panics;
 use crate::system::rules::Rules;
 use crate::{Error, System, Trace};
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// The Explorer loads a run one step at a time, and retraces it from the start for each.
+/// The page draws the whole run at each step, and the Explorer retraces it for each choice.
 pub(super) const MAX_STEPS: usize = 1000;
 const MAX_REMEMBERED_BYTES: usize = 32 << 20;
 
@@ -15,13 +18,34 @@ const MAX_REMEMBERED_BYTES: usize = 32 << 20;
 #[derive(Clone)]
 pub(crate) struct Session {
     pub(super) system: System,
+    pub(super) meanings: Arc<Meanings>,
     graph: Arc<Mutex<StateGraph>>,
 }
 
 impl Session {
-    pub fn new(system: System) -> Self {
+    pub fn new(system: System, meanings: Arc<Meanings>) -> Self {
         let graph = StateGraph::new(&system.rules());
-        Self { system, graph: Arc::new(Mutex::new(graph)) }
+        Self { system, meanings, graph: Arc::new(Mutex::new(graph)) }
+    }
+
+    /// One that shares nothing with this.
+    pub(super) fn afresh(&self) -> Result<Self, Error> {
+        Ok(Self::new(self.system.modelled(self.system.semantics)?, Arc::clone(&self.meanings)))
+    }
+
+    /// What the protocol says of a property or witness, or else what is true of its kind.
+    pub(super) fn meaning(&self, name: &str) -> Option<&'static str> {
+        let goal = self.system.goals.iter().find(|goal| goal.name == name)?;
+        self.meanings.get(name).copied().or(match (goal.kind, goal.target) {
+            (_, Target::Panic) => Some("No handler panics."),
+            (_, Target::Traffic) => Some("In the end no more traffic is sent."),
+            (Kind::Safety, _) => Some("It is true in every state."),
+            (Kind::Liveness, _) => Some("In the end it is true, for good."),
+            (Kind::Witness { .. }, _) => {
+                Some("A run that reaches it shows that the check is not vacuous.")
+            }
+            (Kind::Doubt, _) => None,
+        })
     }
 
     pub fn replay(&self, saved: &Trace<Entry>) -> Result<Replay, Error> {
@@ -49,10 +73,9 @@ impl Session {
         })
     }
 
-    /// The run that a path of the Explorer names: the start, which is `/0` unless a node dies in it,
-    /// and then each choice.
-    pub(super) fn run(&self, path: &str) -> Result<Run, Error> {
-        let mut choices = path.trim_matches('/').split('/');
+    /// The run that `link` names. Its start is `/0` unless a node dies in it.
+    pub(super) fn run(&self, link: &Link) -> Result<Run, Error> {
+        let mut choices = link.path.trim_matches('/').split('/');
         let start = choices.next().and_then(|it| it.parse().ok());
         let start = start.filter(|&start| start < self.system.rules().starts.len());
         let start = start.ok_or_else(|| Error::new("a link starts with #/steps/0"))?;
@@ -74,12 +97,12 @@ impl Session {
                 run.push(step, graph.row(next).clone());
                 state = next;
             }
-            Ok(run)
+            link.vouch_for(rules, &run).map(|()| run)
         })?
     }
 
-    /// The inverse of [`Self::run`].
-    pub(super) fn path(&self, run: &Run) -> Result<String, Error> {
+    /// The fragment of the address at which the page shows `run`.
+    pub(super) fn link(&self, run: &Run) -> Result<String, Error> {
         if run.steps.len() > MAX_STEPS {
             return Err(Error::new(format!(
                 "the run has {} steps and the page follows at most {MAX_STEPS}; \
@@ -89,13 +112,13 @@ impl Session {
         }
         self.with(|rules, graph| {
             let mut state = rules.starts.get_index_of(&run.rows[0])?;
-            let mut path = format!("/{state}");
+            let mut path = format!("#/steps/{state}");
             for step in &run.steps {
                 let choice = graph.steps(rules, state).iter().position(|it| it == step)?;
                 (_, state) = graph.follow(rules, state, choice)?;
                 path += &format!("/{choice}");
             }
-            Some(path)
+            Some(format!("{path}?run={}", checksum(rules, run)))
         })?
         .ok_or_else(|| Error::new("the run cannot be taken again"))
     }

@@ -1,12 +1,14 @@
 //! The server that the browser talks to.
 
-use super::Session;
+use super::link::Link;
 use super::overview::Overview;
 use super::stock::Stock;
+use super::{Session, onward};
+use crate::render::TraceFormat;
 use serde_json::json;
 use std::net::{IpAddr, TcpListener};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{io, thread};
 use tiny_http::{Header, Method, Request, Response, Server};
 
@@ -25,6 +27,8 @@ const POLICY: &str = "default-src 'self'; script-src 'self' 'unsafe-eval'; frame
 pub(crate) struct Site {
     server: Server,
     is_private: bool,
+    /// Sent with every answer, so that an open page notices when another server has the port.
+    started: String,
     session: Session,
     stock: Stock,
     /// The path, type and content of all that never changes.
@@ -44,6 +48,10 @@ impl Site {
             "state_count": "", "unique_state_count": "", "max_depth": "",
         });
         let page = page.replace(r#" onclick="runToCompletion()""#, "");
+        // The stock script would load a link one step at a time. Ours loads it at once.
+        let script = script.replace("window.onhashchange();", "");
+        // Its keys would leave the run if they were pressed before ours has loaded.
+        let page = page.replace(r#" data-bind="event: {keydown: onKeyDown}""#, "");
         let files = vec![
             ("/", HTML, page.replace("</head>", &format!("{ADDITIONS}</head>"))),
             ("/app.css", CSS, style),
@@ -55,11 +63,12 @@ impl Site {
             ("/.status", JSON, status.to_string()),
             ("/.overview", JSON, serde_json::to_string(overview)?),
         ];
-        // Connections inherit this. Without it each step of a link waits 40 ms for an acknowledgement.
+        // Connections inherit this. Without it each answer waits 40 ms for an acknowledgement.
         socket2::SockRef::from(&listener).set_tcp_nodelay(true)?;
         let is_private = listener.local_addr()?.ip().is_loopback();
         let server = Server::from_listener(listener, None).map_err(io::Error::other)?;
-        Ok(Self { server, is_private, session, stock, files })
+        let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos().to_string();
+        Ok(Self { server, is_private, started, session, stock, files })
     }
 
     /// Answers requests, one at a time, until `stop` is set.
@@ -79,6 +88,7 @@ impl Site {
                 ("X-Content-Type-Options", "nosniff"),
                 // The next model may be served at the same address.
                 ("Cache-Control", "no-store"),
+                ("Server-Started", &self.started),
             ] {
                 response.add_header(Header::from_bytes(name, value).expect("the header is ASCII"));
             }
@@ -95,21 +105,33 @@ impl Site {
         } else if !matches!(request.method(), Method::Get | Method::Head) {
             return Err((405, "this server only answers GET".into()));
         }
-        let (path, query) = request.url().split_once('?').unwrap_or((request.url(), ""));
+        let (session, url) = (&self.session, request.url());
         let missing = |error: crate::Error| (404, error.to_string());
-        self.session.forget_if_large().map_err(missing)?;
+        session.forget_if_large().map_err(missing)?;
+        let about = |topic| url.strip_prefix(topic).map(Link::new);
+        let onward = |link, extend| match session.onward(&link, extend) {
+            Ok(link) => Ok((JSON, json!({ "link": link }).to_string())),
+            Err(error) => Ok((JSON, json!({ "note": error.to_string() }).to_string())),
+        };
 
-        if let Some((_, kind, content)) = self.files.iter().find(|file| file.0 == path) {
+        if let Some((_, kind, content)) = self.files.iter().find(|it| it.0 == Link::new(url).path) {
             Ok((kind, content.clone()))
-        } else if let Some(run) = path.strip_prefix("/.view") {
-            let offset = query.strip_prefix("offset=").and_then(|it| it.parse().ok());
-            let view = self.session.view(run, offset.unwrap_or(0)).map_err(missing)?;
-            Ok((JSON, json!(view).to_string()))
-        } else if let Some(run) = path.strip_prefix("/.states") {
-            if !matches!(run, "" | "/") {
-                self.session.run(run).map_err(missing)?;
+        } else if let Some(link) = about("/.view") {
+            Ok((JSON, json!(session.view(&link).map_err(missing)?).to_string()))
+        } else if let Some(link) = about("/.download") {
+            let format = TraceFormat::of(link.get("as").unwrap_or_default().as_ref());
+            let file = session.download(&link, format.map_err(missing)?).map_err(missing)?;
+            Ok(("application/octet-stream", file))
+        } else if let Some(link) = about("/.violate") {
+            onward(link, onward::violate)
+        } else if let Some(link) = about("/.settle") {
+            onward(link, onward::settle)
+        } else if let Some(link) = about("/.states") {
+            if !matches!(link.path, "" | "/") {
+                session.run(&link).map_err(missing)?;
             }
-            Ok((JSON, self.stock.states(path).map_err(|error| (502, error.to_string()))?))
+            let states = self.stock.states(&format!("/.states{}", link.path));
+            Ok((JSON, states.map_err(|error| (502, error.to_string()))?))
         } else {
             Err((404, "there is no such page".into()))
         }

@@ -1,10 +1,12 @@
 //! stateright's own Explorer, on a private loopback port.
 
-use super::Session;
+use super::{Session, choices};
+use crate::Moment;
 use crate::system::browse::{StateGraph, StateId};
+use crate::system::row::Row;
 use crate::system::rules::Rules;
 use crate::system::step::StepId;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde_json::{Value, json};
 use stateright::Model;
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -38,8 +40,13 @@ impl Stock {
     /// which its page cannot do without.
     pub fn states(&self, path: &str) -> io::Result<String> {
         let mut states: Vec<Value> = serde_json::from_str(&self.get(path)?)?;
+        let mut namesakes = FxHashMap::<String, usize>::default();
         for state in &mut states {
             state["properties"] = json!([]);
+            // Values that differ can have the same `Debug` text.
+            let Some(Value::String(label)) = state.get_mut("action") else { continue };
+            let count = *namesakes.entry(label.clone()).and_modify(|it| *it += 1).or_insert(1);
+            label.extend((count > 1).then(|| format!(" (way {count})")));
         }
         Ok(serde_json::to_string(&states)?)
     }
@@ -97,11 +104,12 @@ impl Model for Session {
     }
 
     fn format_action(&self, choice: &Choice) -> String {
-        self.words(|rules, _| rules.event(choice.step).to_string())
+        self.words(|rules, _| choices::label(&rules.event(choice.step)))
     }
 
-    fn format_step(&self, _: &State, _: Choice) -> Option<String> {
-        None
+    /// The page gets this with each choice, and lists the choice under it.
+    fn format_step(&self, _: &State, choice: Choice) -> Option<String> {
+        Some(self.words(|rules, _| choices::heading(&rules.event(choice.step))))
     }
 }
 
@@ -118,12 +126,15 @@ impl Session {
 }
 
 /// The page takes states with the same text for the same state, hence the fingerprint.
+pub(super) fn state_text(moment: &Moment, row: &Row) -> String {
+    format!("{} (state {:016x})", moment.cluster(), FxBuildHasher.hash_one(row))
+}
+
 impl fmt::Debug for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.session.words(|rules, graph| {
             let row = graph.row(self.id);
-            let fingerprint = FxBuildHasher.hash_one(row);
-            format!("{} (state {fingerprint:016x})", rules.moment(None, row).cluster())
+            state_text(&rules.moment(None, row), row)
         }))
     }
 }

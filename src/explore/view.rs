@@ -1,26 +1,41 @@
 //! What the page shows of the selected step.
 
-use super::Session;
-use super::details::details;
+use super::details::{changes, details};
+use super::link::{Link, checksum};
+use super::stock::state_text;
+use super::{Session, choices};
+use crate::render::TraceFormat;
 use crate::render::picture::{self, Sequence};
 use crate::run::Run;
 use crate::system::goal::{Goal, Kind, Target};
 use crate::system::rules::Rules;
-use crate::{Ending, Error, System};
+use crate::{Ending, Error, Moment};
 use serde::Serialize;
 
 #[derive(Serialize)]
 pub(super) struct View {
     step: usize,
-    steps: usize,
+    /// The start, and then each step of the whole run.
+    path: Vec<Waypoint>,
+    checksum: String,
     sentence: String,
     /// The properties that the run has violated by ending, or looping, at this step.
     violated: Vec<String>,
+    /// If that is one property, what it promises.
+    meaning: Option<&'static str>,
     conclusion: String,
     truths: Vec<Truth>,
+    changes: Vec<String>,
     details: Vec<String>,
     cluster: String,
     sequence: String,
+}
+
+/// The fields are those of the stock script's `Step`.
+#[derive(Serialize)]
+struct Waypoint {
+    action: String,
+    state: String,
 }
 
 /// How a property or witness stands at one step. This says nothing of other runs, so it is never
@@ -33,43 +48,66 @@ struct Truth {
 }
 
 impl Session {
-    /// The run that `path` names, seen `offset` steps before its end.
-    pub(super) fn view(&self, path: &str, offset: usize) -> Result<View, Error> {
-        let run = self.run(path)?;
-        self.with(|rules, _| view(rules, &self.system, run, offset))
+    pub(super) fn view(&self, link: &Link) -> Result<View, Error> {
+        let run = self.run(link)?;
+        self.with(|rules, _| self.view_of(rules, link.step(&run), run))
     }
-}
 
-fn view(rules: &mut Rules, system: &System, run: Run, offset: usize) -> View {
-    let (steps, step) = (run.steps.len(), run.steps.len().saturating_sub(offset));
-    let so_far = run.prefix(step);
-    let (here, at_end) = (so_far.violations(rules, system), run.violations(rules, system));
-
-    let mut trace = run.ending(telling(&at_end)).trace(rules, system.protocol(), "");
-    let sequence = Sequence { trace: &trace, violated: &names(&at_end), selected: Some(step) };
-    let (sequence, cluster) = (sequence.draw().svg(), picture::cluster(&trace.moments, step).svg());
-    trace.moments.truncate(step + 1);
-    trace.ending = telling(&here);
-
-    let mut details = details(rules, so_far.end());
-    let successors = rules.successors(so_far.end());
-    if successors.iter().any(|(_, next)| !rules.admits(next)) {
-        details.push("Not offered: steps past the protocol's bound or the queue limit".into());
+    /// The whole run as a file, which names the property that its end violates, if any.
+    pub(super) fn download(&self, link: &Link, format: TraceFormat) -> Result<String, Error> {
+        let run = self.run(link)?;
+        self.with(|rules, _| {
+            let violations = run.violations(rules, &self.system);
+            let (property, ending) = telling(&violations);
+            let trace = run.ending(ending).trace(rules, self.system.protocol(), property);
+            format.render(&trace.without_silence(), self.meanings.get(property).copied())
+        })
     }
-    let violated = names(&here);
-    let goals = system.goals.iter().cloned();
-    let truths =
-        goals.filter_map(|goal| truth(rules, &so_far, violated.contains(&goal.name), goal));
-    View {
-        step,
-        steps,
-        sentence: trace.sentence(step),
-        conclusion: trace.conclusion(),
-        truths: truths.collect(),
-        violated,
-        details,
-        cluster,
-        sequence,
+
+    fn view_of(&self, rules: &mut Rules, step: usize, run: Run) -> View {
+        let (system, so_far) = (&self.system, run.prefix(step));
+        let (here, at_end) = (so_far.violations(rules, system), run.violations(rules, system));
+        let run = run.ending(telling(&at_end).1);
+
+        let mut trace = run.trace(rules, system.protocol(), "");
+        let waypoint = |(moment, row): (&Moment, _)| Waypoint {
+            action: choices::label(&moment.event),
+            state: state_text(moment, row),
+        };
+        let path = trace.moments.iter().zip(&run.rows).map(waypoint).collect();
+        let violated = &names(&at_end);
+        let sequence = Sequence { trace: &trace, violated, meaning: None, selected: Some(step) };
+        let (sequence, cluster) =
+            (sequence.draw().svg(), picture::cluster(&trace.moments, step).svg());
+        trace.moments.truncate(step + 1);
+        trace.ending = telling(&here).1;
+
+        let mut details = details(rules, so_far.end());
+        let successors = rules.successors(so_far.end());
+        if successors.iter().any(|(_, next)| !rules.admits(next)) {
+            details.push("Not offered: steps past the protocol's bound or the queue limit".into());
+        }
+        let violated = names(&here);
+        let goals = system.goals.iter().cloned();
+        let truths =
+            goals.filter_map(|goal| truth(rules, &so_far, violated.contains(&goal.name), goal));
+        View {
+            truths: truths.collect(),
+            step,
+            path,
+            checksum: checksum(rules, &run),
+            sentence: trace.sentence(step),
+            meaning: match &violated[..] {
+                [name] => self.meanings.get(name).copied(),
+                _ => None,
+            },
+            violated,
+            conclusion: trace.brief_conclusion(),
+            changes: changes(rules, &run.rows[step.saturating_sub(1)], so_far.end()),
+            details,
+            cluster,
+            sequence,
+        }
     }
 }
 
@@ -77,15 +115,15 @@ fn names(violations: &[(String, Ending)]) -> Vec<String> {
     violations.iter().map(|(name, _)| name.clone()).collect()
 }
 
-/// The ending that accounts for all of `violations`: the longest loop, or else the end state.
-fn telling(violations: &[(String, Ending)]) -> Ending {
-    let endings = violations.iter().map(|&(_, ending)| ending);
-    let rank = |ending: &Ending| match *ending {
+/// The violation whose ending accounts for them all: the longest loop, or else the end state.
+fn telling(violations: &[(String, Ending)]) -> (&str, Ending) {
+    let rank = |&(_, ending): &(_, Ending)| match ending {
         Ending::Loop { from } => (0, from),
         Ending::EndState => (1, 0),
         Ending::State => (2, 0),
     };
-    endings.min_by_key(rank).unwrap_or(Ending::State)
+    let violations = violations.iter().map(|(name, ending)| (name.as_str(), *ending));
+    violations.min_by_key(rank).unwrap_or(("", Ending::State))
 }
 
 fn truth(rules: &mut Rules, run: &Run, is_violated: bool, goal: Goal) -> Option<Truth> {
