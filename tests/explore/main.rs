@@ -1,7 +1,9 @@
 //! Saving, replaying, drawing and serving runs, through the command line.
 
+mod geometry;
 mod manual;
 mod pictures;
+mod plots;
 mod replaying;
 mod saving;
 mod serving;
@@ -17,6 +19,10 @@ const TWO_COORDINATORS: &str = "bully --crashes 1 --recoveries 1";
 const ENDLESS_RING: &str = "ring-textbook --crashes 2 --property terminates";
 /// A run with every kind of fault, in the first format.
 const FORMAT_1: &str = include_str!("format-1.json");
+
+/// A run that is timed, and has long messages.
+const LATE_ANSWER: &str =
+    "bully-lease/counts-from-answer --start settled --property one-coordinator";
 
 /// The program in `specimens.rs`. Cargo builds examples only when it runs every test, so ask.
 static SPECIMENS: LazyLock<PathBuf> = LazyLock::new(|| {

@@ -1,5 +1,6 @@
 //! `hustings explore`, as its page sees it.
 
+use crate::geometry::{groups, legible_texts};
 use crate::{Desk, ENDLESS_RING, FORMAT_1, TWO_COORDINATORS, tips};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader};
@@ -50,11 +51,36 @@ impl Server {
             .clone()
     }
 
-    /// The step that is `offset` before the end of the printed link for `name`.
-    fn view(&self, name: &str, offset: usize) -> Value {
+    /// The path and query of the printed link for `name`.
+    fn run(&self, name: &str) -> String {
         let link = self.entry(name)["link"].as_str().unwrap().to_owned();
         assert!(self.printed.contains(&format!("{}{link}\n", self.home)), "{}", self.printed);
-        self.json(&format!("{}?offset={offset}", link.replace("#/steps", ".view")))
+        link.split_once("#/steps").unwrap().1.into()
+    }
+
+    /// The step that is `offset` before the end of that run.
+    fn view(&self, name: &str, offset: usize) -> Value {
+        self.json(&format!(".view{}&offset={offset}", self.run(name)))
+    }
+
+    fn choices(&self, path: &str) -> Vec<String> {
+        let steps = self.json(&format!(".states{path}"));
+        steps.as_array().unwrap().iter().map(|it| it["action"].as_str().unwrap().into()).collect()
+    }
+
+    /// The path that takes, from the start, the first choice with each of these words.
+    fn walk(&self, choices: &[&str]) -> String {
+        choices.iter().fold("/0".into(), |path, words| {
+            let choice = self.choices(&path).iter().position(|it| it.contains(words));
+            format!("{path}/{}", choice.unwrap())
+        })
+    }
+
+    /// The view at the end of the run that goes on from `path` as `how` says.
+    fn onward(&self, how: &str, path: &str) -> Value {
+        let answer = self.json(&format!(".{how}{path}"));
+        let link = answer["link"].as_str().unwrap_or_else(|| panic!("{answer}"));
+        self.json(&link.replace("#/steps", ".view"))
     }
 }
 
@@ -112,10 +138,7 @@ fn a_saved_run_opens_and_its_cluster_is_drawn() {
         let view = server.view("still violated: one-coordinator, at step 9 of 9", offset);
         tips(view["cluster"].as_str().unwrap(), class)
     };
-    assert_eq!(
-        cluster(8, "link"),
-        ["0 follows 2", "1 follows 2", "0 cannot reach 1", "1 cannot reach 0"]
-    );
+    assert_eq!(cluster(8, "link"), ["0 follows 2", "1 follows 2", "0 is cut both ways from 1"]);
     assert_eq!(cluster(4, "in-flight"), ["0 to 1: Election, Election"]);
     assert_eq!(cluster(1, "node")[1..], ["node 1 is coordinator", "node 2 is down"]);
 }
@@ -192,4 +215,135 @@ fn ctrl_c_stops_the_server() {
     let interrupt = format!("kill -INT {}", server.child.id());
     assert!(std::process::Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
     assert_eq!(server.child.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn the_command_on_the_page_serves_the_same_model() {
+    let desk = Desk::hustings();
+    let flags =
+        "--nodes 4 --losses unlimited --partitions 1 --heals false --max-delay 1500ms --drift 0.01";
+    let more = "--property served --property capacity --param fraction=0.5 --time-limit 0.05";
+    let first = Server::start(&desk, &format!("super-peer {flags} {more}")).json(".overview");
+    let command = first["command"].as_str().unwrap();
+    let words = shlex::split(command).unwrap();
+    assert_eq!(words[..2], ["hustings", "explore"]);
+    assert!(command.contains("--max-delay '1s 500ms'") && command.contains("--heals false"));
+    let again: Vec<_> = words[2..].iter().map(|word| word.replace(' ', "")).collect();
+    let again = Server::start(&desk, &format!("{} --time-limit 0.05", again.join(" ")));
+    assert_eq!(again.json(".overview")["query"], first["query"]);
+}
+
+#[test]
+fn no_two_choices_have_the_same_label() {
+    let server = Server::start(&Desk::hustings(), "super-peer --crashes 1 --time-limit 0.05");
+    let mut waits = server.choices(&server.walk(&["node 2 crashes"]));
+    waits.retain(|it| it.starts_with("node 1 times out waiting for a heartbeat from 2 ["));
+    assert!(waits.len() == 2 && waits[0] != waits[1] && !waits[1].contains("way"), "{waits:?}");
+
+    let twins = Server::start(&Desk::specimens(), "twins --network unordered").choices("/0");
+    assert_eq!(twins[1], format!("{} (way 2)", twins[0]));
+}
+
+#[test]
+fn each_property_is_explained() {
+    let server = Server::start(&Desk::specimens(), "long-state");
+    assert_eq!(server.entry("one-leader")["meaning"], "No two nodes lead <at once>.");
+    let server = Server::start(&Desk::specimens(), "startled");
+    assert_eq!(server.entry("unwhispered")["meaning"], "It is true in every state.");
+}
+
+#[test]
+fn a_violation_is_sought_from_the_selected_step() {
+    let server = Server::start(&Desk::hustings(), TWO_COORDINATORS);
+    let spent = server.walk(&["node 0 crashes"]);
+    let note = server.json(&format!(".violate{spent}"))["note"].to_string();
+    assert!(note.contains("lead from here to any violation"), "{note}");
+    let nearest = server.onward("violate", &format!("{spent}?offset=1"));
+    assert_eq!((&nearest["step"], &nearest["violated"]), (&json!(3), &json!(["one-coordinator"])));
+    let next = server.onward("violate", &server.run("one-coordinator"));
+    assert_eq!(truth(&next, "converges"), "violated by this run");
+
+    let server = Server::start(&Desk::hustings(), ENDLESS_RING);
+    assert_eq!(server.onward("violate", "/0")["violated"], json!(["terminates"]));
+}
+
+#[test]
+fn a_search_that_gives_up_claims_nothing() {
+    let server = Server::start(&Desk::specimens(), "endless --nodes 1 --time-limit 0.05");
+    assert!(server.json(".violate/0")["note"].to_string().contains("there may be one"));
+}
+
+#[test]
+fn a_run_settles_with_or_without_heartbeats() {
+    for model in ["bully --nodes 8", "bully-lease --max-delay 20ms", "ring --pauses 1"] {
+        let server =
+            Server::start(&Desk::hustings(), &format!("{model} --crashes 2 --time-limit 0.05"));
+        let highest = if model.contains('8') { 7 } else { 2 };
+        let end = server.onward("settle", &server.walk(&[&format!("node {highest} crashes")]));
+        assert_eq!(truth(&end, "converges"), "true for now", "{model}");
+        assert_eq!(end["path"].to_string().matches("crashes").count(), 1, "{model}");
+        assert!(
+            end["conclusion"].to_string().contains(&format!("node {} is coordinator", highest - 1))
+        );
+    }
+    let server = Server::start(&Desk::hustings(), ENDLESS_RING);
+    let answer = server.json(&format!(".settle{}", server.run("terminates")));
+    assert!(answer["note"].to_string().contains("has not settled"), "{answer}");
+}
+
+#[test]
+fn a_download_replays_whatever_its_ending() {
+    let desk = Desk::hustings();
+    for (model, property) in [
+        (TWO_COORDINATORS, "converges"),
+        (ENDLESS_RING, "terminates"),
+        ("bully --pauses 1 --max-delay 20ms --time-limit 2", "one-coordinator"),
+    ] {
+        let server = Server::start(&desk, model);
+        desk.write(
+            "run.json",
+            server.get(&format!(".download{}&as=run.json", server.run(property))).1,
+        );
+        desk.run("replay run.json").is(1, &format!("still violated: {property}"));
+    }
+}
+
+#[test]
+fn a_download_that_violates_nothing_is_judged_by_every_property() {
+    let desk = Desk::specimens();
+    let server = Server::start(&desk, "deaf --nodes 2");
+    let [saved, svg, markdown] =
+        ["json", "svg", "md"].map(|it| server.get(&format!(".download/0/0?as=run.{it}")).1);
+    assert!(!svg.contains("violates") && !markdown.contains("violates"));
+    desk.write("deaf.json", &saved);
+    desk.write("startled.json", saved.replace("deaf", "startled"));
+    desk.run("replay deaf.json").is(0, "no violation: every step can be taken");
+    desk.run("replay startled.json").is(1, "violated: <b>calm</b>, at step 1 of 1");
+}
+
+#[test]
+fn a_partition_is_two_sides_and_a_cut_shows_its_direction() {
+    let server =
+        Server::start(&Desk::hustings(), "bully --nodes 6 --partitions 2 --time-limit 0.05");
+    let path = server.walk(&["separates 0, 1 and 2 from", "from 1 to 0 is cut"]);
+    let view = server.json(&format!(".view{path}"));
+    let svg = view["cluster"].as_str().unwrap();
+    assert_eq!(tips(svg, "side"), ["cut off together: 0, 1 and 2", "cut off together: 3, 4 and 5"]);
+    let cuts = tips(svg, "link").into_iter().filter(|it| !it.contains("follows"));
+    assert_eq!(Vec::from_iter(cuts), ["1 is cut one way, towards 0"]);
+    assert!(legible_texts(view["sequence"].as_str().unwrap()).contains(&"cut one way".into()));
+}
+
+#[test]
+fn a_super_peer_is_a_square() {
+    let server =
+        Server::start(&Desk::hustings(), "super-peer --nodes 6 --start settled --time-limit 0.05");
+    let view = server.json(".view/0");
+    let svg = view["cluster"].as_str().unwrap();
+    assert!(legible_texts(svg).contains(&"super-peer".into()));
+    let document = roxmltree::Document::parse(svg).unwrap();
+    for (node, tip) in groups(&document, "node").into_iter().zip(tips(svg, "node")) {
+        let is_round = node.children().any(|it| it.has_tag_name("circle"));
+        assert_eq!(!is_round, tip.contains("a super-peer"), "{tip}");
+    }
 }

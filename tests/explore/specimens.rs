@@ -1,8 +1,8 @@
 //! A command line over small protocols that each provoke one thing, for the tests in this folder
 //! and for the browser test.
 
-use hustings::{Catalog, Condition, Protocol, Sketch, Timeout};
-use stateright::actor::{Actor, Id, Out, model_timeout};
+use hustings::{Catalog, Condition, Node, Protocol, Sketch, Timeout};
+use stateright::actor::{Actor, Id, Out, model_peers, model_timeout};
 use std::borrow::Cow;
 use std::fmt;
 use std::process::ExitCode;
@@ -105,6 +105,73 @@ fn surveyed(_: &Counter, id: Id, &count: &u64) -> Sketch {
     }
 }
 
+/// Has a long state, as a wrapped library does, with the fields that matter at its end. It votes
+/// for whoever asks.
+struct Voter;
+
+#[derive(Clone, Debug, Default, Hash, PartialEq)]
+struct Replica {
+    config: Config,
+    log: Vec<Ballot>,
+    term: u8,
+    is_leader: bool,
+}
+
+#[derive(Clone, Debug, Default, Hash, PartialEq)]
+struct Config {
+    election_tick: u8,
+    heartbeat_tick: u8,
+    max_inflight_messages: u8,
+    max_uncommitted_size: u8,
+    skip_broadcast_commit: bool,
+}
+
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+enum Ballot {
+    Request { term: u8, last_log_index: usize, last_log_term: u8 },
+    Grant { term: u8 },
+}
+
+impl Actor for Voter {
+    type Msg = Ballot;
+    type State = Replica;
+    type Timer = ();
+    type Random = ();
+    type Storage = ();
+
+    fn on_start(&self, _: Id, _: &Option<()>, o: &mut Out<Self>) -> Replica {
+        o.set_timer((), model_timeout());
+        Replica::default()
+    }
+
+    fn on_timeout(&self, id: Id, state: &mut Cow<Replica>, _: &(), o: &mut Out<Self>) {
+        state.to_mut().term = 1;
+        let request = Ballot::Request { term: 1, last_log_index: 0, last_log_term: 0 };
+        o.broadcast(&model_peers(id.into(), 3), &request);
+    }
+
+    fn on_msg(&self, _: Id, state: &mut Cow<Replica>, src: Id, msg: Ballot, o: &mut Out<Self>) {
+        match msg {
+            Ballot::Request { term, .. } => {
+                state.to_mut().log.push(Ballot::Grant { term });
+                o.send(src, Ballot::Grant { term });
+            }
+            Ballot::Grant { .. } => state.to_mut().is_leader = true,
+        }
+    }
+}
+
+fn voting() -> Protocol<Voter> {
+    let leads = |node: &Node<Voter>| node.state.is_some_and(|state| state.is_leader);
+    Protocol::new("long-state", |_, _| Voter)
+        .timeouts(|_, _, _| Timeout::Anytime)
+        .always(
+            "one-leader",
+            Condition::views(leads, |all| all.iter().filter(|&&it| it).count() < 2),
+        )
+        .explained(&[("one-leader", "No two nodes lead <at once>.")])
+}
+
 fn main() -> ExitCode {
     let undrawable = |_: &Counter, _, &count: &u64| {
         assert!(count < 2, "cannot draw two");
@@ -118,6 +185,7 @@ fn main() -> ExitCode {
         .with(listening("silent", Listener::Silent))
         .with(listening("panicking", Listener::Panicking))
         .with(listening("twins", Listener::Twins))
+        .with(voting())
         .with(counting("endless", u64::MAX))
         .with(counting("long", 300).bounded(|&count| count <= 300))
         .with(counting("too-long", 1200).bounded(|&count| count <= 1200))
