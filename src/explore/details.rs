@@ -43,12 +43,9 @@ pub(super) fn changes(rules: &Rules, before: &Row, after: &Row) -> Vec<String> {
         let [was, now] = [was, now].map(|local| values(rules, &rules.locals[local]));
         for ((key, was), (_, now)) in was.iter().zip(&now) {
             let parts = changes::changes(key.to_string(), was.as_deref(), now.as_deref());
-            lines.extend(parts.into_iter().map(|Change { path, was, now }| {
-                format!(
-                    "Node {node} {path}: {} → {}",
-                    was.unwrap_or("nothing"),
-                    now.unwrap_or("nothing")
-                )
+            lines.extend(parts.into_iter().map(|Change { path, was, now }| match was.zip(now) {
+                Some((was, now)) => format!("Node {node} {path}: {was} → {now}"),
+                None => format!("Node {node} {path}: {}", now.unwrap_or("gone")),
             }));
         }
     }

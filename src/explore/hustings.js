@@ -137,7 +137,7 @@
     );
     verdicts.replaceChildren(
       element("h2", {}, model),
-      element("code", { id: "command" }, ...command.split(/(?= --)/).map((flag) => element("span", {}, flag))),
+      element("code", { id: "command" }, ...command.split(/(?<= )(?=--)/).map((flag) => element("span", {}, flag))),
       element("p", { className: `summary ${verdict}` }, summary),
       element("table", {}, ...entries.map(row)),
       folded("What these mean", element("dl", {}, ...meanings)),

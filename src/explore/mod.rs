@@ -2,7 +2,7 @@
 //!
 //! The stock server binds its own port, reads its scripts from the working directory and takes
 //! "no counterexample yet" for "holds". So it runs on a private port, over a model with no
-//! properties, and supplies the page and the steps between states ([`stock`]). [`Site`] stands in
+//! properties, and supplies the page and the steps on offer in a state ([`stock`]). [`Site`] stands in
 //! front of it, and adds a script that shows the verdicts ([`overview`]) and the selected step
 //! ([`view`]).
 
