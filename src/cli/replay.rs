@@ -53,10 +53,13 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
     };
     let times = saved.moments[1..].iter().filter_map(|entry| entry.time);
     let schedule = replay.run.schedule_like(&system.rules(), times);
-    let trace = replay
+    let mut trace = replay
         .run
         .timed_trace(&system.rules(), system.protocol(), property, schedule)
         .without_silence();
+    if let Replayed::Reaches(goal) = &replay.outcome {
+        trace.remarks = replay.run.remarks(&system.rules(), goal);
+    }
     let mut text = format!("{}: {}\n\n{trace}\n", trace.protocol, trace.scenario.summary());
     text += &format!("{}\n", replay.verdict(&saved));
     if exit == Exit::Inconclusive {
@@ -66,6 +69,6 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
         text += "This is one run; `check` decides all of them.\n";
     }
     output::stdout().write_all(text.as_bytes())?;
-    args.save.save(Some(&trace).filter(|_| exit == Exit::Failure))?;
+    args.save.save(Some(&trace).filter(|_| exit == Exit::Failure), catalog)?;
     Ok(exit)
 }

@@ -92,6 +92,13 @@ impl<A: Checkable> Protocol<A> {
             .terminates()
             .sometimes_if("election-happens", needs_election, ballots.election_happens())
             .sometimes_if("coordinator-replaced", can_lose_coordinator, ballots.replaced())
+            .explained(&[
+                ("one-coordinator", "Never do two live nodes act as coordinator."),
+                ("highest-wins", "No node takes office while a higher one has been up all along."),
+                ("agreement", "Nodes that are not in an election name the same coordinator."),
+                ("converges", "In the end every live node names the highest live id, for good."),
+                ("terminates", "Election traffic ends."),
+            ])
     }
 
     /// Adds the properties of an election in which any node may win, such as Raft's. `leader` says whom a
@@ -122,6 +129,10 @@ impl<A: Checkable> Protocol<A> {
             .can_settle("stable-leader", ballots.led())
             .promised_if(|scenario| scenario.heals || scenario.partitions == 0)
             .sometimes("leader-elected", leaders.holds(|leaders| !leaders.is_empty()))
+            .explained(&[
+                ("one-leader-per-term", "No two nodes lead in one term."),
+                ("stable-leader", "Once faults stop, the nodes can settle on one leader for good."),
+            ])
     }
 
     /// Says whom a node takes for coordinator, for pictures and simulations, and promises nothing.

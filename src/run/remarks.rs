@@ -5,8 +5,7 @@ use crate::Ending;
 use crate::system::conditions::Probe;
 use crate::system::goal::{Goal, Kind, Target, Test};
 use crate::system::rules::Rules;
-use crate::system::slot::Slot;
-use crate::text::{list, plain};
+use crate::text::list;
 use std::collections::BTreeSet;
 
 impl Run {
@@ -28,13 +27,11 @@ impl Run {
                 None
             });
         });
-        for monitor in monitors {
-            let states = self
-                .end()
-                .word(Slot::Monitor(monitor as u16))
-                .map(|it| rules.locals.monitors[monitor].states.get(it));
-            remarks.extend(states.map(|state| format!("The monitor is {}.", plain(state))));
-        }
+        remarks.extend(
+            monitors
+                .into_iter()
+                .map(|it| format!("The monitor is {}.", rules.memory(it, self.end()))),
+        );
         remarks
     }
 

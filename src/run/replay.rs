@@ -8,7 +8,7 @@ use crate::text::printable;
 use crate::{Ending, Error, Event, System, Trace};
 
 /// How far a replay looks for a way back.
-const MOST_ROWS_AHEAD: usize = 1 << 18;
+const MOST_ROWS_AHEAD: usize = 1 << 16;
 
 /// A saved run, as far as it can be taken today.
 pub(crate) struct Replay {
@@ -36,8 +36,7 @@ pub(crate) enum Replayed {
 impl Trace<Entry> {
     /// Takes the saved steps under the `rules` of `system`, which has the saved property among its goals.
     pub(crate) fn replay(&self, rules: &mut Rules, system: &System) -> Result<Replay, Error> {
-        let goal = system.goals.iter().find(|goal| goal.name == self.property);
-        let goal = goal.expect("the system was made for this trace");
+        let goals: Vec<_> = system.goals.iter().filter(|goal| self.is_about(goal)).collect();
         let panic = system.goals.iter().find(|goal| goal.target == Target::Panic);
         let events: Vec<_> = self.moments.iter().map(|entry| entry.event.clone()).collect();
         // A run that lists no message as reaching a dead node lost those at the crash.
@@ -48,14 +47,19 @@ impl Trace<Entry> {
 
         let (mut reached, mut is_unmet) = (None, false);
         let followed = follow(rules, &events, &is_unlisted, &mut |rules, run, taken| {
-            if goal.kind.is_recovery() && taken == self.steps() {
+            let named = goals.first().copied().filter(|_| !self.property.is_empty());
+            if let Some(goal) =
+                named.filter(|goal| goal.kind.is_recovery() && taken == self.steps())
+            {
                 let has_way_back = run.has_way_back(rules, goal, MOST_ROWS_AHEAD);
                 is_unmet |= has_way_back.is_none();
                 reached = (has_way_back == Some(false)).then_some((goal, Ending::NoWayBack));
                 return has_way_back != Some(true);
             }
-            is_unmet |= !goal.kind.is_recovery() && self.is_unmet_at(rules, run, taken, goal);
-            let goals = [goal].into_iter().chain(panic);
+            is_unmet |= named.is_some_and(|goal| {
+                !goal.kind.is_recovery() && self.is_unmet_at(rules, run, taken, goal)
+            });
+            let goals = goals.iter().copied().chain(panic);
             let mut due = goals.filter(|goal| goal.kind.is_reachability() || taken == self.steps());
             reached = due.find_map(|goal| Some((goal, run.reaches(rules, goal)?)));
             reached.is_some()
@@ -93,6 +97,10 @@ impl Replay {
         let Self { taken, outcome, .. } = self;
         let (property, all) = (&saved.property, saved.steps());
         printable(&match outcome {
+            Replayed::Reaches(goal) if property.is_empty() => {
+                format!("violated: {}, at step {taken} of {all}", goal.name)
+            }
+            Replayed::Gone if property.is_empty() => "no violation: every step can be taken".into(),
             Replayed::Reaches(goal) if goal.name != *property => {
                 format!("violated: a handler now panics, at step {taken} of {all}")
             }

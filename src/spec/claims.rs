@@ -14,6 +14,7 @@ pub(crate) struct Claim<A: Actor> {
     pub premise: Option<Condition<A>>,
     /// Whether it is checked when the scenario names no property.
     pub promised: fn(&Scenario) -> bool,
+    pub meaning: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]
@@ -135,6 +136,21 @@ impl<A: Checkable> Protocol<A> {
         self
     }
 
+    /// Says in a sentence what each of these properties or witnesses means, for the Explorer and
+    /// saved pictures.
+    ///
+    /// # Panics
+    ///
+    /// If a name is not that of one added earlier.
+    pub fn explained(mut self, meanings: &[(&str, &'static str)]) -> Self {
+        for &(name, meaning) in meanings {
+            let claim = self.claims.iter_mut().find(|claim| claim.name == name);
+            claim.unwrap_or_else(|| panic!("no property is called `{name}`")).meaning =
+                Some(meaning);
+        }
+        self
+    }
+
     fn claim(
         mut self,
         name: &str,
@@ -146,7 +162,14 @@ impl<A: Checkable> Protocol<A> {
             "two properties are called `{name}`"
         );
         let (name, premise) = (name.into(), None);
-        self.claims.push(Claim { name, expectation, condition, premise, promised: |_| true });
+        self.claims.push(Claim {
+            name,
+            expectation,
+            condition,
+            premise,
+            promised: |_| true,
+            meaning: None,
+        });
         self
     }
 

@@ -23,7 +23,11 @@ pub(crate) struct Entry {
     simulator: Box<MakeSimulator>,
     promises: Box<Promises>,
     run: Box<Serve>,
+    meanings: Meanings,
 }
+
+/// What properties mean, by name.
+pub(crate) type Meanings = IndexMap<String, &'static str>;
 
 type MakeSystem = dyn Fn(&Scenario) -> Result<System, Error> + Send + Sync;
 type MakeSimulator = dyn Fn(&Scenario, &Settings) -> Result<Simulator, Error> + Send + Sync;
@@ -36,11 +40,12 @@ impl Catalog {
         let (name, checked, asked) = (protocol.name.clone(), protocol.clone(), protocol.clone());
         let promises = Box::new(move |scenario: &_| promises(&asked, scenario));
         let system = Box::new(move |scenario: &_| checked.system(scenario));
-        let ran = protocol.clone();
+        let meanings = protocol.claims.iter().filter_map(|it| Some((it.name.clone(), it.meaning?)));
+        let (meanings, ran) = (meanings.collect(), protocol.clone());
         let run = Box::new(move |process: Process| process.run_with(&ran));
         let simulator = Box::new(move |it: &_, settings: &_| protocol.simulator(it, settings));
         self.0.shift_remove(&name);
-        self.0.insert(name, Entry { system, simulator, promises, run });
+        self.0.insert(name, Entry { system, simulator, promises, run, meanings });
         self
     }
 
@@ -69,6 +74,10 @@ impl Catalog {
         Ok((self.entry(name)?.promises)(scenario))
     }
 
+    pub(crate) fn meanings(&self, protocol: &str) -> Meanings {
+        self.entry(protocol).map(|entry| entry.meanings.clone()).unwrap_or_default()
+    }
+
     /// The saved protocol under `scenario`, with the saved property among its goals.
     pub(crate) fn system_for(
         &self,
@@ -76,7 +85,7 @@ impl Catalog {
         scenario: &Scenario,
     ) -> Result<System, Error> {
         let system = self.system(&saved.protocol, scenario)?;
-        if system.goals.iter().any(|goal| goal.name == saved.property) {
+        if system.goals.iter().any(|goal| saved.is_about(goal)) {
             return Ok(system);
         }
         let is_claimed = |goal: &&Goal| goal.target != Target::Panic && goal.is_property();

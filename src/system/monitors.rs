@@ -6,6 +6,7 @@ use super::numbering::{Numbering, Sameness};
 use super::op::Op;
 use super::panics;
 use super::reactions::{Ops, Reaction};
+use super::row::Row;
 use super::rules::Rules;
 use super::slot::{Channel, MessageId, NodeIx, Slot, Symbol};
 use super::step::Cause;
@@ -68,6 +69,12 @@ impl Memories {
 }
 
 impl Rules {
+    /// The state of a monitor in `row`, in words.
+    pub fn memory(&self, monitor: usize, row: &Row) -> String {
+        let states = &self.locals.monitors[monitor].states;
+        row.word(Slot::Monitor(monitor as u16)).map(|state| plain(states.get(state))).collect()
+    }
+
     /// Adds to `ops` what the monitors see of a `reaction`. The start has no cause.
     pub(super) fn observe(
         &mut self,

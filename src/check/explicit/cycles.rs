@@ -77,8 +77,10 @@ impl Graph {
         premise: Target,
         target: Target,
     ) -> Result<Option<Run>, Stop> {
-        let is_asked =
-            |&id: &RowId| [premise, target].iter().all(|&it| rules.meets(it, &self.row(id)));
+        let is_asked = |&id: &RowId| {
+            (id == 0 && self.already_asked.contains(&premise))
+                || [premise, target].iter().all(|&it| rules.meets(it, &self.row(id)))
+        };
         let mut waiting: Waiting =
             (0..self.expanded()).filter(is_asked).map(|id| (id, None)).collect();
         let mut done = 0;

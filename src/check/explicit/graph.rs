@@ -2,6 +2,7 @@
 
 use crate::run::Run;
 use crate::short_hash::{shorten, spread};
+use crate::system::goal::Target;
 use crate::system::row::{Row, Token};
 use crate::system::step::StepId;
 use hashbrown::HashTable;
@@ -42,6 +43,8 @@ pub(super) struct Graph {
     /// The row and step that first led to each row.
     parents: Vec<Option<(RowId, StepId)>>,
     edges: Lists<(RowId, StepId)>,
+    /// The premises that were met on the way to the first row, and have not been answered.
+    pub already_asked: Vec<Target>,
 }
 
 impl Graph {
@@ -54,6 +57,7 @@ impl Graph {
             ids: HashTable::new(),
             parents: Vec::new(),
             edges: Lists::new(),
+            already_asked: Vec::new(),
         };
         starts.for_each(|row| _ = graph.insert(row, None));
         graph

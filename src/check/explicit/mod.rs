@@ -9,6 +9,7 @@ mod recovery;
 use super::findings::Findings;
 use super::limits::{Guard, Meter, Stop};
 use crate::Ending;
+use crate::run::Run;
 use crate::system::goal::{Kind, Target};
 use crate::system::row::Row;
 use crate::system::rules::Rules;
@@ -35,10 +36,22 @@ impl GraphSearch {
     const TOKENS_BETWEEN_POLLS: usize = 1 << 16;
 
     pub fn new(rules: &Rules, guard: &Guard, findings: &mut Findings) -> Self {
+        Self::starting_at(&Vec::from_iter(rules.starts.keys()), rules, guard, findings)
+    }
+
+    /// A search from the end of `run`, in which the requests of that run still wait.
+    pub fn after(run: &Run, rules: &Rules, guard: &Guard, findings: &mut Findings) -> Self {
+        let mut search = Self::starting_at(&[run.end()], rules, guard, findings);
+        let cases = findings.goals.iter().flat_map(|(goal, _)| run.open_cases(rules, goal));
+        search.graph.already_asked = cases.filter_map(|(case, _)| case.premise).collect();
+        search
+    }
+
+    fn starting_at(starts: &[&Row], rules: &Rules, guard: &Guard, findings: &mut Findings) -> Self {
         let search =
-            Self { graph: Graph::new(rules.starts.keys()), cover: None, meter: guard.meter() };
+            Self { graph: Graph::new(starts.iter().copied()), cover: None, meter: guard.meter() };
         let mut sought = Self::sought(findings);
-        for start in (0..).zip(rules.starts.keys()) {
+        for start in (0..).zip(starts.iter().copied()) {
             search.inspect(rules, start, &mut sought, Ending::State, findings);
         }
         search
