@@ -1,7 +1,7 @@
 //! Your own protocol, with `check`, `explore` and `verify` of its own.
 //!
 //! ```sh
-//! cargo run --release --example heartbeat -- check heartbeat --partitions 1 --cuts groups
+//! cargo run --release --example heartbeat -- check heartbeat --partitions 1 --max-delay 50ms
 //! cargo run --release --example heartbeat -- verify examples/heartbeat/models
 //! ```
 
@@ -45,7 +45,8 @@ mod tests {
     use hustings::{Cuts, Scenario};
 
     fn partitioned() -> Scenario {
-        Scenario { nodes: 3, partitions: 1, cuts: Cuts::Groups, ..Scenario::default() }
+        let properties = vec!["one-leader-per-term".into()];
+        Scenario { nodes: 3, partitions: 1, cuts: Cuts::Groups, properties, ..Scenario::default() }
     }
 
     #[test]

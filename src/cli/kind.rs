@@ -21,7 +21,10 @@ pub(super) struct Kind {
 impl Kind {
     pub const DOT: Self = Self::text("a DOT graph", &["dot", "gv"], "digraph");
     pub const SVG: Self = Self::text("an SVG picture", &["svg"], "<svg");
-    pub const MARKDOWN: Self = Self::text("Markdown", &["md", "markdown"], "## hustings: ");
+    /// These go by their contents alone, since most Markdown is somebody's writing.
+    pub const SUMMARY: Self = Self::text("a summary from `verify`", &[], "## hustings: ");
+    const STORY: Self =
+        Self { mark: Some("\n0. at the start "), ..Self::text("a run in Markdown", &[], "### ") };
     pub const JUNIT: Self =
         Self { mark: Some("<testsuite"), ..Self::text("a JUnit report", &["xml"], "<") };
     pub const TRACE: Self = Self::json("a saved trace", "\"scenario\":");
@@ -65,7 +68,7 @@ impl From<TraceFormat> for Kind {
         match format {
             TraceFormat::Json => Self::TRACE,
             TraceFormat::Svg => Self::SVG,
-            TraceFormat::Markdown => Self::MARKDOWN,
+            TraceFormat::Markdown => Self::STORY,
         }
     }
 }

@@ -62,7 +62,7 @@ pub(super) fn run(
         [] => default_suite(),
         paths => paths.iter().flat_map(|path| suite::found_under(path)).collect(),
     };
-    let outputs = [(args.junit.as_ref(), Kind::JUNIT), (args.summary.as_ref(), Kind::MARKDOWN)];
+    let outputs = [(args.junit.as_ref(), Kind::JUNIT), (args.summary.as_ref(), Kind::SUMMARY)];
     output::guard(suite.iter().filter_map(|case| case.file.as_ref()), outputs)?;
     surprises::guard(&args.traces)?;
     let Shard { index, count } = args.shard;

@@ -27,6 +27,7 @@ fn desk() -> TempDir {
         ("package.json", "{\"name\": \"site\"}"),
         ("pom.xml", "<project/>"),
         ("Makefile", "all:\n"),
+        ("README.md", "### Notes\n"),
         ("bug.json", include_str!("../explore/format-1.json")),
         ("state.json", include_str!("../runtime/fixtures/state-v1.json")),
     ] {
@@ -98,6 +99,8 @@ fn a_file_of_another_kind_is_never_replaced() {
     let desk = desk();
     for (line, cause) in [
         ("verify --junit a.toml suite/b.toml", "is not a JUnit report"),
+        ("verify a.toml --summary README.md", "is not a summary from `verify`"),
+        ("check a.toml --save-trace README.md", "is not a run in Markdown"),
         ("verify suite --junit pom.xml", "is not a JUnit report"),
         ("verify suite --summary Makefile", "is not Markdown"),
         ("verify suite --traces a.toml", "is not a folder"),
