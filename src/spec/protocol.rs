@@ -285,9 +285,11 @@ impl<A: Checkable> Protocol<A> {
 
     /// Leaves out every run from the point where a node's state fails `within`, as for a counter
     /// that could grow for ever. If that happens, an invariant holds only "bounded", and a
-    /// liveness property can be violated but cannot hold.
+    /// liveness property can be violated but cannot hold. Of several bounds, each applies.
     pub fn bounded(mut self, within: impl Fn(&A::State) -> bool + Send + Sync + 'static) -> Self {
-        self.bound = Some(Arc::new(within));
+        let earlier = self.bound.take();
+        self.bound =
+            Some(Arc::new(move |state| earlier.iter().all(|it| it(state)) && within(state)));
         self
     }
 
