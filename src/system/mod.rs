@@ -9,6 +9,7 @@ mod faults;
 pub(crate) mod goal;
 pub(crate) mod handlers;
 mod heartbeats;
+pub(crate) mod histories;
 pub(crate) mod local;
 mod numbering;
 pub(crate) mod op;

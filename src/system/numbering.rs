@@ -20,6 +20,8 @@ pub(super) struct Numbering<T> {
     /// Whether two merged values have printed differently, as hash sets do.
     pub is_suspect: bool,
     pub bytes: usize,
+    /// How many of those are the aliases'.
+    alias_bytes: usize,
 }
 
 struct Entry<T> {
@@ -84,6 +86,7 @@ impl<T: Debug + Hash + PartialEq> Numbering<T> {
             aliases: FxHashMap::default(),
             is_suspect: false,
             bytes: 0,
+            alias_bytes: 0,
         }
     }
 
@@ -112,6 +115,7 @@ impl<T: Debug + Hash + PartialEq> Numbering<T> {
                 {
                     value.hash(&mut scales);
                     self.bytes += scales.0;
+                    self.alias_bytes += scales.0;
                     self.aliases.entry(number).or_default().push(value);
                 }
                 return number;
@@ -140,6 +144,11 @@ impl<T: Debug + Hash + PartialEq> Numbering<T> {
             Some((roll, aliases)) => &aliases[roll / 2 % aliases.len()],
             None => self.get(number),
         }
+    }
+
+    pub fn forget_aliases(&mut self) {
+        self.aliases.clear();
+        self.bytes -= std::mem::take(&mut self.alias_bytes);
     }
 
     /// Each value that was merged with another, with its owner and that other.

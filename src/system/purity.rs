@@ -12,18 +12,23 @@ pub(crate) enum Flaw {
     Impure(String),
     /// Equal values of these types behave differently.
     Merged(String),
+    /// Two histories with one fingerprint behave differently, as these words tell.
+    Fingerprint(String),
     /// A condition panicked, as these words tell.
     Condition(String),
     TooManyValues,
 }
 
-type Record = (NodeIx, Call, Result<Effects, String>);
+pub(super) type Record = (NodeIx, Call, Result<Effects, String>);
 
 /// Runs handlers, and repeats some of the calls to compare the results.
 #[derive(Default)]
 pub(super) struct Audit {
     calls: u64,
-    log: Vec<Record>,
+    /// With a fingerprint, every call.
+    pub log: Vec<Record>,
+    /// On how many of those the fingerprint has been tested.
+    pub tested: usize,
     pub flaw: Option<Flaw>,
 }
 
@@ -45,12 +50,13 @@ impl Audit {
         call: Call,
     ) -> Result<Effects, String> {
         let is_early = self.log.len() < Self::LOGGED_CALLS;
-        let result = handlers.run(node, call, Trial { roll: None, keeps_aliases: is_early });
+        let keeps_aliases = is_early && !handlers.has_fingerprint();
+        let result = handlers.run(node, call, Trial { roll: None, keeps_aliases });
         self.calls += 1;
         if self.calls <= Self::EARLY_CALLS || self.calls.is_multiple_of(Self::SAMPLE_EVERY) {
             self.repeat(handlers, &(node, call, result.clone()), Trial::default());
         }
-        if is_early || handlers.has_suspect_values() {
+        if is_early || handlers.has_fingerprint() || handlers.has_suspect_values() {
             self.log.push((node, call, result.clone()));
         }
         result
@@ -60,6 +66,8 @@ impl Audit {
     /// Their results are merged in turn, so a difference is carried on until it shows.
     pub fn rehearse(&mut self, handlers: &mut dyn Handlers) {
         let (log, mut rng) = (std::mem::take(&mut self.log), rand_pcg::Pcg64Mcg::seed_from_u64(0));
+        // Histories would grow with each rehearsal, and `histories` has tested them more closely.
+        let log = if handlers.has_fingerprint() { Vec::new() } else { log };
         let least = if handlers.has_suspect_values() { 4 } else { 1 };
         for _ in 0..(Self::REHEARSED_CALLS / log.len().max(1)).clamp(least, Self::MOST_REHEARSALS) {
             for record in &log {
@@ -75,21 +83,23 @@ impl Audit {
         self.calls
     }
 
-    fn repeat(
-        &mut self,
-        handlers: &mut dyn Handlers,
-        &(node, call, ref first): &Record,
-        trial: Trial,
-    ) {
-        if self.flaw.is_some() || handlers.run(node, call, trial) == *first {
-            return;
+    fn repeat(&mut self, handlers: &mut dyn Handlers, record: &Record, trial: Trial) {
+        let &(node, call, ref first) = record;
+        if self.flaw.is_none() && handlers.run(node, call, trial) != *first {
+            self.flaw = Some(if trial.roll.is_some() && Self::is_repeatable(handlers, record) {
+                Flaw::Merged(handlers.argument_types(call))
+            } else {
+                Self::impurity(handlers, node, call)
+            });
         }
-        if trial.roll.is_some()
-            && (0..8).all(|_| handlers.run(node, call, Trial::default()) == *first)
-        {
-            self.flaw = Some(Flaw::Merged(handlers.argument_types(call)));
-            return;
-        }
+    }
+
+    /// Whether a call keeps its result as long as it is given the very same values.
+    pub fn is_repeatable(handlers: &mut dyn Handlers, &(node, call, ref first): &Record) -> bool {
+        (0..8).all(|_| handlers.run(node, call, Trial::default()) == *first)
+    }
+
+    pub fn impurity(handlers: &dyn Handlers, node: NodeIx, call: Call) -> Flaw {
         let handler = match call {
             Call::Settle | Call::Start { .. } => "on_start".into(),
             Call::Message { message, .. } => {
@@ -102,6 +112,6 @@ impl Audit {
                 format!("on_random for {}", handlers.words(Value::Choice(choice)))
             }
         };
-        self.flaw = Some(Flaw::Impure(format!("{handler} at node {node}")));
+        Flaw::Impure(format!("{handler} at node {node}"))
     }
 }
