@@ -275,6 +275,11 @@ impl<'a> Ladder<'a> {
         let is_sound =
             semantics.channels != Channels::Set || rung.system.rules().seen.declared.is_empty();
         let is_proof = is_sound && found.is_counted && !found.overflowed && !found.has_panicked();
+        let is_proof = is_proof && {
+            let rules = &mut *rung.system.rules();
+            rules.test_fingerprint(&|| self.guard.poll().is_err());
+            !rules.handlers.has_fingerprint() || self.guard.poll_with(rules).is_ok()
+        };
         for (goal, _) in
             found.matching(|_, finding| is_proof && matches!(finding, Finding::RuledOut))
         {

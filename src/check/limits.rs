@@ -53,6 +53,9 @@ pub enum Limit {
          iterated, or do nodes share a cell?)"
     )]
     Merged(String),
+    /// Two histories with one fingerprint behave differently, so no verdict can be trusted.
+    #[error("the fingerprint leaves something out: {0}")]
+    Fingerprint(String),
     /// A condition panicked, as these words tell. That is a mistake in the check, and no verdict.
     #[error("{0}")]
     Condition(String),
@@ -69,6 +72,7 @@ impl From<Flaw> for Limit {
         match flaw {
             Flaw::Impure(handler) => Self::Impure(handler),
             Flaw::Merged(types) => Self::Merged(types),
+            Flaw::Fingerprint(words) => Self::Fingerprint(words),
             Flaw::Condition(words) => Self::Condition(words),
             Flaw::TooManyValues => Self::Values,
         }

@@ -37,10 +37,11 @@ impl System {
             if let Delay::InTheEnd(eventual) = delay {
                 trace.scenario.eventual_delay = Some(duration(eventual));
             }
-            trace
+            let looped = if let Ending::Loop { from } = run.ending { Some(from) } else { None };
+            rules.rerun(&run.steps, looped).map(|()| trace)
         };
         if !rules.is_approximate() {
-            return Some(tell(rules, run.clone()));
+            return tell(rules, run.clone()).map_err(|flaw| rules.note_flaw(flaw)).ok();
         }
 
         let keeps_calm = rules.semantics.delay == delay;
@@ -61,7 +62,7 @@ impl System {
                 .flatten();
             ending.is_some()
         });
-        Some(tell(real, followed.ok()?.run.ending(ending?)))
+        tell(real, followed.ok()?.run.ending(ending?)).map_err(|flaw| rules.note_flaw(flaw)).ok()
     }
 
     /// The worst case that this model has found for `goal`, with the longest real run that has the

@@ -178,6 +178,8 @@ pub struct Report {
     /// How long the check took.
     pub elapsed: Duration,
     pub(super) timing: Timing,
+    /// What the check of a machine rests on.
+    pub(super) premises: Vec<String>,
 }
 
 impl Report {
@@ -210,6 +212,7 @@ impl Report {
     ) -> Self {
         let mut scenario = system.scenario().clone();
         let is_trusted = notes.flaw.is_none();
+        let has_fingerprint = system.rules().handlers.has_fingerprint();
         let flaw = (notes.flaw.take())
             .or(findings.has_panicked().then_some(Limit::Panic))
             .or(findings.overflowed.then(|| Limit::Queue(scenario.longest_queue())))
@@ -230,6 +233,8 @@ impl Report {
         for (index, (goal, finding)) in findings.goals.into_iter().enumerate() {
             let is_liveness = goal.kind == Kind::Liveness;
             let (reached, trace) = match finding {
+                // With no run to take again, a violation would rest on the fingerprint.
+                Finding::Reached(None) if has_fingerprint && goal.is_property() => (None, None),
                 Finding::Reached(trace) if is_trusted => {
                     (Some(true), trace.filter(|_| wants_run[index]))
                 }
@@ -278,6 +283,7 @@ impl Report {
             run_to_bound: doubt.flatten(),
             elapsed: guard.elapsed(),
             timing: notes.timing,
+            premises: system.rules().handlers.premises().map_or(vec![], |it| it.sentences.clone()),
         }
     }
 }

@@ -82,6 +82,7 @@ impl Report {
                 },
             ));
         }
+        sentences.extend(self.premises.iter().cloned());
         if self.is_bounded {
             sentences.push("The check is bounded: runs are followed only while every node is within the bound.".into());
         }

@@ -3,6 +3,7 @@
 //! This is the only part of the checker that is compiled once per actor type. Everything above it
 //! sees states, messages and timers as integers.
 
+use super::histories::Premises;
 use super::local::{Local, Status, ValueId};
 use super::numbering::{Numbering, Sameness};
 use super::panics;
@@ -26,7 +27,7 @@ pub(crate) struct Trial {
     pub keeps_aliases: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Call {
     Settle,
     Start { storage: Option<ValueId> },
@@ -77,6 +78,13 @@ pub(crate) trait Handlers: Send {
     /// How many distinct messages there have been.
     fn messages(&self) -> usize;
 
+    /// What the check rests on, if the actor runs a machine.
+    fn premises(&self) -> Option<&Premises>;
+    fn has_fingerprint(&self) -> bool {
+        self.premises().is_some_and(|premises| premises.has_fingerprint)
+    }
+    /// Keeps only the first of the values that share a number.
+    fn forget_aliases(&mut self);
     /// Whether two values that share a number have printed differently.
     fn has_suspect_values(&self) -> bool;
     fn argument_types(&self, call: Call) -> String;
@@ -293,6 +301,17 @@ impl<A: Checkable> Handlers for Typed<A> {
 
     fn messages(&self) -> usize {
         self.messages.len()
+    }
+
+    fn premises(&self) -> Option<&Premises> {
+        self.protocol.attached()
+    }
+
+    fn forget_aliases(&mut self) {
+        self.states.forget_aliases();
+        self.messages.forget_aliases();
+        self.timers.forget_aliases();
+        self.storages.forget_aliases();
     }
 
     fn has_suspect_values(&self) -> bool {
