@@ -17,6 +17,7 @@
 //! # Ok::<(), hustings::Error>(())
 //! ```
 //!
+//! [`machine`] checks a state machine that is no actor, such as a published crate.
 //! [`cli::main_with`] gives your own protocols a command line, and [`runtime`] runs them against a
 //! clock. [`position`] is the multilateration solver, and [`placement`] the super-peer planner.
 //!
@@ -40,6 +41,7 @@ mod run;
 
 mod check;
 mod election;
+pub mod machine;
 
 #[cfg(feature = "placement")]
 pub mod placement;

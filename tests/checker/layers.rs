@@ -3,8 +3,8 @@
 use std::fs;
 use walkdir::WalkDir;
 
-const BOTTOM_UP: &str = "error short_hash text spec system run check election placement position \
-                         table text_file protocols runtime suite render explore cli";
+const BOTTOM_UP: &str = "error short_hash text spec system run check election machine placement \
+                         position table text_file protocols runtime suite render explore cli";
 
 /// The first segment of each path that follows `crate::` in `code`.
 fn roots(code: &str) -> Vec<&str> {
