@@ -207,6 +207,11 @@ impl<'a> Ladder<'a> {
     }
 
     fn next_turn(&self) -> Option<usize> {
+        // However many models are searched, dives have an eighth of the effort.
+        let is_owed = |rung: &Rung| rung.plan.reach == Reach::Some && rung.spent < self.spent / 8;
+        if let Some(dives) = self.rungs.iter().position(is_owed) {
+            return Some(dives);
+        }
         let has_cheap_ticks = self.rungs.iter().any(|rung| {
             let semantics = rung.plan.semantics;
             let is_cheap = |tick| {

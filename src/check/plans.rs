@@ -23,6 +23,7 @@ pub(super) struct Lessons {
     pub constants: BTreeSet<Micros>,
     pub may_fold: bool,
     has_declared_timers: bool,
+    is_machine: bool,
     pub needs_clocks: bool,
     pub needs_dives: bool,
     /// Whether exact ticks on folded channels have left something open.
@@ -50,6 +51,7 @@ impl Lessons {
         self.constants.extend(rules.seen.constants.iter().filter(|&&time| time > 0));
         self.has_declared_timers |= !rules.seen.declared.is_empty();
         self.may_fold |= rules.may_fold();
+        self.is_machine = rules.handlers.premises().is_some();
     }
 
     /// The delays under which a goal is decided by the clock.
@@ -104,6 +106,10 @@ impl Lessons {
             );
             plans.extend(tries_sets.then(|| plan(Clocks::Ignored, Delay::Any, Channels::Set)));
             if !self.needs_clocks || self.constants.is_empty() {
+                // Real code is seldom small enough to search, so it gets dives without clocks too.
+                let dives = plan(Clocks::Zones { stopwatch: None }, Delay::Any, Channels::Exact);
+                let wants_dives = self.is_machine && self.needs_dives && self.constants.is_empty();
+                plans.extend(wants_dives.then_some(Plan { reach: Reach::Some, ..dives }));
                 return plans;
             }
         }

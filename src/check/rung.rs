@@ -1,6 +1,6 @@
 //! One search of one model of the system.
 
-use super::dives::dive;
+use super::dives::Dives;
 use super::explicit::GraphSearch;
 use super::findings::Findings;
 use super::limits::{Guard, Meter, Stop};
@@ -11,6 +11,9 @@ use crate::System;
 use crate::system::goal::Kind;
 use crate::system::time::{Channels, Clocks, Semantics};
 use std::thread;
+
+/// A complete search may spend its time on rebuilding a machine's nodes, and then owes dives theirs.
+const WORK_PER_REPLAY: u64 = 256;
 
 /// A model, and how it is searched.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -48,7 +51,7 @@ pub(super) struct Rung {
 
 enum Search {
     Diagrams(Box<Saturation>),
-    Dives,
+    Dives(Dives),
     /// With the number of threads for stateright's own search, if that is yet to run first.
     Graph {
         graph: Option<Box<GraphSearch>>,
@@ -68,7 +71,7 @@ impl Rung {
     ) -> Self {
         let graph = |stock, effort| Search::Graph { graph: None, stock, stock_count: None, effort };
         let search = match (plan.semantics.clocks, options.engine) {
-            _ if plan.reach == Reach::Some => Search::Dives,
+            _ if plan.reach == Reach::Some => Search::Dives(Dives::default()),
             (Clocks::Ignored, Engine::Symbolic) => {
                 Search::Diagrams(Saturation::new(strategy).into())
             }
@@ -88,14 +91,17 @@ impl Rung {
     /// Searches on for one round.
     pub fn advance(&mut self, guard: &Guard) -> Result<(), Stop> {
         self.meter.poll(0)?;
-        let findings = &mut self.findings;
+        let (findings, calls) = (&mut self.findings, self.system.rules().handler_calls());
         self.spent += 1 + match &mut self.search {
             Search::Diagrams(saturation) => {
                 saturation.round(&mut self.system.rules(), guard, findings)?
             }
-            Search::Dives => {
-                dive(&mut self.system.rules(), guard, (1 << 11) + self.spent / 4, findings)?
-            }
+            Search::Dives(dives) => dives.round(
+                &mut self.system.rules(),
+                guard,
+                (1 << 11) + self.spent / 4,
+                findings,
+            )?,
             Search::Graph { graph, stock, stock_count, effort } => {
                 if let Some(threads) = stock.take() {
                     *stock_count = stock::search(&self.system, threads, guard, findings);
@@ -122,6 +128,10 @@ impl Rung {
                 std::mem::replace(effort, effort.saturating_add(growth))
             }
         };
+        let rules = self.system.rules();
+        if self.plan.reach != Reach::Some && rules.handlers.premises().is_some() {
+            self.spent += WORK_PER_REPLAY * (rules.handler_calls() - calls);
+        }
         Ok(())
     }
 
