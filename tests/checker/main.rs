@@ -5,6 +5,7 @@ mod command_line;
 mod elections;
 mod layers;
 mod limits;
+mod machines;
 mod outputs;
 mod scenario_files;
 mod script;
