@@ -107,9 +107,8 @@ impl Lessons {
             plans.extend(tries_sets.then(|| plan(Clocks::Ignored, Delay::Any, Channels::Set)));
             if !self.needs_clocks || self.constants.is_empty() {
                 // Real code is seldom small enough to search, so it gets dives without clocks too.
-                let dives = plan(Clocks::Zones { stopwatch: None }, Delay::Any, Channels::Exact);
-                let wants_dives = self.is_machine && self.needs_dives && self.constants.is_empty();
-                plans.extend(wants_dives.then_some(Plan { reach: Reach::Some, ..dives }));
+                let dives = Plan { reach: Reach::Some, ..plans[0] };
+                plans.extend((self.is_machine && self.needs_dives).then_some(dives));
                 return plans;
             }
         }

@@ -30,9 +30,9 @@ impl System {
             "a run that a search finds replays on the explicit model"
         );
         let tell = |rules: &mut Rules, run: Run| {
-            // Without clocks, the searches find a shortest run by themselves.
-            let run =
-                if rules.zones.is_some() && is_shown { run.shortened(rules, goal) } else { run };
+            // Without clocks or dives, the searches find a shortest run by themselves.
+            let may_be_long = rules.zones.is_some() || rules.handlers.premises().is_some();
+            let run = if may_be_long && is_shown { run.shortened(rules, goal) } else { run };
             let mut trace = run.trace(rules, self.protocol(), &goal.name).without_silence();
             if let Delay::InTheEnd(eventual) = delay {
                 trace.scenario.eventual_delay = Some(duration(eventual));
