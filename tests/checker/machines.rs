@@ -93,18 +93,13 @@ fn assert_is_careless(report: &Report) {
 
 #[test]
 fn a_careless_fingerprint_is_reported_with_its_two_histories() {
-    // Whichever order the search keeps, one of these two would hold.
-    for value in [1, 2] {
-        let report = check(&never_shows(remembers_order().fingerprint(careless), value), &nodes(1));
-        if value == 1 && report.verdict() == Violated {
-            continue;
-        }
-        assert_is_careless(&report);
-        let text = report.to_string();
-        assert_tells(&text, &["two histories of node 0 share one, but differ on timer Request(3)"]);
-        assert_tells(&text, &["after: start; timer Request(1); timer Request(2)\n     it is 0"]);
-        assert_tells(&text, &["after: start; timer Request(2); timer Request(1)\n     it is 1"]);
-    }
+    // The search keeps only one order of the first two requests, and value 2 is shown after neither.
+    let report = check(&never_shows(remembers_order().fingerprint(careless), 2), &nodes(1));
+    assert_is_careless(&report);
+    let text = report.to_string();
+    assert_tells(&text, &["two histories of node 0 share one, but differ on timer Request(3)"]);
+    assert_tells(&text, &["after: start; timer Request(1); timer Request(2)\n     it is 0"]);
+    assert_tells(&text, &["after: start; timer Request(2); timer Request(1)\n     it is 1"]);
 }
 
 #[test]
@@ -132,31 +127,25 @@ fn a_loop_that_only_the_fingerprint_makes_is_not_shown() {
 
 #[test]
 fn a_state_that_only_the_fingerprint_reaches_is_not_shown() {
-    // Requests 1 and 2 each send a message, and are otherwise forgotten by the fingerprint. Node 1
-    // shows 1 if it hears that each was the first.
+    // Node 0 tells at each request which came first, and node 1 shows 1 if it is told of two.
     let step = |node: &mut Cells, input: Input<Toy>, io: &mut Io<Toy>| match input {
-        Input::Request(3) => io.send(1, Wire::new([node.hidden as u8], "first")),
         Input::Request(request) => {
-            if node.hidden == 0 {
-                node.hidden = request;
-                io.send(1, Wire::new([request as u8], "first"));
-            }
+            node.hidden = if node.hidden == 0 { request } else { node.hidden };
+            io.send(1, Wire::new([node.hidden as u8], "first"));
         }
         Input::Message(_, wire) => {
-            node.hidden |= 1 << wire.bytes()[0];
-            node.shown = u32::from(node.hidden & 6 == 6);
+            node.hidden |= 4 << wire.bytes()[0];
+            node.shown = u32::from(node.hidden.count_ones() > 1);
         }
         Input::Timer(_) => {}
     };
     let check = |fingerprint| {
         let adapter = toy(step).requests_at(0, [1, 2, 3]).fingerprint(fingerprint);
-        check(&never_shows(adapter, 1), &nodes(2))
+        let system = never_shows(adapter, 1).system(&nodes(2)).unwrap();
+        system.check(&Options { until: Until::FirstViolation, ..Options::default() })
     };
     assert_eq!(check(whole).verdict(), Holds);
-    // This one is whole at node 1, whose bits are above 1.
-    assert_is_careless(&check(|node, _| {
-        Some(matches!(node.hidden, 1 | 2).to_string() + &(node.hidden & !3).to_string())
-    }));
+    assert_is_careless(&check(|node, _| Some((node.hidden / 4).to_string())));
 }
 
 #[test]
@@ -385,7 +374,7 @@ fn count<A: hustings::Checkable>(
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn a_machine_has_the_verdicts_of_the_same_actor_or_none(

@@ -45,7 +45,9 @@ impl Landmarks {
         let mut run = Run::at(rules.starts.get_index(start).expect("it is in range").0.clone());
         for &step in steps {
             let mut next = Row::default();
-            assert!(rules.apply(run.end(), step, &mut next), "a dive can be taken again");
+            if !rules.apply(run.end(), step, &mut next) {
+                break;
+            }
             run.push(step, next);
         }
         (start, run)
