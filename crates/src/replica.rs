@@ -1,0 +1,50 @@
+//! What any replicated log promises.
+
+use hustings::machine::{Host, Machine, Value};
+use hustings::{Condition, Node, Protocol};
+use std::fmt::{self, Debug, Formatter};
+
+/// The view of one node of Raft.
+#[derive(Clone, Eq, Hash, PartialEq)]
+pub struct Replica {
+    pub leads: bool,
+    pub term: u64,
+    pub committed: Vec<String>,
+}
+
+impl Debug for Replica {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let role = if self.leads { "leading" } else { "in" };
+        write!(f, "{role} term {} with [{}]", self.term, self.committed.join(", "))
+    }
+}
+
+/// Adds Raft's two safety properties, for runs up to `last_term`. Both compare the nodes that are up
+/// at one moment.
+pub fn promises<M: Machine<View = Replica>>(
+    protocol: Protocol<Host<M>>,
+    last_term: u64,
+) -> Protocol<Host<M>> {
+    let led = |node: &Node<Host<M>>| node.state.filter(|it| it.leads).map(|it| it.term);
+    let one_leader = Condition::views(led, |all| pairs(all, |a, b| a.is_none() || a != b));
+    let protocol = protocol.bounded(move |state| state.term <= last_term);
+    agreeing(protocol.always("one-leader-per-term", one_leader), |view| view.committed.clone())
+}
+
+/// Promises that of any two nodes' `committed` entries, one continues the other.
+pub fn agreeing<M: Machine, Entry: Value>(
+    protocol: Protocol<Host<M>>,
+    committed: fn(&M::View) -> Vec<Entry>,
+) -> Protocol<Host<M>> {
+    let log = move |node: &Node<Host<M>>| node.state.map(|it| committed(it)).unwrap_or_default();
+    let agree =
+        Condition::views(log, |all| pairs(all, |a, b| a.starts_with(b) || b.starts_with(a)));
+    protocol
+        .always("commits-agree", agree)
+        .sometimes("all-commit", Condition::each(move |node| !log(node).is_empty()))
+}
+
+/// Whether `test` holds for each two of `all`.
+fn pairs<T>(all: &[T], test: impl Fn(&T, &T) -> bool) -> bool {
+    (0..all.len()).all(|last| all[..last].iter().all(|other| test(other, &all[last])))
+}
