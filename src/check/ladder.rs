@@ -195,6 +195,11 @@ impl<'a> Ladder<'a> {
     }
 
     fn next_turn(&self) -> Option<usize> {
+        // However many models are searched, dives have an eighth of the effort.
+        let is_owed = |rung: &Rung| rung.plan.reach == Reach::Some && rung.spent < self.spent / 8;
+        if let Some(dives) = self.rungs.iter().position(is_owed) {
+            return Some(dives);
+        }
         let has_cheap_ticks = self.rungs.iter().any(|rung| {
             let semantics = rung.plan.semantics;
             let is_cheap = |tick| {
@@ -266,7 +271,11 @@ impl<'a> Ladder<'a> {
         {
             found.drop(Kind::is_recovery);
         }
-        let is_whole = found.is_counted && !found.overflowed && !found.has_panicked();
+        let is_whole = found.is_counted && !found.overflowed && !found.has_panicked() && {
+            let rules = &mut *rung.system.rules();
+            rules.test_fingerprint(&|| self.guard.poll().is_err());
+            !rules.handlers.has_fingerprint() || self.guard.poll_with(rules).is_ok()
+        };
         let is_proof = |goal: &Goal| is_whole && rung.system.rules().can_rule_out(goal.target);
         for (goal, _) in
             found.matching(|goal, it| matches!(it, Finding::RuledOut) && is_proof(goal))

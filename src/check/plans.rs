@@ -23,6 +23,7 @@ pub(super) struct Lessons {
     pub constants: BTreeSet<Micros>,
     pub may_fold: bool,
     has_declared_timers: bool,
+    is_machine: bool,
     pub needs_clocks: bool,
     pub needs_dives: bool,
     /// Whether exact ticks on folded channels have left something open.
@@ -56,6 +57,7 @@ impl Lessons {
         self.constants.extend(rules.seen.constants.iter().filter(|&&time| time > 0));
         self.has_declared_timers |= !rules.seen.declared.is_empty();
         self.may_fold |= rules.may_fold();
+        self.is_machine = rules.handlers.premises().is_some();
     }
 
     /// Whether slow messages fill a channel, which exact clocks would take very long to find out again.
@@ -115,6 +117,9 @@ impl Lessons {
             );
             plans.extend(tries_sets.then(|| plan(Clocks::Ignored, Delay::Any, Channels::Set)));
             if !self.needs_clocks || self.constants.is_empty() {
+                // Real code is seldom small enough to search, so it gets dives without clocks too.
+                let dives = Plan { reach: Reach::Some, ..plans[0] };
+                plans.extend((self.is_machine && self.needs_dives).then_some(dives));
                 return plans;
             }
         }

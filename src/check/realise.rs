@@ -32,18 +32,19 @@ impl System {
             "a run that a search finds replays on the explicit model"
         );
         let tell = |rules: &mut Rules, run: Run| {
-            // Without clocks, the searches find a shortest run by themselves.
-            let run =
-                if rules.zones.is_some() && is_shown { run.shortened(rules, goal) } else { run };
+            // Without clocks or dives, the searches find a shortest run by themselves.
+            let may_be_long = rules.zones.is_some() || rules.handlers.premises().is_some();
+            let run = if may_be_long && is_shown { run.shortened(rules, goal) } else { run };
             let mut trace = run.trace(rules, self.protocol(), &goal.name).without_silence();
             trace.remarks = run.remarks(rules, goal);
             if let Delay::InTheEnd(eventual) = delay {
                 trace.scenario.eventual_delay = Some(duration(eventual));
             }
-            trace
+            let looped = if let Ending::Loop { from } = run.ending { Some(from) } else { None };
+            rules.rerun(&run.steps, looped).map(|()| trace)
         };
         if !rules.is_approximate() {
-            return Some(tell(rules, run.clone()));
+            return tell(rules, run.clone()).map_err(|flaw| rules.note_flaw(flaw)).ok();
         }
 
         let keeps_calm = rules.semantics.delay == delay;
@@ -69,7 +70,7 @@ impl System {
             };
             ending.is_some()
         });
-        Some(tell(real, followed.ok()?.run.ending(ending?)))
+        tell(real, followed.ok()?.run.ending(ending?)).map_err(|flaw| rules.note_flaw(flaw)).ok()
     }
 
     /// The worst case that this model has found for `goal`, with the longest real run that has the

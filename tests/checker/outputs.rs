@@ -102,7 +102,7 @@ fn a_file_of_another_kind_is_never_replaced() {
         ("verify a.toml --summary README.md", "is not a summary from `verify`"),
         ("check a.toml --save-trace README.md", "is not a run in Markdown"),
         ("verify suite --junit pom.xml", "is not a JUnit report"),
-        ("verify suite --summary Makefile", "is not Markdown"),
+        ("verify suite --summary Makefile", "is not a summary from `verify`"),
         ("verify suite --traces a.toml", "is not a folder"),
         ("verify a.toml --junit suite", "is a folder"),
         ("verify suite --junit out --summary suite/../out", "cannot be both"),
