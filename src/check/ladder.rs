@@ -13,11 +13,14 @@ use super::symbolic::Strategy;
 use crate::system::goal::{Goal, Kind};
 use crate::system::time::{Channels, Clocks};
 use crate::{System, Trace};
+use std::ops::Range;
 
 /// A model without clocks has this much effort to itself.
 const HEAD_START: u64 = 1 << 18;
 /// A small model is decided, with a shortest counterexample, before random runs join in.
 const BEFORE_DIVES: u64 = 1 << 16;
+/// An actor without clocks is mostly decided at once, so its dives begin later, and are soon given up.
+const UNTIMED_DIVES: Range<u64> = 1 << 19..1 << 22;
 /// A search that can no longer prove anything has this much to find a counterexample, and one that
 /// can only sharpen a worst case as much, or as much as the verdicts took.
 const AFTERTHOUGHT: u64 = 1 << 25;
@@ -144,7 +147,11 @@ impl<'a> Ladder<'a> {
             .unwrap_or_else(|| self.lessons.plans(scenario, base, self.options.engine, wants));
         for mut rung in std::mem::take(&mut self.rungs) {
             self.drop_settled_goals(&mut rung.findings);
-            let is_spent = self.only_refutes(&rung) && rung.spent > AFTERTHOUGHT;
+            let is_brief = rung.plan.reach == Reach::Some
+                && rung.plan.semantics.clocks == Clocks::Ignored
+                && !self.lessons.is_machine;
+            let is_spent = self.only_refutes(&rung)
+                && rung.spent > if is_brief { UNTIMED_DIVES.end } else { AFTERTHOUGHT };
             match plans.contains(&rung.plan) && !rung.findings.is_done() && !is_spent {
                 true => self.rungs.push(rung),
                 false => self.retire(rung),
@@ -248,7 +255,7 @@ impl<'a> Ladder<'a> {
                 {
                     let delay =
                         self.lessons.delay(self.system.scenario(), !goal.kind.is_reachability());
-                    match rung.system.realise(run, goal, delay) {
+                    match rung.system.realise(run, goal, delay, rung.plan.reach) {
                         Some(trace) => self.findings.reach(index, Some(trace)),
                         None => found.goals[index].1 = Finding::Dropped,
                     }
@@ -320,6 +327,8 @@ impl<'a> Ladder<'a> {
         lessons.needs_clocks |=
             !lessons.constants.is_empty() && (is_stuck || self.spent > HEAD_START);
         lessons.needs_dives |= self.spent > BEFORE_DIVES;
+        lessons.needs_untimed_dives |=
+            self.spent > if lessons.is_machine { BEFORE_DIVES } else { UNTIMED_DIVES.start };
         lessons.is_outrun |= rung.is_outrun();
         lessons.laps += u32::from(rung.is_outrun() && is_over);
         if let Clocks::Ticks(_) = semantics.clocks
@@ -360,7 +369,12 @@ impl<'a> Ladder<'a> {
     fn report_progress(&self) {
         if let Some(listener) = &self.options.progress {
             let violated = self.findings.violations().map(|goal| goal.name.clone()).collect();
-            listener(&Progress { states: self.findings.states.clone(), violated });
+            let traces = self.findings.goals.iter().filter_map(|(goal, finding)| match finding {
+                Finding::Reached(trace) if goal.is_property() => trace.clone(),
+                _ => None,
+            });
+            let states = self.findings.states.clone();
+            listener(&Progress { states, violated, counterexamples: traces.collect() });
         }
     }
 }

@@ -1,5 +1,6 @@
 //! How a check is run. Nothing here changes what is checked.
 
+use crate::Trace;
 use num_bigint::BigUint;
 use serde::Serialize;
 use std::num::NonZeroUsize;
@@ -38,6 +39,8 @@ pub struct Progress {
     pub states: BigUint,
     /// The properties that are known to be violated.
     pub violated: Vec<String>,
+    /// The runs that have been found for them.
+    pub counterexamples: Vec<Trace>,
 }
 
 pub(super) type Listener = dyn Fn(&Progress) + Send + Sync;

@@ -23,9 +23,10 @@ pub(super) struct Lessons {
     pub constants: BTreeSet<Micros>,
     pub may_fold: bool,
     has_declared_timers: bool,
-    is_machine: bool,
+    pub is_machine: bool,
     pub needs_clocks: bool,
     pub needs_dives: bool,
+    pub needs_untimed_dives: bool,
     /// Whether exact ticks on folded channels have left something open.
     pub needs_exact_channels: bool,
     /// The coarsest channels that have overflowed without clocks, and with them.
@@ -117,9 +118,8 @@ impl Lessons {
             );
             plans.extend(tries_sets.then(|| plan(Clocks::Ignored, Delay::Any, Channels::Set)));
             if !self.needs_clocks || self.constants.is_empty() {
-                // Real code is seldom small enough to search, so it gets dives without clocks too.
                 let dives = Plan { reach: Reach::Some, ..plans[0] };
-                plans.extend((self.is_machine && self.needs_dives).then_some(dives));
+                plans.extend(self.needs_untimed_dives.then_some(dives));
                 return plans;
             }
         }

@@ -2,6 +2,7 @@
 
 use super::findings::Longest;
 use super::report::WorstCase;
+use super::rung::Reach;
 use crate::run::{Run, Schedule, follow};
 use crate::spec::duration;
 use crate::system::goal::Goal;
@@ -22,7 +23,13 @@ impl System {
 
     /// The trace of a run of this model that reaches `goal`, unless no real run with this `delay` has
     /// the same events.
-    pub(super) fn realise(&self, run: &Run, goal: &Goal, delay: Delay) -> Option<Trace> {
+    pub(super) fn realise(
+        &self,
+        run: &Run,
+        goal: &Goal,
+        delay: Delay,
+        reach: Reach,
+    ) -> Option<Trace> {
         let rules = &mut *self.rules();
         // That there is no way back takes a whole search to show, and the one that found the run has done that.
         let is_stranded = run.ending == Ending::NoWayBack;
@@ -33,7 +40,7 @@ impl System {
         );
         let tell = |rules: &mut Rules, run: Run| {
             // Without clocks or dives, the searches find a shortest run by themselves.
-            let may_be_long = rules.zones.is_some() || rules.handlers.premises().is_some();
+            let may_be_long = rules.zones.is_some() || reach == Reach::Some;
             let run = if may_be_long && is_shown { run.shortened(rules, goal) } else { run };
             let mut trace = run.trace(rules, self.protocol(), &goal.name).without_silence();
             trace.remarks = run.remarks(rules, goal);

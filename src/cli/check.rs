@@ -50,7 +50,7 @@ pub(super) fn run(args: &Args, catalog: &Catalog) -> anyhow::Result<Exit> {
     }
     if let Some(unknown) = args.solve {
         let solution =
-            with_progress(args.search.options(), |options| system.solve(unknown, options))?;
+            with_progress(args.search.options(), false, |options| system.solve(unknown, options))?;
         ensure_sound_conditions(&solution.report)?;
         args.print(&solution)?;
         args.save.save(

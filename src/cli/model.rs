@@ -10,12 +10,13 @@ use crate::{
 };
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::{Duration, Instant};
 
 /// A protocol or a scenario file, and the flags that override it.
 #[derive(clap::Args)]
@@ -193,7 +194,7 @@ pub(super) fn interrupt() -> Arc<AtomicBool> {
 
 /// Checks `system`. A condition that panics is an error.
 pub(super) fn check_with_progress(system: &System, options: Options) -> anyhow::Result<Report> {
-    let report = with_progress(options, |options| system.check(options));
+    let report = with_progress(options, true, |options| system.check(options));
     ensure_sound_conditions(&report).map(|()| report)
 }
 
@@ -204,11 +205,28 @@ pub(super) fn ensure_sound_conditions(report: &Report) -> anyhow::Result<()> {
     }
 }
 
-/// Runs a `search`, showing what is known so far if standard error is a terminal.
-pub(super) fn with_progress<T>(options: Options, search: impl FnOnce(&Options) -> T) -> T {
+/// Runs a `search`, showing what is known so far if standard error is a terminal. One that `tells_runs` and
+/// goes on for long gives each counterexample there as it is found.
+pub(super) fn with_progress<T>(
+    options: Options,
+    tells_runs: bool,
+    search: impl FnOnce(&Options) -> T,
+) -> T {
+    const PROMPT: Duration = Duration::from_millis(500);
     let spinner = output::progress("checking", None);
     let shown = spinner.clone();
-    let show = move |Progress { states, violated }: &Progress| {
+    let (started, told) = (Instant::now(), Mutex::new(BTreeSet::new()));
+    let show = move |Progress { states, violated, counterexamples }: &Progress| {
+        for trace in counterexamples.iter().filter(|_| tells_runs && started.elapsed() > PROMPT) {
+            if told.lock().is_ok_and(|mut told| told.insert(trace.property.clone())) {
+                shown.suspend(|| {
+                    output::note(format_args!(
+                        "Found so far, a run that violates {}:\n{trace}",
+                        trace.property
+                    ))
+                });
+            }
+        }
         let lead = if violated.is_empty() { "" } else { ", violated: " };
         let (states, violated) = (grouped(states), violated.join(", "));
         shown.set_message(format!("checking: {states} states{lead}{violated}"));

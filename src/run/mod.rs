@@ -97,6 +97,7 @@ impl Run {
             (Ending::NoWayBack, _) => {
                 self.has_way_back(rules, goal, MOST_ROWS_AHEAD) == Some(false)
             }
+            (Ending::EndState, _) if !rules.duties(last).is_empty() => false,
             (_, Kind::Liveness) => self
                 .open_cases(rules, goal)
                 .into_iter()
@@ -140,11 +141,12 @@ impl Run {
         self.rows.iter().rposition(|row| !rules.meets(case.target, row)).map_or(0, |last| last + 1)
     }
 
-    /// Whether this is a fair run that ends in `target`, or returns to it in a loop no longer than from `first`.
+    /// Whether this run, if it is over, ends in `target`, or else returns to it in a fair loop that
+    /// starts at `first` or later.
     fn ends_in(&self, rules: &mut Rules, target: Target, first: usize, ending: Ending) -> bool {
         let last = self.end();
         match ending {
-            Ending::EndState => rules.meets(target, last) && rules.duties(last).is_empty(),
+            Ending::EndState => rules.meets(target, last),
             Ending::Loop { from } if from >= first && self.returns_to(from) => {
                 let round = self.steps[from..].iter().zip(&self.rows[from + 1..]);
                 let owed = Obligations::at(rules, last, target);

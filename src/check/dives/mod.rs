@@ -114,15 +114,20 @@ fn ending(
     if target != Target::Panic && rules.meets(Target::Panic, run.end()) {
         return None;
     }
-    let is_met = if target == Target::Bound { is_at_bound } else { rules.meets(target, run.end()) };
+    let meets = |rules: &Rules, row| match target {
+        Target::Bound => is_at_bound,
+        Target::Request { .. } => {
+            target.cases(rules.scenario.nodes).iter().any(|it| rules.meets(it.target, row))
+        }
+        _ => rules.meets(target, row),
+    };
     let here = if is_liveness { Ending::EndState } else { Ending::State };
-    if is_met && run.shows(rules, goal, here) {
+    if meets(rules, run.end()) && run.shows(rules, goal, here) {
         return Some(here);
     }
     let looped @ Ending::Loop { from } = looped.filter(|_| is_liveness)? else { return None };
-    let is_met_in_loop = (from..run.steps.len()).any(|at| {
-        target.is_met_by(rules.step(run.steps[at])) || rules.meets(target, &run.rows[at])
-    });
+    let is_met_in_loop = (from..run.steps.len())
+        .any(|at| target.is_met_by(rules.step(run.steps[at])) || meets(rules, &run.rows[at]));
     (is_met_in_loop && run.shows(rules, goal, looped))
         .then(|| run.reaches(rules, goal).unwrap_or(looped))
 }
