@@ -23,6 +23,14 @@ fn noraft_commits_agree() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn they_agree_with_a_proposal_or_a_second_partition() {
+    let quiet = || noraft::adapter().timeouts(|_| Timeout::Quiet);
+    assert_holds(replica::promises(quiet().requests_at(0, [()]).protocol("noraft"), 3), 1);
+    assert_holds(replica::promises(quiet().protocol("noraft"), 3), 2);
+}
+
+#[test]
 fn the_decided_index_of_omnipaxos_stays() {
     assert_holds(omnipaxos::protocol(0, 6), 0);
 }
