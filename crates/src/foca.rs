@@ -49,11 +49,12 @@ impl Machine for Swim {
 
     fn step(&self, node: &mut Member, input: Input<Self>, io: &mut Io<Self>) {
         let mut runtime = Runtime::default();
-        let timer = |wire: Wire| serde_json::from_slice::<(usize, _)>(wire.bytes()).unwrap().1;
         // foca's errors are for the log: it goes on after each.
         _ = match input {
             Input::Message(_, wire) => node.foca.handle_data(wire.bytes(), &mut runtime),
-            Input::Timer(wire) => node.foca.handle_timer(timer(wire), &mut runtime),
+            Input::Timer(wire) => {
+                node.foca.handle_timer(wire.value::<(usize, _)>().1, &mut runtime)
+            }
             Input::Request(()) => Ok(()),
         };
         act(node, runtime, io);
@@ -69,12 +70,11 @@ impl Machine for Swim {
 fn act(node: &mut Member, mut runtime: Runtime, io: &mut Io<Swim>) {
     while let Some((to, bytes)) = runtime.to_send() {
         node.incarnation = header(&bytes).src_incarnation;
-        io.send(to.port().into(), Wire::new(&*bytes, kind(&header(&bytes).message)));
+        io.send(to.port().into(), Wire::new(&*bytes, Wire::name(&header(&bytes).message)));
     }
     while let Some((after, timer)) = runtime.to_schedule() {
         node.timers += 1;
-        let bytes = serde_json::to_vec(&(node.timers, &timer)).unwrap();
-        io.set_timer(Wire::new(bytes, kind(&timer)), after..after);
+        io.set_timer(Wire::json(&(node.timers, &timer), &timer), after..after);
     }
     while let Some(news) = runtime.to_notify() {
         node.is_defunct |= news == OwnedNotification::Defunct;
@@ -83,10 +83,6 @@ fn act(node: &mut Member, mut runtime: Runtime, io: &mut Io<Swim>) {
 
 fn header(bytes: &[u8]) -> Header<SocketAddr> {
     PostcardCodec.decode_header(bytes).unwrap()
-}
-
-fn kind(value: &dyn std::fmt::Debug) -> String {
-    format!("{value:?}").chars().take_while(char::is_ascii_alphabetic).collect()
 }
 
 /// Most of foca's state is private, so a node has a fingerprint only once it has stopped probing.

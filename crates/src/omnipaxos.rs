@@ -1,14 +1,13 @@
 //! `omnipaxos`: most of its state is private, so it has no fingerprint. This glue saves
 //! nothing, and is not for scenarios with recoveries.
 
-use crate::replica::agreeing;
+use crate::replica::{agreeing, lasting};
 use Request::{Append, Lead};
+use hustings::Protocol;
 use hustings::machine::{Adapter, Host, Input, Io, Machine, Wire};
-use hustings::{Condition, Node, Protocol};
 use omnipaxos::storage::{Entry, NoSnapshot};
 use omnipaxos::{ClusterConfig, OmniPaxos, ServerConfig, messages::Message, util::LogEntry};
 use omnipaxos_storage::memory_storage::MemoryStorage;
-use serde_json::{from_slice, to_vec};
 
 pub struct Paxos;
 
@@ -26,57 +25,46 @@ impl Entry for By {
     type Snapshot = NoSnapshot;
 }
 
-#[derive(Clone, Debug, Eq, Hash, PartialEq)]
-pub struct Log {
-    decided: Vec<usize>,
-    /// The highest that the decided index has been.
-    most: usize,
-}
-
 impl Machine for Paxos {
-    type Node = (OmniPaxos<By, MemoryStorage<By>>, usize);
+    type Node = OmniPaxos<By, MemoryStorage<By>>;
     type Message = Wire;
     type Timer = ();
     type Request = Request;
     type Storage = ();
-    type View = Log;
+    /// The author of each decided entry.
+    type View = Vec<usize>;
 
     fn start(&self, _: Option<()>, io: &mut Io<Self>) -> Self::Node {
         let nodes = io.ids().map(|id| id as u64 + 1).collect();
         let cluster = ClusterConfig { configuration_id: 1, nodes, flexible_quorum: None };
         let server = ServerConfig { pid: io.id() as u64 + 1, buffer_size: 4, ..Default::default() };
-        (cluster.build_for_server(server, MemoryStorage::default()).unwrap(), 0)
+        cluster.build_for_server(server, MemoryStorage::default()).unwrap()
     }
 
-    fn step(&self, (node, most): &mut Self::Node, input: Input<Self>, io: &mut Io<Self>) {
+    fn step(&self, node: &mut Self::Node, input: Input<Self>, io: &mut Io<Self>) {
         match input {
-            Input::Message(_, wire) => node.handle_incoming(from_slice(wire.bytes()).unwrap()),
+            Input::Message(_, wire) => node.handle_incoming(wire.value()),
             Input::Request(Lead) => node.try_become_leader(),
             Input::Request(Append) => node.append(By(io.id())).unwrap(),
             Input::Timer(()) => {}
         }
-        *most = node.get_decided_idx().max(*most);
         let mut outgoing = Vec::new();
         node.take_outgoing_messages(&mut outgoing);
         // Leaders come by request, so the heartbeats of the crate's own election are left out.
         for message in outgoing {
             let Message::SequencePaxos(it) = &message else { continue };
-            let kind = String::from_iter(format!("{:?}", it.msg).chars().take_while(|&c| c != '('));
-            io.send(it.to as usize - 1, Wire::new(to_vec(&message).unwrap(), kind));
+            io.send(it.to as usize - 1, Wire::json(&message, &it.msg));
         }
     }
 
-    fn view(&self, (node, most): &Self::Node) -> Log {
+    fn view(&self, node: &Self::Node) -> Vec<usize> {
         let author = |entry| if let LogEntry::Decided(By(id)) = entry { Some(id) } else { None };
-        let entries = node.read_decided_suffix(0).into_iter().flatten();
-        Log { decided: entries.filter_map(author).collect(), most: *most }
+        node.read_decided_suffix(0).into_iter().flatten().filter_map(author).collect()
     }
 }
 
 /// Each node may be asked once to lead, and node `client` to append. Each takes `depth` inputs.
 pub fn protocol(client: usize, depth: usize) -> Protocol<Host<Paxos>> {
     let adapter = Adapter::new(Paxos).requests([Lead]).requests_at(client, [Append]).depth(depth);
-    let stays = |node: &Node<Host<Paxos>>| node.state.is_none_or(|it| it.decided.len() == it.most);
-    let protocol = adapter.protocol("omnipaxos").always("decided-stays", Condition::each(stays));
-    agreeing(protocol, |log| log.decided.clone())
+    agreeing(lasting(adapter.protocol("omnipaxos"), Vec::len), Vec::clone)
 }

@@ -2,6 +2,7 @@
 
 use crate::replica::Replica;
 use hustings::machine::{Adapter, Input, Io, Machine, Wire};
+use protobuf::Message as _;
 use raft::{StateRole, prelude::*, storage::MemStorage};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -26,7 +27,10 @@ impl Machine for Raft {
     fn start(&self, saved: Option<Self::Storage>, io: &mut Io<Self>) -> Self::Node {
         let ([term, vote, commit], log) = saved.unwrap_or_default();
         let store = MemStorage::new_with_conf_state((io.ids().map(|id| id as u64 + 1), []));
-        store.wl().append(&Vec::from_iter(log.iter().map(|it| read(it)))).unwrap();
+        store
+            .wl()
+            .append(&Vec::from_iter(log.iter().map(|it| Entry::parse_from_bytes(it).unwrap())))
+            .unwrap();
         store.wl().set_hardstate(HardState { term, vote, commit, ..HardState::new() });
         // With one possible timeout, the crate's own random numbers decide nothing.
         let ticks = Config { election_tick: 2, max_election_tick: 3, ..Config::default() };
@@ -36,7 +40,9 @@ impl Machine for Raft {
 
     fn step(&self, node: &mut Self::Node, input: Input<Self>, io: &mut Io<Self>) {
         match input {
-            Input::Message(_, wire) => _ = node.step(read(wire.bytes())),
+            Input::Message(_, wire) => {
+                _ = node.step(Message::parse_from_bytes(wire.bytes()).unwrap())
+            }
             Input::Timer(Tick) => _ = node.tick(),
             Input::Request(()) => _ = node.propose(vec![], vec![io.id() as u8]),
         }
@@ -45,7 +51,8 @@ impl Machine for Raft {
             send(ready.take_messages(), io);
             node.store().wl().append(ready.entries()).unwrap();
             let HardState { term, vote, commit, .. } = node.raft.hard_state();
-            let log = node.raft.raft_log.all_entries().iter().map(write).collect();
+            let log = node.raft.raft_log.all_entries();
+            let log = log.iter().map(|it| it.write_to_bytes().unwrap()).collect();
             io.save(([term, if self.saves_vote { vote } else { 0 }, commit], log));
             send(ready.take_persisted_messages(), io);
             send(node.advance(ready).take_messages(), io);
@@ -63,16 +70,8 @@ fn send(messages: Vec<Message>, io: &mut Io<Raft>) {
     for it in messages {
         let refusal = if it.reject { ", no" } else { "" };
         let words = format!("{:?}({}{refusal})", it.msg_type, it.term);
-        io.send(it.to as usize - 1, Wire::new(write(&it), words));
+        io.send(it.to as usize - 1, Wire::new(it.write_to_bytes().unwrap(), words));
     }
-}
-
-fn read<T: protobuf::Message>(bytes: &[u8]) -> T {
-    T::parse_from_bytes(bytes).unwrap()
-}
-
-fn write(value: &impl protobuf::Message) -> Vec<u8> {
-    value.write_to_bytes().unwrap()
 }
 
 /// The term and the commit index are in the view. Leaders' heartbeats are due at every tick.

@@ -1,7 +1,8 @@
 //! What any replicated log promises.
 
 use hustings::machine::{Host, Machine, Value};
-use hustings::{Condition, Node, Protocol};
+use hustings::{Condition, Monitor, Node, Protocol};
+use std::collections::BTreeMap;
 use std::fmt::{self, Debug, Formatter};
 
 /// The view of one node of Raft.
@@ -19,19 +20,39 @@ impl Debug for Replica {
     }
 }
 
-/// Adds Raft's two safety properties, for runs up to `last_term`. Both compare the nodes that are up
-/// at one moment.
+/// Adds Raft's two safety properties, for runs up to `last_term`.
 pub fn promises<M: Machine<View = Replica>>(
     protocol: Protocol<Host<M>>,
     last_term: u64,
 ) -> Protocol<Host<M>> {
-    let led = |node: &Node<Host<M>>| node.state.filter(|it| it.leads).map(|it| it.term);
-    let one_leader = Condition::views(led, |all| pairs(all, |a, b| a.is_none() || a != b));
-    let protocol = protocol.bounded(move |state| state.term <= last_term);
-    agreeing(protocol.always("one-leader-per-term", one_leader), |view| view.committed.clone())
+    let protocol = protocol
+        .bounded(move |state| state.term <= last_term)
+        .election_by_term(|state| state.term, |id, state| state.leads.then_some(id))
+        .without(&["stable-leader"]);
+    agreeing(protocol, |view| view.committed.clone())
 }
 
-/// Promises that of any two nodes' `committed` entries, one continues the other.
+/// Promises that the number of a live node's `decided` entries never falls.
+pub fn lasting<M: Machine>(
+    protocol: Protocol<Host<M>>,
+    decided: fn(&M::View) -> usize,
+) -> Protocol<Host<M>> {
+    let counts = Monitor::new(Ok(BTreeMap::new())).on_change(
+        move |node: &Node<Host<M>>| node.state.map(|it| decided(it)),
+        |counts, id, &now| {
+            let mut counts = counts.clone().ok()?;
+            Some(match counts.insert(id, now).flatten().zip(now) {
+                Some((was, now)) if now < was => {
+                    Err(format!("node {} fell from {was} to {now}", usize::from(id)))
+                }
+                _ => Ok(counts),
+            })
+        },
+    );
+    protocol.always("decided-stays", counts.holds(Result::is_ok))
+}
+
+/// Promises that of any two live nodes' `committed` entries, one continues the other.
 pub fn agreeing<M: Machine, Entry: Value>(
     protocol: Protocol<Host<M>>,
     committed: fn(&M::View) -> Vec<Entry>,

@@ -5,7 +5,7 @@
 
 use super::findings::{Finding, Findings};
 use super::limits::{Guard, Limit, Stop};
-use super::options::{Engine, Options, Progress};
+use super::options::{Engine, Options, Progress, Until};
 use super::plans::{Lessons, Wants};
 use super::report::{Notes, WorstCase};
 use super::rung::{Plan, Reach, Rung};
@@ -221,11 +221,15 @@ impl<'a> Ladder<'a> {
                 && !self.is_stuck(rung)
                 && !self.only_refutes(rung)
         });
+        let may_be_lazy =
+            self.rungs.iter().any(|rung| rung.plan.semantics.is_lazy && !rung.findings.overflowed)
+                && self.findings.open(|kind| !kind.is_reachability()).is_empty();
         let claim = |index: &usize| {
             let rung = &self.rungs[*index];
             let is_premature =
                 may_do_without_clocks && rung.plan.semantics.clocks != Clocks::Ignored;
             let is_second_best = self.only_refutes(rung)
+                || (may_be_lazy && !rung.plan.semantics.is_lazy)
                 || (has_cheap_ticks && matches!(rung.plan.semantics.clocks, Clocks::Zones { .. }));
             (
                 self.is_stuck(rung),
@@ -308,7 +312,8 @@ impl<'a> Ladder<'a> {
         if !self.findings.is_counted {
             self.findings.count_at_least(found.states.clone());
         }
-        self.findings.overflowed |= found.is_counted && found.overflowed && !self.lessons.may_fold;
+        self.findings.overflowed |=
+            found.is_counted && found.overflowed && !self.lessons.may_fold && !semantics.is_lazy;
     }
 
     /// Notes what `rung` shows about which models are worth searching.
@@ -320,7 +325,7 @@ impl<'a> Ladder<'a> {
         let is_slow_to_tell = self.options.engine == Engine::Stateright
             && rung.spent > HEAD_START
             && semantics.channels == Channels::Exact;
-        if rung.findings.overflowed || is_slow_to_tell {
+        if (rung.findings.overflowed || is_slow_to_tell) && !semantics.is_lazy {
             let overflowed = &mut lessons.overflowed[usize::from(has_clocks)];
             *overflowed = Some(semantics.channels).max(*overflowed);
         }
@@ -329,6 +334,7 @@ impl<'a> Ladder<'a> {
         lessons.needs_dives |= self.spent > BEFORE_DIVES;
         lessons.needs_untimed_dives |=
             self.spent > if lessons.is_machine { BEFORE_DIVES } else { UNTIMED_DIVES.start };
+        lessons.needs_reduction |= self.spent > HEAD_START && self.options.until != Until::Counted;
         lessons.is_outrun |= rung.is_outrun();
         lessons.laps += u32::from(rung.is_outrun() && is_over);
         if let Clocks::Ticks(_) = semantics.clocks

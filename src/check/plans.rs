@@ -24,6 +24,9 @@ pub(super) struct Lessons {
     pub may_fold: bool,
     has_declared_timers: bool,
     pub is_machine: bool,
+    ignores_messages: bool,
+    /// Whether the model is large, and a smaller one would do in its place.
+    pub needs_reduction: bool,
     pub needs_clocks: bool,
     pub needs_dives: bool,
     pub needs_untimed_dives: bool,
@@ -57,6 +60,7 @@ impl Lessons {
     pub fn learn_from(&mut self, rules: &Rules) {
         self.constants.extend(rules.seen.constants.iter().filter(|&&time| time > 0));
         self.has_declared_timers |= !rules.seen.declared.is_empty();
+        self.ignores_messages |= rules.seen.ignores_messages;
         self.may_fold |= rules.may_fold();
         self.is_machine = rules.handlers.premises().is_some();
     }
@@ -117,6 +121,16 @@ impl Lessons {
                     .map(|channels| plan(Clocks::Ignored, Delay::Any, channels)),
             );
             plans.extend(tries_sets.then(|| plan(Clocks::Ignored, Delay::Any, Channels::Set)));
+            let tries_lazily = self.needs_reduction
+                && self.ignores_messages
+                && scenario.network == Network::Unordered
+                && wants.safety
+                && !self.has_declared_timers
+                && self.overflowed[0].is_none();
+            plans.extend(tries_lazily.then(|| Plan {
+                semantics: Semantics { is_lazy: true, ..plans[0].semantics },
+                ..plans[0]
+            }));
             if !self.needs_clocks || self.constants.is_empty() {
                 let dives = Plan { reach: Reach::Some, ..plans[0] };
                 plans.extend(self.needs_untimed_dives.then_some(dives));

@@ -18,7 +18,14 @@ fn is_bookkeeping(step: &Step) -> bool {
 
 impl System {
     fn real(&self, clocks: Clocks, delay: Delay) -> Option<Self> {
-        self.modelled(Semantics { clocks, delay, channels: Channels::Exact, ..self.semantics }).ok()
+        self.modelled(Semantics {
+            clocks,
+            delay,
+            channels: Channels::Exact,
+            is_lazy: false,
+            ..self.semantics
+        })
+        .ok()
     }
 
     /// The trace of a run of this model that reaches `goal`, unless no real run with this `delay` has

@@ -26,6 +26,7 @@ impl Plan {
     pub fn can_decide(&self, kind: Kind) -> bool {
         let Semantics { clocks, channels, .. } = self.semantics;
         match (kind, clocks) {
+            _ if self.semantics.is_lazy => kind.is_reachability(),
             (Kind::Recovery { .. }, _) if self.reach != Reach::All => false,
             (Kind::Recovery { .. }, Clocks::Zones { .. }) => false,
             (Kind::Recovery { .. }, Clocks::Ticks(_)) => channels == Channels::Exact,

@@ -1,5 +1,8 @@
 //! Values that can only be serialised.
 
+use crate::run::changes::name;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::fmt::{self, Debug, Formatter};
 
 /// A message, timer or storage as its bytes, with the words that a trace shows for it.
@@ -13,6 +16,29 @@ impl Wire {
     /// Two are the same only if their bytes are, so `words` may leave out as much as it likes.
     pub fn new(bytes: impl Into<Vec<u8>>, words: impl Into<String>) -> Self {
         Self { bytes: bytes.into(), words: words.into() }
+    }
+
+    /// `value` as JSON. Traces show the name of the variant or struct that `kind` is.
+    ///
+    /// # Panics
+    ///
+    /// If `value` cannot be written as JSON.
+    pub fn json(value: &impl Serialize, kind: &dyn Debug) -> Self {
+        Self::new(serde_json::to_vec(value).expect("the value is fit for JSON"), Self::name(kind))
+    }
+
+    /// The value that [`json`](Self::json) was given.
+    ///
+    /// # Panics
+    ///
+    /// If that was of another type.
+    pub fn value<T: DeserializeOwned>(&self) -> T {
+        serde_json::from_slice(&self.bytes).expect("the bytes are JSON of this type")
+    }
+
+    /// The name of the variant or struct that `value` is, to serve as words.
+    pub fn name(value: &dyn Debug) -> String {
+        name(&format!("{value:?}")).into()
     }
 
     /// The bytes that it was made from.

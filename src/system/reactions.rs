@@ -79,6 +79,11 @@ impl Rules {
             let take = vec![self.take(channel, message, leaves)];
             self.add_handler(Cause::Deliver(channel, message), before, &reaction, take, &[]);
         }
+        // Besides the move that goes nowhere, it only takes the message.
+        let is_ignored =
+            |step: &mut Step| reaction.is_idle && reaction.local == before && step.ops.len() == 2;
+        self.seen.ignores_messages |= self.steps.last_mut().is_some_and(is_ignored);
+        self.steps.pop_if(|step| self.semantics.is_lazy && is_ignored(step));
     }
 
     pub(super) fn add_choices(&mut self, before: LocalId) {

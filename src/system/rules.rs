@@ -63,6 +63,7 @@ pub(crate) struct Seen {
     pub has_unstated_timer: bool,
     /// Whether a watch goes by heartbeats.
     pub has_watch: bool,
+    pub ignores_messages: bool,
     /// A channel that a search has seen to pass the queue limit.
     pub overflowing: Option<Channel>,
 }

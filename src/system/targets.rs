@@ -39,10 +39,12 @@ impl Rules {
         }
     }
 
-    /// Whether no real run meets `target` if none here does. A set of messages is never empty again.
+    /// Whether no real run meets `target` if none here does. A set of messages is never empty again, and
+    /// a lazy channel need not be.
     pub fn can_rule_out(&self, target: Target) -> bool {
         let sees_network = target.claim().is_some_and(|claim| self.handlers.sees_network(claim));
-        self.semantics.channels != Channels::Set || (self.seen.declared.is_empty() && !sees_network)
+        !(self.semantics.channels == Channels::Set || self.semantics.is_lazy)
+            || (self.seen.declared.is_empty() && !sees_network)
     }
 
     fn finds(&self, probe: Probe, Test { node, .. }: Test, row: &Row) -> bool {

@@ -7,12 +7,15 @@ use crate::spec::{Micros, Span, micros};
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
 
-/// One way to model a scenario. Each allows every real run, and some allow more.
+/// One way to model a scenario. Each that is not lazy allows every real run, and some allow more.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) struct Semantics {
     pub clocks: Clocks,
     pub delay: Delay,
     pub channels: Channels,
+    /// Leaves a message in flight for as long as its receiver would ignore it. On an unordered network
+    /// without clocks, the nodes and monitors still reach all that they did.
+    pub is_lazy: bool,
     /// Lets each timer take any time from the scenario's `timeout` up to this.
     pub longest_timeout: Option<Micros>,
 }
@@ -58,6 +61,7 @@ impl Semantics {
             clocks: Clocks::Zones { stopwatch: None },
             delay: scenario.max_delay.map_or(eventual, |delay| Delay::AtMost(micros(delay))),
             channels: Channels::Exact,
+            is_lazy: false,
             longest_timeout: None,
         }
     }

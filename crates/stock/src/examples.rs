@@ -27,14 +27,20 @@ impl Wire {
     }
 
     fn ours(self, nodes: usize) -> Scenario {
-        let network = if self == Self::Ordered { hustings::Network::Fifo } else { hustings::Network::Unordered };
+        let network = if self == Self::Ordered {
+            hustings::Network::Fifo
+        } else {
+            hustings::Network::Unordered
+        };
         let duplications = if self == Self::Duplicating { Scenario::UNLIMITED } else { 0 };
         Scenario { nodes, network, duplications, ..Scenario::default() }
     }
 }
 
 /// The actors of `model`, for one system.
-fn protocol<A: Checkable<Msg: Ord, Timer: Ord>, C, H: Clone + Debug + Hash>(model: ActorModel<A, C, H>) -> Protocol<A> {
+fn protocol<A: Checkable<Msg: Ord, Timer: Ord>, C, H: Clone + Debug + Hash>(
+    model: ActorModel<A, C, H>,
+) -> Protocol<A> {
     let actors = Mutex::new(model.actors);
     Protocol::configured("example", move |_| Ok(std::mem::take(&mut actors.lock().unwrap())))
 }
@@ -49,10 +55,13 @@ where
         .only(|envelope| !matches!(envelope.msg, RegisterMsg::Internal(_)));
     // Only on an ordered network does stateright deliver, and so record, a message that is ignored.
     let history = match wire {
-        Wire::Ordered => history.on_ignore(|history, envelope| RegisterMsg::record_returns(&(), history, envelope)),
+        Wire::Ordered => history
+            .on_ignore(|history, envelope| RegisterMsg::record_returns(&(), history, envelope)),
         _ => history,
     };
-    let is_chosen = Condition::<A>::in_flight(|it| matches!(*it.msg, RegisterMsg::GetOk(_, value) if value != char::default()));
+    let is_chosen = Condition::<A>::in_flight(
+        |it| matches!(*it.msg, RegisterMsg::GetOk(_, value) if value != char::default()),
+    );
     protocol
         .always("linearizable", history.holds(|history| history.serialized_history().is_some()))
         .sometimes("value chosen", is_chosen)
@@ -77,7 +86,10 @@ macro_rules! register_example {
                 let model = || $config { client_count, server_count, network: wire.stock() }.into_model();
                 let name = &format!("{}: {client_count} clients, {server_count} servers, {wire:?}", $file);
                 let (ours, scenario) = (register(protocol(model()), wire), wire.ours(client_count + server_count));
-                Race { name, stock: model().checker(), ours, scenario, missed: &[] }.run();
+                // There a repeated write raises the clock for ever, and can undo a later one.
+                let is_endless = wire == Wire::Duplicating && $file == "linearizable-register.rs";
+                let (states, missed) = if is_endless { (200_000, &["linearizable"][..]) } else { (usize::MAX, &[][..]) };
+                Race { name, stock: model().checker().target_state_count(states), ours, scenario, missed }.run();
             }
         }
     };
@@ -87,6 +99,7 @@ register_example!(paxos, "paxos.rs", PaxosModelCfg);
 register_example!(linearizable_register, "linearizable-register.rs", AbdModelCfg);
 register_example!(single_copy_register, "single-copy-register.rs", SingleCopyModelCfg);
 
+#[cfg(test)]
 example! { interaction, "interaction.rs",
     // The example builds its model in `main`. Its query can overtake its increment, and is then never
     // sent again, but a duplicating network never lets stock's run end.
@@ -102,12 +115,14 @@ example! { interaction, "interaction.rs",
         let ours = protocol(model())
             .bounded(|state| !matches!(state, choice!(1 -> it) if it.counter > 30))
             .eventually("success", success);
-        let (stock, scenario) = (model().checker().target_max_depth(30), Wire::Duplicating.ours(2));
+        let (stock, scenario) = (model().checker().target_max_depth(30).target_state_count(200_000), Wire::Duplicating.ours(2));
         Race { name: "interaction.rs", stock, ours, scenario, missed: &["success"] }.run();
     }
 }
 
+#[cfg(test)]
 example! { lww_register, "lww-register.rs",
+    // A node's own write replaces a newer one that it has received, and the two then differ for good.
     pub fn race() {
         let agree = Condition::<LwwActor>::views(
             |node| node.state.map(|state| state.register.clone()),
@@ -116,20 +131,22 @@ example! { lww_register, "lww-register.rs",
         let ours = hustings::Protocol::new("lww", |_, nodes| LwwActor { peers: (0..nodes).map(Id::from).collect() })
             .bounded(|state| (999..=1001).contains(&state.local_clock) && state.maximum_used_clock <= 1002)
             .always("eventually consistent", (!Condition::network_is_empty()).or(agree));
-        let (stock, scenario) = (build_checker(2).target_max_depth(8), Wire::Unordered.ours(2));
-        Race { name: "lww-register.rs", stock, ours, scenario, missed: &[] }.run();
+        let (stock, scenario) = (build_checker(2).target_max_depth(8).target_state_count(200_000), Wire::Unordered.ours(2));
+        Race { name: "lww-register.rs", stock, ours, scenario, missed: &["eventually consistent"] }.run();
     }
 }
 
+#[cfg(test)]
 example! { timers, "timers.rs",
     pub fn race() {
         let model = || PingerModelCfg { server_count: 3, network: Wire::Unordered.stock() }.into_model();
         let ours = protocol(model()).bounded(|state| state.sent <= 6).always("true", Condition::each(|_| true));
-        let (stock, scenario) = (model().checker().target_max_depth(7), Wire::Unordered.ours(3));
+        let (stock, scenario) = (model().checker().target_state_count(200_000), Wire::Unordered.ours(3));
         Race { name: "timers.rs", stock, ours, scenario, missed: &[] }.run();
     }
 }
 
+#[cfg(test)]
 example! { raft, "raft.rs",
     pub fn race(server_count: usize) {
         let model = || RaftModelCfg { server_count, network: Wire::Unordered.stock() }.into_model();
@@ -150,7 +167,9 @@ example! { raft, "raft.rs",
             .sometimes("Log Liveness", Condition::<RaftActor>::any(|node| node.state.is_some_and(|it| it.commit_length > 0)));
         let faults = (server_count as u32 - 1) / 2;
         let scenario = Scenario { crashes: faults, recoveries: faults, ..Wire::Unordered.ours(server_count) };
+        // A server saves nothing, so after a restart it votes again.
+        let missed = if faults > 0 { &["Election Safety", "State Machine Safety"][..] } else { &[] };
         let name = &format!("raft.rs: {server_count} servers");
-        Race { name, stock: model().checker().target_max_depth(12), ours, scenario, missed: &[] }.run();
+        Race { name, stock: model().checker().target_max_depth(12).target_state_count(200_000), ours, scenario, missed }.run();
     }
 }

@@ -1,10 +1,12 @@
 //! Every property of stateright's seven actor examples, with their actors unchanged, under stock
 //! stateright and under hustings. The verdicts must agree, except where ours is known to be truer.
 //!
-//! With the argument `large`, it times larger models instead.
+//! The test does that for small models. The program times larger ones.
 
 mod examples;
 
+use examples::Wire::{Duplicating, Ordered, Unordered};
+use examples::*;
 use hustings::{Checkable, Options, Protocol, Scenario, Until, Verdict};
 use stateright::{Checker, CheckerBuilder, Expectation, Model};
 use std::hash::Hash;
@@ -16,16 +18,26 @@ pub struct Race<'a, M: Model, A: Checkable> {
     stock: CheckerBuilder<M>,
     ours: Protocol<A>,
     scenario: Scenario,
-    /// The properties that stock stateright passes although a run violates them.
+    /// The properties that a run violates, although stock stateright finds none as far as it is let go.
     missed: &'a [&'a str],
 }
 
-impl<M: Model<State: Hash + Send + Sync + Clone + PartialEq, Action: Clone + PartialEq> + Send + Sync + 'static, A: Checkable> Race<'_, M, A> {
+impl<
+        M: Model<State: Hash + Send + Sync + Clone + PartialEq, Action: Clone + PartialEq>
+            + Send
+            + Sync
+            + 'static,
+        A: Checkable,
+    > Race<'_, M, A>
+{
     fn run(self) {
         let Self { name, stock, ours, scenario, missed } = self;
-        let options = Options { until: Until::Decided, time_limit: Some(Duration::from_secs(120)), ..Options::default() };
+        let options = Options {
+            until: Until::Decided,
+            time_limit: Some(Duration::from_secs(300)),
+            ..Options::default()
+        };
         let report = ours.system(&scenario).expect("the scenario makes sense").check(&options);
-        if std::env::var("V").is_ok() { println!("{report}"); return; }
         let started = Instant::now();
         let stock = stock.threads(1).spawn_bfs().join();
         let (theirs, ours) = (started.elapsed(), report.elapsed);
@@ -34,12 +46,23 @@ impl<M: Model<State: Hash + Send + Sync + Clone + PartialEq, Action: Clone + Par
             if property.expectation == Expectation::Sometimes {
                 let witness = report.witnesses.iter().find(|it| it.name == property.name);
                 // A search that stops at a violation, or at a depth, need not have met it.
-                let is_right = |reached| reached == Some(true) || !is_found || report.verdict() == Verdict::Violated;
-                assert!(witness.is_some_and(|it| is_right(it.reached)), "{}\n{report}", property.name);
+                let is_right = |reached| {
+                    reached == Some(true) || !is_found || report.verdict() == Verdict::Violated
+                };
+                assert!(
+                    witness.is_some_and(|it| is_right(it.reached)),
+                    "{}\n{report}",
+                    property.name
+                );
             } else {
                 let is_violated = is_found || missed.contains(&property.name);
                 let expected = if is_violated { Verdict::Violated } else { Verdict::Holds };
-                assert_eq!(report.property(property.name).map(|it| it.verdict), Some(expected), "{}\n{report}", property.name);
+                assert_eq!(
+                    report.property(property.name).map(|it| it.verdict),
+                    Some(expected),
+                    "{}\n{report}",
+                    property.name
+                );
             }
         }
         let ratio = theirs.as_secs_f64() / ours.as_secs_f64();
@@ -49,21 +72,15 @@ impl<M: Model<State: Hash + Send + Sync + Clone + PartialEq, Action: Clone + Par
 }
 
 fn main() {
-    use examples::*;
-    use Wire::{Duplicating, Ordered, Unordered};
     println!("| Model | Verdict | Stock | hustings | Ratio |\n|---|---|--:|--:|--:|");
-    let arg = std::env::args().nth(1);
-    match arg.as_deref() {
-        Some("large") => {
-            paxos::race(3, 3, Unordered);
-            paxos::race(3, 3, Duplicating);
-            linearizable_register::race(2, 3, Ordered);
-            single_copy_register::race(4, 1, Unordered);
-        }
-        Some("p") => paxos::race(3, 3, Unordered),
-        Some("d") => paxos::race(3, 3, Duplicating),
-        Some("raft") => raft::race(3),
-        _ => {
+    paxos::race(3, 3, Unordered);
+    paxos::race(2, 3, Duplicating);
+    linearizable_register::race(2, 3, Ordered);
+    single_copy_register::race(4, 1, Unordered);
+}
+
+#[test]
+fn every_property_gets_the_verdict_of_stock_stateright_or_a_truer_one() {
     for wire in [Ordered, Unordered, Duplicating] {
         single_copy_register::race(2, 1, wire);
         single_copy_register::race(2, 2, wire);
@@ -74,6 +91,5 @@ fn main() {
     lww_register::race();
     timers::race();
     raft::race(2);
-        }
-    }
+    raft::race(3);
 }

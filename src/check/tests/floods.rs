@@ -1,10 +1,10 @@
-//! Unlimited losses and duplications, and the models that fold repeated messages.
+//! Unlimited losses and duplications, and the models that fold repeated messages or leave ignored ones.
 
 use super::dice::{Dice, dice, faults};
 use super::{Variety, check_only, graph, plan, runner, thorough};
 use crate::check::symbolic::Strategy;
 use crate::system::time::{Channels, Clocks};
-use crate::{Engine, Limit, Options, Report, Scenario, System, Verdict};
+use crate::{Engine, Limit, Network, Options, Report, Scenario, System, Verdict};
 use proptest::prelude::*;
 
 fn folded(system: &System, channels: Channels) -> Option<[Report; 2]> {
@@ -67,5 +67,43 @@ fn the_engines_prove_the_same_under_unlimited_faults_and_no_finite_budget_refute
     };
     let channels = prop::sample::select(vec![Channels::Folded, Channels::Bag, Channels::Set]);
     runner(400).run(&(dice(), faults(), 1..=3_u8, channels), compare).unwrap();
+    seen.assert_each(10);
+}
+
+#[test]
+fn leaving_ignored_messages_in_flight_changes_no_verdict() {
+    let seen = Variety::default();
+    let compare = |(dice, faults): (Dice, Scenario)| {
+        let scenario = Scenario { nodes: dice.nodes, network: Network::Unordered, ..faults };
+        let protocol = Dice { panics: false, ..dice }.questioned();
+        let Some(system) = protocol.system(&scenario).ok().filter(|it| graph(it, 4000).is_some())
+        else {
+            return Err(TestCaseError::reject("senseless or too large"));
+        };
+        let mut plan = plan(&system, Clocks::Ignored, Channels::Exact);
+        let whole = check_only(&system, &thorough(), Strategy::DEFAULT, plan);
+        plan.semantics.is_lazy = true;
+        let lazy = check_only(&system, &thorough(), Strategy::DEFAULT, plan);
+        prop_assume!(whole.is_exhaustive);
+        for (ours, theirs) in lazy.properties.iter().zip(&whole.properties) {
+            prop_assert!(
+                [Verdict::Inconclusive, theirs.verdict].contains(&ours.verdict),
+                "{}\n{}",
+                lazy,
+                whole
+            );
+            seen.note([("smaller", ours.verdict == Verdict::Holds && lazy.states < whole.states)]);
+        }
+        for (ours, theirs) in lazy.witnesses.iter().zip(&whole.witnesses) {
+            prop_assert!(
+                ours.reached.is_none() || ours.reached == theirs.reached,
+                "{}\n{}",
+                lazy,
+                whole
+            );
+        }
+        Ok(())
+    };
+    runner(400).run(&(dice(), faults()), compare).unwrap();
     seen.assert_each(10);
 }
