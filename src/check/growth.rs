@@ -6,6 +6,7 @@ use crate::error::abridged;
 use crate::system::handlers::Value;
 use crate::system::rules::Rules;
 use crate::system::slot::MessageId;
+use crate::system::step::Step;
 use crate::text::{grouped, plain};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
@@ -84,13 +85,18 @@ impl Growth {
             Heap::raise(&mut self.monitor, "states of a monitor".into(), states.len(), texts);
         }
         if let Some(channel) = rules.seen.overflowing {
-            let sends = rules
-                .steps
-                .iter()
-                .rev()
-                .flat_map(|step| step.sends())
-                .filter(|(to, _)| *to == channel);
-            let carried: IndexSet<_> = sends.map(|(_, message)| message).collect();
+            // What a node can send again and again, without changing, is the likeliest to pile up.
+            let carried = |is_repeated: bool| -> IndexSet<_> {
+                let stays = |step: &&Step| step.movement().is_some_and(|(_, from, to)| from == to);
+                let steps = rules.steps.iter().rev().filter(|step| !is_repeated || stays(step));
+                steps
+                    .flat_map(Step::sends)
+                    .filter(|&(on, _)| on == channel)
+                    .map(|(_, message)| message)
+                    .collect()
+            };
+            let carried =
+                Some(carried(true)).filter(|it| !it.is_empty()).unwrap_or_else(|| carried(false));
             let subject = format!("the channel from {} to {}", channel.from, channel.to);
             Heap::raise(&mut self.channel, subject, carried.len(), carried.into_iter().map(words));
         }

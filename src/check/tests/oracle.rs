@@ -380,7 +380,7 @@ fn counts_and_every_kind_of_verdict_agree_with_an_oracle_that_shares_no_code() {
         seen.note(violations);
         seen.note([
             ("needs fairness", is_unsettled_unfairly && !is_unsettled),
-            ("recovers by luck", is_unsettled && !cannot_settle),
+            ("recovers by luck", is_unsettled && !is_stranded),
             ("recovers, but not for good", cannot_settle && !is_stranded),
             ("surviving mail", scenario.keeps_mail_for_the_dead()),
         ]);

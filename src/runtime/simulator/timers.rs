@@ -117,7 +117,9 @@ impl<A: Checkable> World<'_, A> {
                 |window, until| self.network.heartbeat(channel, armed.length, window, until);
             let heard = armed.set_at.max(self.network.traffic(channel).heard_at);
             let heard = heartbeat(armed.length, since).map_or(heard, |it| it.max(heard));
-            let is_waiting = heartbeat(self.now - since, self.now).is_some();
+            // A node that runs is never silent to itself.
+            let is_waiting =
+                channel.from == node || heartbeat(self.now - since, self.now).is_some();
             let is_overdue = heard + armed.length <= self.now && self.rng.random();
             let serial = self.serial();
             let (timer, armed) =
