@@ -375,8 +375,9 @@ impl<'a> Ladder<'a> {
     fn report_progress(&self) {
         if let Some(listener) = &self.options.progress {
             let violated = self.findings.violations().map(|goal| goal.name.clone()).collect();
+            let goes_on = !self.findings.is_done() && self.guard.reached().is_none();
             let traces = self.findings.goals.iter().filter_map(|(goal, finding)| match finding {
-                Finding::Reached(trace) if goal.is_property() => trace.clone(),
+                Finding::Reached(trace) if goal.is_property() && goes_on => trace.clone(),
                 _ => None,
             });
             let states = self.findings.states.clone();

@@ -39,7 +39,7 @@ pub struct Progress {
     pub states: BigUint,
     /// The properties that are known to be violated.
     pub violated: Vec<String>,
-    /// The runs that have been found for them.
+    /// The runs that have been found for them, unless the report is about to follow.
     pub counterexamples: Vec<Trace>,
 }
 

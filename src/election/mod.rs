@@ -121,9 +121,10 @@ impl<A: Checkable> Protocol<A> {
             node.state.filter(|state| names(node.id, state) == Some(node.id)).map(&term)
         };
         let leaders = Monitor::new(BTreeSet::new()).on_change(leads, |leaders, id, term| {
-            Some(leaders | &BTreeSet::from([(term.clone()?, id)]))
+            Some(leaders | &BTreeSet::from([Office { term: term.clone()?, leader: id }]))
         });
-        let are_apart = |leaders: &BTreeSet<(T, Id)>| leaders.iter().is_sorted_by(|a, b| a.0 < b.0);
+        let are_apart =
+            |leaders: &BTreeSet<Office<T>>| leaders.iter().is_sorted_by(|a, b| a.term < b.term);
         self.coordinated(move |id, state| leader(id, state))
             .always("one-leader-per-term", leaders.holds(are_apart))
             .can_settle("stable-leader", ballots.led())
@@ -152,6 +153,12 @@ fn can_lose_coordinator(scenario: &Scenario) -> bool {
 
 fn needs_election(scenario: &Scenario) -> bool {
     can_lose_coordinator(scenario) || (scenario.nodes > 1 && scenario.start == Some(Start::Cold))
+}
+
+#[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+struct Office<T> {
+    term: T,
+    leader: Id,
 }
 
 /// All that the election properties see of a node.
