@@ -73,6 +73,7 @@ fn keys(table: Table) -> Result<Table, Error> {
         let key = if key == "properties" { "property".into() } else { key };
         let value = match value {
             Value::String(_) if key == "property" => Value::Array(vec![value]),
+            Value::Integer(_) if key == "faulty" => Value::Array(vec![value]),
             Value::String(word) => Value::String(word.trim().to_lowercase()),
             value => value,
         };

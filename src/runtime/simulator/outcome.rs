@@ -203,7 +203,7 @@ impl<A: Checkable> World<'_, A> {
     }
 
     /// Only a run that has come to rest can violate liveness. One that could go on passes if it has
-    /// been well for two of its longest timers, or no request has waited that long, and is otherwise undecided. So is one in which nothing
+    /// been well for two of its longest timers, or was cut short when no request had waited that long, and is otherwise undecided. So is one in which nothing
     /// has happened.
     fn judge_end(&mut self, is_at_rest: bool) {
         self.judges.iter_mut().for_each(|judge| judge.is_followed = true);
@@ -211,6 +211,7 @@ impl<A: Checkable> World<'_, A> {
         let is_traffic = |(_, due): &(_, Due<A>)| matches!(due, Due::Message { message, .. } if self.is_traffic(message));
         let has_traffic = self.agenda.iter().any(is_traffic);
         let well_since = self.horizon.unwrap_or(self.now) - 2 * self.longest_timer;
+        let is_cut_short = self.cast.settings.until.is_some();
         let outcomes = self.run.properties.values_mut().zip(&self.judges);
         for (claim, (outcome, judge)) in self.cast.claims.iter().zip(outcomes) {
             let (is_met, has_lasted) = (
@@ -224,7 +225,7 @@ impl<A: Checkable> World<'_, A> {
                 }
                 Expectation::LeadsTo { .. } => (
                     is_met,
-                    judge.waiting.values().all(|&since| since >= well_since),
+                    judge.waiting.values().all(|&since| is_cut_short && since >= well_since),
                     Ending::EndState,
                 ),
                 Expectation::Recovery { .. } => (is_met, has_lasted, Ending::NoWayBack),
