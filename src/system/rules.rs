@@ -150,9 +150,11 @@ impl Rules {
     /// Whether a channel that overflows may do so only because nothing limits how long a message waits,
     /// or how often it is repeated.
     pub fn may_fold(&self) -> bool {
-        let Scenario { pauses, losses, duplications, .. } = self.scenario;
+        let Scenario { partitions, pauses, losses, duplications, .. } = self.scenario;
         let has_clocks = self.seen.has_unstated_timer || !self.seen.constants.is_empty();
-        has_clocks || pauses > 0 || losses.max(duplications) == Scenario::UNLIMITED
+        // Across a link that is cut one way, a declared timer no longer waits for the request to arrive.
+        let asks_unheard = partitions > 0 && !self.seen.declared.is_empty();
+        has_clocks || asks_unheard || pauses > 0 || losses.max(duplications) == Scenario::UNLIMITED
     }
 
     pub fn is_unordered(&self) -> bool {
