@@ -215,6 +215,7 @@ impl<'a> Ladder<'a> {
             };
             matches!(semantics.clocks, Clocks::Ticks(tick) if is_cheap(tick))
                 && !self.is_stuck(rung)
+                && self.findings.open(Kind::is_recovery).is_empty()
         });
         let may_do_without_clocks = self.rungs.iter().any(|rung| {
             rung.plan.semantics.clocks == Clocks::Ignored

@@ -30,10 +30,10 @@ pub enum Limit {
          without pauses would decide it"
     )]
     Backlog,
-    /// Whether there is a way back turns on times that the checker cannot count exactly.
+    /// Some state has a way back at some readings of its clocks, and may have none at others.
     #[error(
-        "whether there is a way back depends on exact times; round the timers and the delay to a common \
-         step, of at least a sixtieth of the delay"
+        "whether there is a way back depends on how timers line up; a drift, or a range for each \
+         timer, would decide it"
     )]
     Timing,
     /// No step is possible, so a pass would show nothing.

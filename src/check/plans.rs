@@ -141,41 +141,20 @@ impl Lessons {
         let longest = self.constants.last().copied().max(delay.bound()).unwrap_or(1);
         let cap = (8 * longest.min(1 << 44)) << (3 * self.laps.min(MOST_LAPS));
         let stopwatch = (wants.liveness || wants.worst_case).then_some(cap);
-        plans.push(Plan {
-            reach: Reach::Widest,
+        let zones = |stopwatch, reach| Plan {
+            reach,
             ..plan(Clocks::Zones { stopwatch }, delay, Channels::Exact)
-        });
-        if self.needs_dives {
-            plans.push(Plan {
-                reach: Reach::Some,
-                ..plan(Clocks::Zones { stopwatch: None }, delay, Channels::Exact)
-            });
-        }
-        if wants.liveness && self.is_outrun {
-            plans.push(plan(Clocks::Zones { stopwatch: None }, delay, Channels::Exact));
-        }
+        };
+        plans.push(zones(stopwatch, Reach::Widest));
+        plans.extend(wants.recovery.then(|| zones(None, Reach::Widest)));
+        plans.extend(self.needs_dives.then(|| zones(None, Reach::Some)));
+        plans.extend((wants.liveness && self.is_outrun).then(|| zones(None, Reach::All)));
         if engine == Engine::Symbolic || with_clocks != Channels::Exact {
-            plans.push(plan(
-                Clocks::Ticks(self.tick(delay, base, self.refinements)),
-                delay,
-                with_clocks,
-            ));
-        }
-        if wants.recovery {
-            // A way back that only a rougher model has proves nothing.
-            plans.push(plan(
-                Clocks::Ticks(self.tick(delay, base, u32::MAX)),
-                delay,
-                Channels::Exact,
-            ));
+            plans.push(plan(Clocks::Ticks(self.tick(delay, base)), delay, with_clocks));
         }
         if tries_sets {
             let delay = self.delay(scenario, false);
-            plans.push(plan(
-                Clocks::Ticks(self.tick(delay, base, self.refinements)),
-                delay,
-                Channels::Set,
-            ));
+            plans.push(plan(Clocks::Ticks(self.tick(delay, base)), delay, Channels::Set));
         }
         plans
     }
@@ -195,14 +174,14 @@ impl Lessons {
 
     /// A delay of many ticks costs most, and a timer of very many next. So the first tick is about one
     /// delay, and each refinement halves it, down to the greatest that divides every time.
-    fn tick(&self, delay: Delay, base: Semantics, refinements: u32) -> Micros {
+    fn tick(&self, delay: Delay, base: Semantics) -> Micros {
         let times = self.counted(delay, base);
         let (exact, longest) =
             times.iter().fold((0, 0), |(gcd, max), time| (time.gcd(&gcd), *time.max(&max)));
         let shortest = delay.bound().unwrap_or(times[0]);
         let finest = Integer::div_ceil(&delay.bound().unwrap_or(1), &MessageId::MOST_TICKS.into())
             .max(longest / 4096);
-        let aim = (shortest.max(longest / 128) >> refinements.min(62)).max(finest);
+        let aim = (shortest.max(longest / 128) >> self.refinements.min(62)).max(finest);
         if exact >= finest && 2 * exact >= aim {
             return exact;
         }

@@ -9,7 +9,7 @@ use crate::system::goal::{Kind, Target};
 use crate::system::handlers::Value;
 use crate::system::rules::Rules;
 use crate::system::step::Cause;
-use crate::system::time::{Clocks, Delay, Semantics};
+use crate::system::time::{Delay, Semantics};
 use crate::{Scenario, System, Timeout, Trace};
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
@@ -95,8 +95,6 @@ pub(super) struct Timing {
     pub has_durations: bool,
     pub has_unstated: bool,
     pub has_watches: bool,
-    /// The tick on which a proof of recovery rests.
-    pub tick: Option<Micros>,
 }
 
 impl Notes {
@@ -104,9 +102,6 @@ impl Notes {
     pub fn take_proof(&mut self, kind: Kind, semantics: Semantics) {
         if let (false, Delay::InTheEnd(delay)) = (kind.is_reachability(), semantics.delay) {
             self.eventual_delay = Some(delay);
-        }
-        if let (true, Clocks::Ticks(tick)) = (kind.is_recovery(), semantics.clocks) {
-            self.timing.tick = Some(tick);
         }
     }
 

@@ -27,8 +27,8 @@ impl Plan {
         let Semantics { clocks, channels, .. } = self.semantics;
         match (kind, clocks) {
             _ if self.semantics.is_lazy => kind.is_reachability(),
-            (Kind::Recovery { .. }, _) if self.reach != Reach::All => false,
-            (Kind::Recovery { .. }, Clocks::Zones { .. }) => false,
+            (Kind::Recovery { .. }, _) if self.reach == Reach::Some => false,
+            (Kind::Recovery { .. }, Clocks::Zones { stopwatch }) => stopwatch.is_none(),
             (Kind::Recovery { .. }, Clocks::Ticks(_)) => channels == Channels::Exact,
             _ => kind.is_reachability() || channels != Channels::Set,
         }

@@ -124,9 +124,6 @@ impl Report {
             };
             sentences.push(format!("{length}{drift}."));
         }
-        sentences.extend(timing.tick.map(|tick| {
-            format!("For a way back, time passes in steps of {}.", time(duration(tick)))
-        }));
         sentences.extend(timing.has_unstated.then(|| {
             "A timer with no duration can fire at any time, unless a timeout is given.".into()
         }));

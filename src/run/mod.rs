@@ -15,7 +15,7 @@ pub(crate) use fairness::Obligations;
 #[cfg(test)]
 pub(crate) use follow::fits;
 pub(crate) use follow::follow;
-pub(crate) use recovery::Outlook;
+pub(crate) use recovery::{Outlook, Share};
 pub(crate) use replay::{Replay, Replayed};
 pub(crate) use saved::Entry;
 pub(crate) use schedule::Schedule;

@@ -138,6 +138,31 @@ impl Rules {
         Some(zone)
     }
 
+    /// The values that the clocks can have in `row`.
+    pub fn clock_values(&self, row: &Row) -> Option<Zone> {
+        match self.zones {
+            None => Some(Zone::without_clocks()),
+            Some(_) => self.zone_at(row, &self.clocks(row), None),
+        }
+    }
+
+    /// The values in `row` from which `step` can be taken, at once or later, and then lead `into` some
+    /// values of the next row.
+    pub fn clock_values_before(
+        &self,
+        row: &Row,
+        step: &Step,
+        into: Option<(&Row, &Zone)>,
+    ) -> Option<Zone> {
+        let before = self.clocks(row);
+        let mut zone = self.zone_at(row, &before, Some(step))?;
+        if let Some((next, values)) = into {
+            zone.require_next(&origins(step, &before, &self.clocks(next)), values)?;
+        }
+        zone.rewind();
+        Some(zone)
+    }
+
     /// The most that the stopwatch can read in `row`, when `step` is taken if one is given.
     pub fn stopwatch(&self, row: &Row, step: Option<&Step>) -> Option<Micros> {
         Some(self.zone_at(row, &self.clocks(row), step)?.latest(0))

@@ -28,7 +28,8 @@ mod targets;
 mod ticks;
 pub(crate) mod time;
 mod timers;
-mod zone;
+pub(crate) mod widest;
+pub(crate) mod zone;
 
 use crate::spec::Claim;
 use crate::{Checkable, Cuts, Error, Protocol, Scenario};

@@ -141,12 +141,6 @@ impl Rules {
         }
     }
 
-    /// Whether every run of the steps so far is real, although it may keep to whole ticks.
-    pub fn has_only_real_runs(&self) -> bool {
-        !self.is_approximate()
-            || (!self.wire.folds && self.semantics.has_exact_ticks(&self.seen.constants))
-    }
-
     /// Whether a channel that overflows may do so only because nothing limits how long a message waits,
     /// or how often it is repeated.
     pub fn may_fold(&self) -> bool {

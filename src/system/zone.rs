@@ -59,12 +59,43 @@ impl Zone {
         self.bounds[index * self.size..][..self.size].into()
     }
 
+    /// Each pair of indices, with its bound.
+    fn limits(&self) -> impl Iterator<Item = (usize, usize, Micros)> {
+        self.bounds.iter().enumerate().map(|(at, &most)| (at / self.size, at % self.size, most))
+    }
+
+    /// Keeps the values in which one index is ahead of another by at `most` so much, if there are any.
+    fn tighten(&mut self, ahead: usize, of: usize, most: Micros) -> Option<()> {
+        if most < self.at(ahead, of) {
+            (sum(self.at(of, ahead), most) >= 0).then_some(())?;
+            let via = self.row(of);
+            (0..self.size).for_each(|row| self.relax(row, sum(self.at(row, ahead), most), &via));
+        }
+        Some(())
+    }
+
     /// Keeps the values in which `clock` reads at least `min`, if there are any.
     pub fn require(&mut self, clock: usize, min: Micros) -> Option<()> {
-        (self.latest(clock) >= min).then_some(())?;
-        let via = self.row(clock + 1);
-        (0..self.size).for_each(|row| self.relax(row, sum(self.at(row, 0), -min), &via));
-        Some(())
+        self.tighten(0, clock + 1, -min)
+    }
+
+    /// Keeps the values that lie within `next` once they are [renumbered](Self::renumbered), if any do.
+    pub fn require_next(&mut self, origins: &[Option<usize>], next: &Self) -> Option<()> {
+        let old = |new: usize| new.checked_sub(1).and_then(|it| origins[it]).map_or(0, |it| it + 1);
+        next.limits().try_for_each(|(ahead, of, most)| self.tighten(old(ahead), old(of), most))
+    }
+
+    /// The values outside `other`, in pieces. `None` if that is all of them.
+    pub fn outside(&self, other: &Self) -> Option<Vec<Self>> {
+        let (mut inside, mut pieces) = (self.clone(), Vec::new());
+        for (ahead, of, most) in other.limits() {
+            if most < inside.at(ahead, of) {
+                let mut piece = inside.clone();
+                inside.tighten(ahead, of, most)?;
+                pieces.extend(piece.tighten(of, ahead, -most - 1).map(|()| piece));
+            }
+        }
+        Some(pieces)
     }
 
     /// Keeps the values in which none of `clocks` is overdue, if there are any.
@@ -84,6 +115,14 @@ impl Zone {
     /// Adds the values that any amount of time leads to.
     pub fn elapse(&mut self) {
         (1..self.size).for_each(|row| self.bounds[row * self.size] = UNBOUNDED);
+    }
+
+    /// Adds the values from which some time leads here, unless it stands still.
+    pub fn rewind(&mut self) {
+        let moving = if self.is_frozen { 0..0 } else { 1..self.size };
+        for of in moving.clone() {
+            self.bounds[of] = moving.clone().map(|ahead| self.at(ahead, of)).fold(0, Micros::min);
+        }
     }
 
     /// The zone of new clocks, each of which goes on from an old one or else starts at zero.

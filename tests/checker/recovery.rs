@@ -84,7 +84,7 @@ fn a_raft_settles_after_a_healed_partition_and_one_that_can_get_stuck_is_caught(
     let partitioned = timely(Scenario { partitions: 1, cuts: Cuts::Groups, ..nodes(3) });
     let (found, report) = verdicts(&raft(Flaw::None), &partitioned);
     assert_eq!(found, [Holds, Holds], "{report}");
-    assert_tells(&report.to_string(), &["time passes in steps of 50 ms", "holds (bounded)"]);
+    assert_tells(&report.to_string(), &["holds (bounded)"]);
 
     let (found, report) = verdicts(&raft(Flaw::StandsOnce), &partitioned);
     assert_eq!(found, [Holds, Violated], "{report}");
@@ -146,6 +146,36 @@ fn a_way_back_that_real_timers_cannot_take_is_none() {
     let verdict =
         |protocol: Protocol<_>| check(&protocol.can_recover("wins", is(0, 1)), &nodes(1)).verdict();
     assert_eq!([script(race::<300>), script(race::<200>)].map(verdict), [Violated, Holds]);
+}
+
+/// Timer 2 starts timer 1 at some moment of a period of timer 0, and those two then take turns. The
+/// state is 3 once one of them has fired twice in a row, which takes a tie.
+fn metronomes<const LATEST: u64>(_: usize, last: u32, input: Input, o: &mut Out<Script>) -> u32 {
+    match input {
+        Start(_) => {
+            arm_for(o, 0, 100..=100);
+            arm_for(o, 2, 0..=LATEST);
+            0
+        }
+        Timer(2) => {
+            arm_for(o, 1, 100..=100);
+            2
+        }
+        Timer(timer) => {
+            arm_for(o, timer, 100..=100);
+            let now = timer + 1;
+            if last == now || last == 3 { 3 } else { now }
+        }
+        _ => last,
+    }
+}
+
+#[test]
+fn a_way_back_only_from_whole_ticks_is_no_pass() {
+    let report = |protocol: Protocol<_>| check(&protocol.can_recover("tie", is(0, 3)), &nodes(1));
+    assert_eq!(report(script(metronomes::<0>)).verdict(), Holds);
+    let report = report(script(metronomes::<100>));
+    assert_eq!((report.verdict(), report.limit), (Inconclusive, Some(Limit::Timing)));
 }
 
 #[test]

@@ -8,26 +8,17 @@ use super::graph::{Graph, RowId};
 use crate::check::findings::{Findings, Longest};
 use crate::spec::Micros;
 use crate::system::goal::{Kind, Target};
-use crate::system::row::{Row, Token};
+use crate::system::row::Row;
 use crate::system::rules::Rules;
-use crate::system::slot::Symbol;
 use crate::system::step::StepId;
 use crate::system::time::Clocks;
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
-/// Zones by number, each with its row.
-type Widest = SmallVec<[(Symbol, RowId); 2]>;
+use crate::system::widest::Widest;
 
 pub(super) struct Cover {
-    /// For each row without its zone, the zones that lie within no other.
-    widest: FxHashMap<Box<[Token]>, Widest>,
-    is_covered: Vec<bool>,
+    pub widest: Widest,
     laps: Vec<Lap>,
     /// Where the stopwatch ends.
     cap: Micros,
-    pub bytes: usize,
-    pub work: u64,
 }
 
 /// The most that the stopwatch has read when a liveness goal was met.
@@ -48,41 +39,7 @@ impl Cover {
         let goals = findings.open(|kind| kind == Kind::Liveness && cap.is_some()).into_iter();
         let laps =
             goals.map(|(goal, target)| Lap { goal, target, time: 0, last: None, is_met: false });
-        Self {
-            widest: FxHashMap::default(),
-            is_covered: Vec::new(),
-            laps: laps.collect(),
-            cap: cap.unwrap_or(0),
-            bytes: 0,
-            work: 0,
-        }
-    }
-
-    pub fn is_covered(&self, row: RowId) -> bool {
-        self.is_covered.get(row as usize) == Some(&true)
-    }
-
-    /// Whether `row`, which would get the number `id`, can do anything new.
-    pub fn admit(&mut self, rules: &Rules, row: &Row, id: RowId) -> bool {
-        let (zones, (number, rest)) =
-            (rules.zones.as_ref().expect("it has zones"), row.split_zone());
-        let zone = zones.get(number);
-        let Some(widest) = self.widest.get_mut(rest) else {
-            self.bytes += size_of_val(rest) + 64;
-            self.widest.insert(rest.into(), smallvec::smallvec![(number, id)]);
-            return true;
-        };
-        self.work += widest.len() as u64;
-        if widest.iter().any(|&(other, _)| other == number || zones.get(other).contains(zone)) {
-            return false;
-        }
-        self.is_covered.resize(id as usize, false);
-        for (_, narrower) in widest.drain_filter(|&mut (other, _)| zone.contains(zones.get(other)))
-        {
-            self.is_covered[narrower as usize] = true;
-        }
-        widest.push((number, id));
-        true
+        Self { widest: Widest::default(), laps: laps.collect(), cap: cap.unwrap_or(0) }
     }
 
     /// Reads the stopwatch in a row that is about to be expanded, and says whether it counts there.

@@ -71,11 +71,11 @@ impl GraphSearch {
         let zones = rules.zones.as_ref().map_or(0, |zones| zones.work);
         Self::WORK_PER_HANDLER * rules.handler_calls()
             + zones
-            + self.cover.as_ref().map_or(0, |it| it.work / 4)
+            + self.cover.as_ref().map_or(0, |it| it.widest.work / 4)
     }
 
     fn poll(&mut self) -> Result<(), Stop> {
-        self.meter.poll(self.graph.bytes() + self.cover.as_ref().map_or(0, |cover| cover.bytes))
+        self.meter.poll(self.graph.bytes() + self.cover.as_ref().map_or(0, |it| it.widest.bytes))
     }
 
     fn sought(findings: &Findings) -> Sought {
@@ -134,8 +134,10 @@ impl GraphSearch {
             self.graph.find_fair_cycles(rules, guard, findings)?;
             if self.is_complete() {
                 findings.rule_out(|kind| kind == Kind::Liveness);
-                self.graph.decide_recovery(rules, guard, findings)?;
             }
+        }
+        if self.is_complete() && !findings.is_settled() {
+            self.decide_recovery(rules, guard, findings)?;
         }
         Ok(())
     }
@@ -157,7 +159,7 @@ impl GraphSearch {
         while !self.is_complete() && work < effort {
             let (from, calls, worked) =
                 (self.graph.expanded(), rules.handler_calls(), self.work(rules));
-            if self.cover.as_ref().is_some_and(|cover| cover.is_covered(from)) {
+            if self.cover.as_ref().is_some_and(|cover| cover.widest.is_covered(from)) {
                 self.graph.finish_expanding();
                 continue;
             }
@@ -182,8 +184,10 @@ impl GraphSearch {
                     if is_timed {
                         cover.time_step(rules, (from, &row), step, &next);
                     }
+                    let (zones, id) =
+                        (rules.zones.as_ref().expect("it has zones"), self.graph.found());
                     if self.graph.id(&next).is_some()
-                        || !cover.admit(rules, &next, self.graph.found())
+                        || cover.widest.find_or_add(zones, &next, id) != id
                     {
                         continue;
                     }

@@ -11,14 +11,14 @@ use crate::system::slot::{MessageId, Slot};
 impl Engine<'_> {
     /// Decides the open recovery goals as far as this model can. `reachable` must be complete.
     ///
-    /// A way back counts only in a model whose runs are all real. Where there is none, there is no real
+    /// A way back counts only in a model of just the real runs. Where there is none, there is no real
     /// one either, whatever the model.
     pub fn decide_recovery(&mut self, reachable: Set, findings: &mut Findings) -> Stoppable<()> {
         let goals = findings.open(Kind::is_recovery);
         if goals.is_empty() || findings.overflowed {
             return Ok(());
         }
-        let (known, is_real) = (self.known.steps.clone(), self.rules.has_only_real_runs());
+        let (known, is_real) = (self.known.steps.clone(), !self.rules.is_approximate());
         let steps = self.relation(&known, Relations::add, |step| !step.is_fault());
         let past_bound = self.select(reachable, Target::Allowance)?;
         for (goal, target) in goals {

@@ -5,10 +5,11 @@ use super::{Variety, check_only, graph, plan, runner, thorough};
 use crate::check::rung::{Plan, Reach};
 use crate::check::symbolic::Strategy;
 use crate::run::Outlook;
-use crate::system::goal::Target;
+use crate::system::goal::{Kind, Target};
 use crate::system::time::{Channels, Clocks};
 use crate::{Ending, Engine, Limit, Options, Report, Scenario, Verdict};
 use proptest::prelude::*;
+use std::convert::Infallible;
 use std::time::Duration;
 
 const MILLISECOND: Clocks = Clocks::Ticks(1000);
@@ -129,7 +130,7 @@ fn ticks_and_zones_agree_on_verdicts_and_worst_cases_and_no_approximation_contra
 }
 
 #[test]
-fn recovery_in_ticks_agrees_between_the_engines_and_with_the_zones() {
+fn recovery_in_zones_agrees_between_the_engines_and_with_a_fine_grid_of_times() {
     let seen = Variety::default();
     let compare = |(dice, scenario): (Dice, Scenario)| {
         let protocol =
@@ -137,31 +138,27 @@ fn recovery_in_ticks_agrees_between_the_engines_and_with_the_zones() {
         let Ok(system) = protocol.system(&scenario) else {
             return Err(TestCaseError::reject("senseless"));
         };
-        let Some((rows, _)) = graph(&system, 600) else {
+        let grid = system.modelled(plan(&system, Clocks::Ticks(250), Channels::Exact).semantics);
+        let grid = grid.expect("the dice are pure");
+        let Some((rows, _)) = graph(&grid, 4000) else {
             return Err(TestCaseError::reject("too large"));
         };
         let [ours, twin] = [Engine::Symbolic, Engine::Stateright]
             .map(|engine| system.check(&Options { engine, ..thorough() }));
         prop_assert_eq!(verdicts(&ours), verdicts(&twin), "{}\n{}", ours, twin);
+        prop_assume!(ours.limit.is_none() || ours.limit == Some(Limit::Timing));
 
-        let (rules, mut outlook) = (&mut *system.rules(), Outlook::new(rows));
+        let rules = &mut *grid.rules();
+        let mut outlook = Outlook::new(rules, rows);
         while outlook.widen(rules) {}
-        let back = outlook.ways_back(rules, system.goals[0].target, false);
-        let is_stranded = outlook
-            .rows
-            .iter()
-            .zip(back)
-            .any(|(row, is_back)| !is_back && !rules.meets(Target::Allowance, row));
-        let verdict = ours.properties[0].verdict;
-        prop_assert!(
-            verdict != if is_stranded { Verdict::Holds } else { Verdict::Violated },
-            "{}",
-            ours
-        );
-        seen.note([
-            ("holds", verdict == Verdict::Holds),
-            ("violated", verdict == Verdict::Violated),
-        ]);
+        for (goal, property) in grid.goals.iter().zip(&ours.properties) {
+            let is_for_good = goal.kind == Kind::Recovery { is_for_good: true };
+            let Ok(lost) = outlook.lost::<Infallible>(rules, goal.target, is_for_good, &|| Ok(()));
+            let is_stranded = (outlook.rows.iter().zip(lost))
+                .any(|(row, lost)| !lost.is_empty() && !rules.meets(Target::Allowance, row));
+            prop_assert_eq!(property.verdict == Verdict::Holds, !is_stranded, "{}", ours);
+            seen.note([("holds", !is_stranded), ("violated", property.trace.is_some())]);
+        }
         Ok(())
     };
     runner(300).run(&timed(vec![Some(1), Some(2)]), compare).unwrap();
