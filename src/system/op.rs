@@ -5,7 +5,7 @@
 
 use super::local::{LocalId, Locals, News};
 use super::slot::link::{self, Flags};
-use super::slot::{Countdown, MessageId, NodeIx, Symbol, tag};
+use super::slot::{Countdown, DialId, MessageId, NodeIx, Symbol, tag};
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(crate) enum Op {
@@ -41,14 +41,38 @@ pub(crate) enum Op {
     /// A tick passes, unless a message is due.
     Age,
 
-    /// Sets a slot to this symbol, which for a clock is a [`Countdown`].
-    Wind(Symbol),
-    /// Holds or releases a clock, and moves its earliest time by so many ticks.
-    Adjust { is_held: bool, earliest: i16 },
-    /// The clock has run for long enough.
-    RequireRipe,
-    /// A tick passes, unless the clock is due.
+    /// Sets a slot to this symbol.
+    Set(Symbol),
+
+    /// Finds one of a node's clocks, and turns it.
+    Clock(DialId, Turn),
+    /// A tick passes, unless a clock is due.
     Tick,
+}
+
+/// What a step does to one clock.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(crate) enum Turn {
+    Wind(Countdown),
+    /// Holds or releases it, and gives it so many more ticks.
+    Adjust {
+        can_wait: bool,
+        ticks: i16,
+    },
+    /// It has run for long enough once at most so many ticks are left.
+    RequireRipe(u16),
+}
+
+impl Turn {
+    fn of(self, clock: Countdown) -> Option<Countdown> {
+        match self {
+            Self::Wind(countdown) => Some(countdown),
+            Self::Adjust { can_wait, ticks } => {
+                Some(Countdown { left: clock.left.saturating_add_signed(ticks), can_wait })
+            }
+            Self::RequireRipe(most) => (clock.left <= most).then_some(clock),
+        }
+    }
 }
 
 /// What is left in the place of a message that is taken.
@@ -91,6 +115,15 @@ impl Rewrite {
         let mut symbols = [0; 2];
         symbols[..N].copy_from_slice(&replacement);
         Self { symbols, len: N as u8, goes_on: false }
+    }
+
+    /// To a clock, if it is listed, and then to `rest`.
+    fn to_clock(dial: DialId, countdown: Countdown, rest: Option<Symbol>) -> Self {
+        match (countdown.pack(dial), rest) {
+            (Some(clock), Some(rest)) => Self::to([clock, rest]),
+            (Some(only), None) | (None, Some(only)) => Self::to([only]),
+            (None, None) => Self::to([]),
+        }
     }
 
     fn and_on(self) -> Self {
@@ -159,19 +192,16 @@ impl Op {
                 Some(Rewrite::to([symbol - tag::ONE_TICK]).and_on())
             }
             Self::Age => (symbol & Symbol::from(link::HELD) != 0).then(|| keep.and_on()),
-            Self::Wind(countdown) => Some(Rewrite::to([countdown])),
-            Self::Adjust { is_held, earliest } => {
-                let clock = Countdown::unpack(symbol);
-                let earliest = clock.earliest.saturating_add_signed(earliest.into());
-                Some(Rewrite::to([Countdown { earliest, is_held, ..clock }.pack()]))
-            }
-            Self::RequireRipe => (Countdown::unpack(symbol).earliest == 0).then_some(keep),
+            Self::Set(symbol) => Some(Rewrite::to([symbol])),
+            Self::Clock(dial, turn) => Some(match Countdown::unpack(symbol) {
+                Some((other, _)) if other < dial => keep.and_on(),
+                Some((it, clock)) if it == dial => Rewrite::to_clock(dial, turn.of(clock)?, None),
+                _ => Rewrite::to_clock(dial, turn.of(Countdown::IDLE)?, Some(symbol)),
+            }),
             Self::Tick => {
-                let Countdown { earliest, latest, is_held } = Countdown::unpack(symbol);
-                let less = |ticks: Symbol| ticks.saturating_sub(1);
-                let next =
-                    Countdown { earliest: less(earliest), latest: latest.map(less), is_held };
-                (is_held || latest != Some(0)).then(|| Rewrite::to([next.pack()]))
+                let Some((dial, clock)) = Countdown::unpack(symbol) else { return Some(keep) };
+                let next = Countdown { left: clock.left.checked_sub(1)?, ..clock };
+                Some(Rewrite::to_clock(dial, next, None).and_on())
             }
         }
     }

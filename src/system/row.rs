@@ -45,7 +45,7 @@ impl Row {
     pub(crate) fn word(&self, slot: Slot) -> impl DoubleEndedIterator<Item = Symbol> {
         let tokens = &self.0[self.0.partition_point(|token| token.slot < slot)..];
         let tokens = &tokens[..tokens.partition_point(|token| token.slot == slot)];
-        let is_whole = tokens.last().is_some_and(|token| token.message().is_none());
+        let is_whole = tokens.last().is_some_and(|token| !slot.goes_on_after(token.symbol));
         tokens.iter().map(|token| token.symbol).chain((!is_whole).then(|| self.implied(slot)))
     }
 
@@ -159,7 +159,7 @@ impl Hash for Token {
             Slot::Node(node) => [0, node, 0, 0],
             Slot::Spent(fault) => [1, fault as u8, 0, 0],
             Slot::Channel(Channel { from, to }) => [2, from, to, 0],
-            Slot::Clock(node, dial) => [3, node, dial as u8, (dial >> 8) as u8],
+            Slot::Clocks(node) => [3, node, 0, 0],
             Slot::Monitor(monitor) => [4, monitor as u8, (monitor >> 8) as u8, 0],
             Slot::Attended => [5, 0, 0, 0],
             Slot::Zone => [6, 0, 0, 0],
@@ -180,9 +180,6 @@ impl Token {
     }
 
     fn message(self) -> Option<(Channel, MessageId)> {
-        match self.slot {
-            Slot::Channel(channel) => Some((channel, MessageId::of(self.symbol)?)),
-            _ => None,
-        }
+        Some((self.slot.channel()?, MessageId::of(self.symbol)?))
     }
 }

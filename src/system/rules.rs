@@ -37,7 +37,7 @@ pub(crate) struct Rules {
     pub seen: Seen,
     pub zones: Option<Zones>,
     pub(super) wire: Wire,
-    pub(super) dials: IndexSet<(NodeIx, Dial), FxBuildHasher>,
+    pub(super) dials: IndexSet<Dial, FxBuildHasher>,
     /// How many operations all the steps have.
     pub(super) ops: usize,
     pub(super) audit: Audit,

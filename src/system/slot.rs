@@ -1,7 +1,8 @@
 //! The slots that a state is made of.
 //!
-//! A slot holds a short word of symbols. A node, a clock, a monitor or a budget is one symbol. A channel is its
-//! messages, oldest first, and then the condition of its link.
+//! A slot holds a short word of symbols. A node, a monitor or a budget is one symbol. A channel is its
+//! messages, oldest first, and then the condition of its link. A node's clocks are listed by dial, and
+//! end in a zero.
 
 use crate::spec::Fault;
 
@@ -20,8 +21,8 @@ pub(crate) enum Slot {
     Node(NodeIx),
     /// How many faults of one kind have happened.
     Spent(Fault),
-    /// One of a node's clocks, if time is counted in ticks.
-    Clock(NodeIx, DialId),
+    /// The clocks that a node has running, if time is counted in ticks.
+    Clocks(NodeIx),
     Channel(Channel),
     /// The state of one of the user's monitors.
     Monitor(u16),
@@ -29,6 +30,18 @@ pub(crate) enum Slot {
     Attended,
     /// The values that all the clocks can have, if time is not counted in ticks.
     Zone,
+}
+
+impl Slot {
+    pub fn channel(self) -> Option<Channel> {
+        if let Self::Channel(channel) = self { Some(channel) } else { None }
+    }
+
+    /// Whether `symbol` is a message or a clock, so that its word goes on.
+    #[inline]
+    pub fn goes_on_after(self, symbol: Symbol) -> bool {
+        matches!(self, Self::Channel(_) | Self::Clocks(_)) && symbol >> tag::BITS > 0
+    }
 }
 
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -103,29 +116,27 @@ impl MessageId {
     }
 }
 
-/// A clock's symbol. One that is not running is all zeros.
-#[derive(Clone, Copy, Default)]
+/// The ticks that a clock has left.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(crate) struct Countdown {
-    /// The ticks until what it times may happen.
-    pub earliest: Symbol,
-    /// The ticks until that must happen, if it ever must.
-    pub latest: Option<Symbol>,
-    /// Whether its node is paused, so that it can be overdue.
-    pub is_held: bool,
+    pub left: u16,
+    /// Whether time goes on once none are left: it sets no deadline, or its node is paused.
+    pub can_wait: bool,
 }
 
 impl Countdown {
-    const BITS: u32 = 15;
-    const MASK: Symbol = (1 << Self::BITS) - 1;
-    pub const MOST_TICKS: Symbol = Self::MASK - 1;
+    /// It stops nothing, and is left out of its word.
+    pub const IDLE: Self = Self { left: 0, can_wait: true };
+    pub const MOST_TICKS: u16 = u16::MAX >> 1;
 
-    pub fn pack(self) -> Symbol {
-        let latest = self.latest.map_or(0, |ticks| ticks + 1);
-        (Symbol::from(self.is_held) << Self::BITS | latest) << Self::BITS | self.earliest
+    pub fn pack(self, dial: DialId) -> Option<Symbol> {
+        let countdown = self.left << 1 | u16::from(self.can_wait);
+        (self != Self::IDLE).then(|| (Symbol::from(dial) + 1) << 16 | Symbol::from(countdown))
     }
 
-    pub fn unpack(symbol: Symbol) -> Self {
-        let latest = (symbol >> Self::BITS & Self::MASK).checked_sub(1);
-        Self { earliest: symbol & Self::MASK, latest, is_held: symbol >> (2 * Self::BITS) > 0 }
+    /// `None` at the end of the word.
+    pub fn unpack(symbol: Symbol) -> Option<(DialId, Self)> {
+        let dial = ((symbol >> 16) as DialId).checked_sub(1)?;
+        Some((dial, Self { left: symbol as u16 >> 1, can_wait: symbol & 1 != 0 }))
     }
 }

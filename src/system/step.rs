@@ -40,7 +40,7 @@ impl Sweep {
         match (self, slot) {
             (Self::RequireQuiet, Slot::Channel(_)) => Some(Op::RequireEmpty),
             (Self::Tick { ages_messages: true }, Slot::Channel(_)) => Some(Op::Age),
-            (Self::Tick { .. }, Slot::Clock(..)) => Some(Op::Tick),
+            (Self::Tick { .. }, Slot::Clocks(_)) => Some(Op::Tick),
             _ => None,
         }
     }

@@ -86,7 +86,7 @@ impl Rules {
         let cases = goals.iter().flat_map(|goal| goal.target.cases(self.scenario.nodes));
         self.requests = cases.filter(|case| case.premise.is_some()).collect();
         for number in 1..=self.requests.len() as Symbol {
-            let ops = [Op::Spend { budget: 1 }, Op::Wind(number)];
+            let ops = [Op::Spend { budget: 1 }, Op::Set(number)];
             self.add_step(Cause::Attend, ops.map(|op| (Slot::Attended, op)).into());
         }
     }
@@ -104,6 +104,6 @@ impl Rules {
         if self.step(step).cause == Cause::Attend {
             return is_waiting && case.premise.is_some_and(|premise| self.meets(premise, next));
         }
-        is_waiting || next.operate(Slot::Attended, Op::Wind(0), &mut self.locals)
+        is_waiting || next.operate(Slot::Attended, Op::Set(0), &mut self.locals)
     }
 }

@@ -1,11 +1,11 @@
-//! Clocks as whole numbers of ticks, each in a slot of its own.
+//! Clocks as whole numbers of ticks, in one slot for each node.
 
 use super::heartbeats::Pulse;
 use super::local::{LocalId, News};
-use super::op::Op;
+use super::op::{Op, Turn};
 use super::reactions::{Ops, Reaction};
 use super::rules::Rules;
-use super::slot::{Countdown, DialId, NodeIx, Slot, Symbol};
+use super::slot::{Countdown, DialId, NodeIx, Slot};
 use super::time::{Clock, Clocks, Dial, Dials};
 use crate::spec::{Micros, Span};
 
@@ -28,28 +28,27 @@ impl Rules {
             }
         });
         let find = |clocks: &Dials, dial| clocks.iter().find(|clock| clock.name == dial).copied();
-        let mut changes: Vec<_> = ripe.iter().map(|&dial| (dial, Op::RequireRipe)).collect();
-        let stopped = before.iter().filter(|old| find(&after, old.name).is_none());
-        changes.extend(stopped.map(|old| (old.name, Op::Wind(Countdown::default().pack()))));
-        for new in &after {
-            let covered = |clock: &Clock<Dial>| ticks(clock.covered, unit) as i16;
-            match find(&before, new.name).filter(|_| !reaction.winds.contains(&new.name)) {
-                // A range of timeouts is far too wide to count, so its timers need never fire.
-                None if self.semantics.longest_timeout.is_some()
-                    && !matches!(new.name, Dial::Pulse(_) | Dial::Choice(_)) =>
-                {
-                    let span = Span { max: Span::ENDLESS, ..new.span };
-                    changes.push((new.name, wind(&Clock { span, ..*new }, unit)));
-                }
-                None => changes.push((new.name, wind(new, unit))),
-                Some(old) if (old.is_held, old.covered) == (new.is_held, new.covered) => {}
-                Some(old) => changes.push((
-                    new.name,
-                    Op::Adjust { is_held: new.is_held, earliest: covered(&old) - covered(new) },
-                )),
-            }
+        let mut turns = Vec::new();
+        for old in &before {
+            let (span, new) = (self.counted(old, unit), find(&after, old.name));
+            let slack = span.latest.map_or(0, |latest| latest - span.earliest);
+            turns.extend(ripe.contains(&old.name).then_some((old.name, Turn::RequireRipe(slack))));
+            turns.extend(new.is_none().then_some((old.name, Turn::Wind(Countdown::IDLE))));
         }
-        ops.extend(changes.into_iter().map(|(dial, op)| (self.clock_slot(node, dial), op)));
+        for new in &after {
+            let span = self.counted(new, unit);
+            let old = find(&before, new.name).filter(|_| !reaction.winds.contains(&new.name));
+            let turn = match old.map(|old| self.counted(&old, unit)) {
+                None => Turn::Wind(span.countdown()),
+                Some(old) if old == span => continue,
+                Some(old) => Turn::Adjust {
+                    can_wait: span.countdown().can_wait,
+                    ticks: span.countdown().left as i16 - old.countdown().left as i16,
+                },
+            };
+            turns.push((new.name, turn));
+        }
+        ops.extend(turns.into_iter().map(|(dial, turn)| self.turn(node, dial, turn)));
     }
 
     /// Starts a clock for each node that `ops` tell of a change in heartbeats, and returns those.
@@ -69,28 +68,43 @@ impl Rules {
         let told: Vec<_> = told.collect();
         if let Clocks::Ticks(unit) = self.semantics.clocks {
             for &(node, dial, within) in &told {
-                ops.push((
-                    self.clock_slot(node, dial),
-                    wind(&Clock::new(dial, Span::up_to(within), false), unit),
-                ));
+                let span = self.counted(&Clock::new(dial, Span::up_to(within), false), unit);
+                ops.push(self.turn(node, dial, Turn::Wind(span.countdown())));
             }
         }
         told.into_iter().map(|(node, dial, _)| (node, dial)).collect()
     }
 
-    fn clock_slot(&mut self, node: NodeIx, dial: Dial) -> Slot {
-        Slot::Clock(node, self.dials.insert_full((node, dial)).0 as DialId)
+    fn turn(&mut self, node: NodeIx, dial: Dial, turn: Turn) -> (Slot, Op) {
+        (Slot::Clocks(node), Op::Clock(self.dials.insert_full(dial).0 as DialId, turn))
+    }
+
+    fn counted(&self, clock: &Clock<Dial>, unit: Micros) -> Counted {
+        let ticks = |time: Micros| (time / unit).min(Countdown::MOST_TICKS.into()) as u16;
+        // A range of timeouts is far too wide to count, so its timers need never fire.
+        let has_range = self.semantics.longest_timeout.is_some()
+            && !matches!(clock.name, Dial::Pulse(_) | Dial::Choice(_));
+        let latest = ticks(clock.span.max + unit - 1);
+        Counted {
+            earliest: ticks(clock.span.min) - ticks(clock.covered),
+            latest: (latest < Countdown::MOST_TICKS && !has_range).then_some(latest),
+            is_held: clock.is_held,
+        }
     }
 }
 
-/// Rounded down, and at most what a clock can hold.
-fn ticks(time: Micros, unit: Micros) -> Symbol {
-    (time / unit).min(Countdown::MOST_TICKS.into()) as Symbol
+/// A clock's span in ticks, rounded outwards.
+#[derive(Clone, Copy, PartialEq)]
+struct Counted {
+    earliest: u16,
+    latest: Option<u16>,
+    is_held: bool,
 }
 
-fn wind(clock: &Clock<Dial>, unit: Micros) -> Op {
-    let Span { min, max } = clock.span;
-    let earliest = ticks(min, unit) - ticks(clock.covered, unit);
-    let latest = Some(ticks(max + unit - 1, unit)).filter(|&ticks| ticks < Countdown::MOST_TICKS);
-    Op::Wind(Countdown { earliest, latest, is_held: clock.is_held }.pack())
+impl Counted {
+    /// It counts down to its deadline if it has one, and otherwise until it is ripe.
+    fn countdown(self) -> Countdown {
+        let can_wait = self.is_held || self.latest.is_none();
+        Countdown { left: self.latest.unwrap_or(self.earliest), can_wait }
+    }
 }

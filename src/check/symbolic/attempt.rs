@@ -7,7 +7,7 @@ use super::layout::{Layout, Wiring};
 use super::relation::Relations;
 use crate::check::limits::Guard;
 use crate::system::rules::Rules;
-use crate::system::slot::{NodeIx, Slot};
+use crate::system::slot::NodeIx;
 use num_bigint::BigUint;
 
 pub(super) struct Attempt {
@@ -32,8 +32,7 @@ impl Attempt {
         collect_at: u64,
     ) -> Self {
         let layout = Layout::new(rules, wiring, &order);
-        let is_channel = layout.slots.iter().map(|slot| matches!(slot, Slot::Channel(_))).collect();
-        let forest = Forest::new(is_channel, guard.clone(), collect_at);
+        let forest = Forest::new(layout.slots.clone(), guard.clone(), collect_at);
         let mut relations = Relations::new();
         let known = Known::new(&mut relations, guard.meter());
         Self {

@@ -18,6 +18,8 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 pub(super) struct Known {
     /// Every step that has been added.
     pub all: Relation,
+    /// On so many levels from the top, saturation has been given fewer.
+    pub narrowed_levels: Level,
     /// Those that cross the protocol's bound.
     pub crossing: Relation,
     pub steps: Vec<StepId>,
@@ -40,6 +42,7 @@ impl Known {
     pub fn new(relations: &mut Relations, meter: Meter) -> Self {
         Self {
             all: relations.empty(),
+            narrowed_levels: 0,
             crossing: relations.empty(),
             steps: Vec::new(),
             is_complete: false,

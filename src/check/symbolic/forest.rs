@@ -7,8 +7,9 @@
 use super::cache::Cache;
 use crate::check::limits::{Guard, Meter, Stop};
 use crate::short_hash::{shorten, spread};
-use crate::system::slot::{MessageId, Symbol};
+use crate::system::slot::{Slot, Symbol};
 use hashbrown::HashTable;
+use prefetch_index::prefetch_index;
 use std::hash::Hasher;
 
 pub(super) type Level = u16;
@@ -56,6 +57,13 @@ pub(super) enum Closure {
 
 const CLOSURES: u32 = Closure::Saturated as u32 | Closure::Appended as u32;
 
+/// Bits beside a node's length: whether one edge leads to it, whether more do, and whether the table
+/// has a node of which it is the youngest child.
+const HAS_PARENT: u32 = 1 << 31;
+const IS_SHARED: u32 = 1 << 30;
+const HAS_FILED_PARENT: u32 = 1 << 29;
+const KIN: u32 = HAS_PARENT | IS_SHARED | HAS_FILED_PARENT;
+
 impl Header {
     /// Longer queues count as this long, which is past any queue limit.
     const MAX_QUEUE: u16 = (!CLOSURES >> 16) as u16 - 1;
@@ -66,14 +74,19 @@ impl Header {
     }
 
     fn unpack(Edge { symbol, child }: Edge) -> Self {
-        Self { level: symbol as Level, queue: ((symbol & !CLOSURES) >> 16) as u16, len: child.0 }
+        Self {
+            level: symbol as Level,
+            queue: ((symbol & !CLOSURES) >> 16) as u16,
+            len: child.0 & !KIN,
+        }
     }
 }
 
 pub(super) struct Forest {
     arena: Vec<Edge>,
+    /// The nodes that do not lie right after their youngest child.
     unique: HashTable<(Set, u32)>,
-    is_channel: Vec<bool>,
+    slots: Vec<Slot>,
     pub cache: Cache,
     /// The edges of the nodes under construction, innermost last.
     pub stack: Vec<Edge>,
@@ -90,13 +103,13 @@ pub(super) struct Forest {
 impl Forest {
     const WORK_BETWEEN_POLLS: u64 = 1 << 14;
 
-    pub fn new(is_channel: Vec<bool>, guard: Guard, crowded_at: u64) -> Self {
+    pub fn new(slots: Vec<Slot>, guard: Guard, crowded_at: u64) -> Self {
         let terminal = Header { level: Level::MAX, queue: 0, len: 0 };
         let terminal = Edge { symbol: terminal.pack().symbol | CLOSURES, ..terminal.pack() };
         Self {
             arena: vec![terminal; Set::FIRST],
             unique: HashTable::new(),
-            is_channel,
+            slots,
             cache: Cache::new(guard.memory_limit()),
             stack: Vec::new(),
             work: 0,
@@ -132,16 +145,31 @@ impl Forest {
         self.arena[set.0 as usize].symbol |= closure as u32;
     }
 
+    /// Whether several edges have led to `set`, or it has been said to be as good as that.
+    #[inline(always)]
+    pub fn is_shared(&self, set: Set) -> bool {
+        self.has(set, IS_SHARED)
+    }
+
+    pub fn mark_as_shared(&mut self, set: Set) {
+        self.arena[set.0 as usize].child.0 |= IS_SHARED;
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, set: Set) {
+        prefetch_index(&self.arena, set.0 as usize);
+    }
+
     /// A union of closed sets is closed.
     pub fn mark_like_both(&mut self, union: Set, a: Set, b: Set) {
         self.arena[union.0 as usize].symbol |=
             self.arena[a.0 as usize].symbol & self.arena[b.0 as usize].symbol & CLOSURES;
     }
 
-    /// Whether the edge is a message, and so leads to more of the same channel.
+    /// Whether the edge leads to more of the same word.
     #[inline]
     pub fn stays(&self, level: Level, symbol: Symbol) -> bool {
-        MessageId::of(symbol).is_some() && self.is_channel.get(usize::from(level)) == Some(&true)
+        self.slots.get(usize::from(level)).is_some_and(|slot| slot.goes_on_after(symbol))
     }
 
     #[inline]
@@ -218,27 +246,65 @@ impl Forest {
         if edges.is_empty() {
             return Ok(Set::EMPTY);
         }
-        let hash = hash(level, edges);
-        let is_same = |&(set, other): &(Set, u32)| {
-            other == hash && self.level(set) == level && self.edges(set) == edges
-        };
-        let set = match self.unique.find(spread(hash), is_same) {
-            Some(&(set, _)) => set,
-            None => {
-                let messages = edges.iter().filter(|edge| self.stays(level, edge.symbol));
-                let queue =
-                    messages.map(|edge| self.header(edge.child).queue + 1).max().unwrap_or(0);
-                let set =
-                    Set(u32::try_from(self.arena.len()).map_err(|_| self.guard.out_of_memory())?);
-                self.arena.push(Header { level, queue, len: edges.len() as u32 }.pack());
-                self.arena.extend_from_slice(edges);
-                self.is_crowded = self.node_bytes() > self.crowded_at;
-                self.unique.insert_unique(spread(hash), (set, hash), |&(_, hash)| spread(hash));
-                set
-            }
+        let set = match self.find(level, edges) {
+            Some(set) => set,
+            None => self.add(level, base)?,
         };
         self.stack.truncate(base);
         Ok(set)
+    }
+
+    /// The youngest child of a node, and the place that follows it. Most nodes are made right after
+    /// that child, and so can be found without the table.
+    #[inline]
+    fn birthplace(&self, edges: &[Edge]) -> (Set, usize) {
+        let youngest = edges.iter().map(|edge| edge.child).max().expect("a node has an edge");
+        (youngest, self.span(youngest).end)
+    }
+
+    #[inline]
+    fn has(&self, set: Set, kin: u32) -> bool {
+        self.arena[set.0 as usize].child.0 & kin != 0
+    }
+
+    #[inline]
+    fn find(&self, level: Level, edges: &[Edge]) -> Option<Set> {
+        let (youngest, next) = self.birthplace(edges);
+        let is_same = |set| self.level(set) == level && self.edges(set) == edges;
+        if next < self.arena.len() && is_same(Set(next as u32)) {
+            return Some(Set(next as u32));
+        }
+        let hash = self.has(youngest, HAS_FILED_PARENT).then(|| hash(level, edges))?;
+        let found = self.unique.find(spread(hash), |&(set, other)| other == hash && is_same(set));
+        found.map(|&(set, _)| set)
+    }
+
+    fn add(&mut self, level: Level, base: usize) -> Stoppable {
+        let set = Set(u32::try_from(self.arena.len()).map_err(|_| self.guard.out_of_memory())?);
+        let slot = self.slots.get(usize::from(level)).filter(|slot| slot.channel().is_some());
+        let (edges, mut queue) = (&self.stack[base..], 0);
+        for edge in edges {
+            let header = &mut self.arena[edge.child.0 as usize];
+            header.child.0 |= if header.child.0 & HAS_PARENT == 0 { HAS_PARENT } else { IS_SHARED };
+            if slot.is_some_and(|slot| slot.goes_on_after(edge.symbol)) {
+                queue = queue.max(Header::unpack(*header).queue + 1);
+            }
+        }
+        self.arena.push(Header { level, queue, len: edges.len() as u32 }.pack());
+        self.arena.extend_from_slice(edges);
+        self.is_crowded = self.node_bytes() > self.crowded_at;
+        self.file(set);
+        Ok(set)
+    }
+
+    /// Sees to it that [`Self::find`] finds `set`.
+    fn file(&mut self, set: Set) {
+        let (youngest, next) = self.birthplace(self.edges(set));
+        if next != set.0 as usize {
+            self.arena[youngest.0 as usize].child.0 |= HAS_FILED_PARENT;
+            let hash = hash(self.level(set), self.edges(set));
+            self.unique.insert_unique(spread(hash), (set, hash), |&(_, hash)| spread(hash));
+        }
     }
 
     /// Counts effort, and now and then looks at the limits.
@@ -280,8 +346,7 @@ impl Forest {
         self.arena.append(&mut kept);
         let mut set = Set(since as u32);
         while (set.0 as usize) < self.arena.len() {
-            let hash = hash(self.level(set), self.edges(set));
-            self.unique.insert_unique(spread(hash), (set, hash), |&(_, hash)| spread(hash));
+            self.file(set);
             set = Set(self.span(set).end as u32);
         }
         self.is_crowded = false;

@@ -1,7 +1,7 @@
 //! Steps applied forwards to a set of rows.
 
 use super::Engine;
-use super::cache::{Key, Tag};
+use super::cache::Tag;
 use super::forest::{Edge, Level, Set, Stoppable};
 use super::relation::{BranchId, Choice, Relation};
 use crate::system::local::LocalId;
@@ -172,15 +172,16 @@ impl Engine<'_> {
         operand: u32,
         compute: impl FnOnce(&mut Self, usize, Level) -> Stoppable,
     ) -> Stoppable {
-        let key = Key::new(tags[usize::from(SATURATE)], set, Set::EMPTY, operand);
-        if let Some(known) = self.forest.cache.get(key) {
+        let key = self.saturation_key(tags[usize::from(SATURATE)], set, operand);
+        let since = self.forest.work;
+        if let Some(known) = self.forest.recall(key) {
             return Ok(known);
         } else if SATURATE && self.is_paused() {
             return Ok(Set::EMPTY);
         }
         let result = compute(self, self.forest.stack.len(), self.forest.level(set))?;
         if !(SATURATE && self.is_paused()) {
-            self.forest.cache.put(key, result);
+            self.forest.remember(key, result, since);
         }
         Ok(result)
     }

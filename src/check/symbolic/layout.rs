@@ -6,43 +6,35 @@ use crate::system::row::Row;
 use crate::system::rules::Rules;
 use crate::system::slot::{Channel, NodeIx, Slot, Symbol};
 use crate::system::step::Step;
+use crate::system::time::Clocks;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use std::cmp::{Ordering, Reverse};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-/// The channels and clocks that known steps use. The others stay out of the diagrams, so that a ring of 100
+/// The channels that known steps use. The others stay out of the diagrams, so that a ring of 100
 /// nodes has 100 channels and not 10,000.
 #[derive(Default)]
 pub(super) struct Wiring {
     /// How many steps use each channel.
     uses: BTreeMap<Channel, u32>,
-    clocks: BTreeSet<Slot>,
     steps_read: usize,
     has_read_starts: bool,
 }
 
 impl Wiring {
-    /// Reads the steps made since last time, and says whether they use a new channel or clock.
+    /// Reads the steps made since last time, and says whether they use a new channel.
     pub fn update(&mut self, rules: &Rules) -> bool {
-        let known = self.uses.len() + self.clocks.len();
+        let known = self.uses.len();
         if !std::mem::replace(&mut self.has_read_starts, true) {
-            rules.starts.keys().flat_map(|row| &row.0).for_each(|token| self.note(token.slot, 0));
+            let slots = rules.starts.keys().flat_map(|row| &row.0).map(|token| token.slot);
+            self.uses.extend(slots.filter_map(Slot::channel).map(|channel| (channel, 0)));
         }
-        rules.steps[self.steps_read..]
-            .iter()
-            .flat_map(slots_used_by)
-            .for_each(|slot| self.note(slot, 1));
+        for channel in rules.steps[self.steps_read..].iter().flat_map(channels_used_by) {
+            *self.uses.entry(channel).or_default() += 1;
+        }
         self.steps_read = rules.steps.len();
-        self.uses.len() + self.clocks.len() > known
-    }
-
-    fn note(&mut self, slot: Slot, uses: u32) {
-        match slot {
-            Slot::Channel(channel) => *self.uses.entry(channel).or_default() += uses,
-            Slot::Clock(..) => _ = self.clocks.insert(slot),
-            _ => {}
-        }
+        self.uses.len() > known
     }
 
     /// The orders of the nodes that are worth trying. The best can be a hundred times faster than
@@ -68,13 +60,9 @@ impl Wiring {
     }
 }
 
-/// The channels and clocks that `step` needs.
-fn slots_used_by(step: &Step) -> impl Iterator<Item = Slot> {
-    step.ops.iter().filter_map(|&(slot, op)| match slot {
-        Slot::Channel(_) if !op.is_idle_on_unused_channel() => Some(slot),
-        Slot::Clock(..) => Some(slot),
-        _ => None,
-    })
+fn channels_used_by(step: &Step) -> impl Iterator<Item = Channel> {
+    let ops = step.ops.iter().filter(|(_, op)| !op.is_idle_on_unused_channel());
+    ops.filter_map(|(slot, _)| slot.channel())
 }
 
 pub(super) struct Layout {
@@ -98,7 +86,9 @@ impl Layout {
             places[usize::from(node)] = place;
         }
         let mut body: Vec<_> = rules.nodes().map(Slot::Node).collect();
-        body.extend(&wiring.clocks);
+        if let Clocks::Ticks(_) = rules.semantics.clocks {
+            body.extend(rules.nodes().map(Slot::Clocks));
+        }
         body.extend(wiring.uses.keys().copied().map(Slot::Channel));
         body.sort_by_key(|&slot| match slot {
             Slot::Channel(channel) => {
@@ -111,7 +101,7 @@ impl Layout {
                     from > to,
                 )
             }
-            Slot::Node(node) | Slot::Clock(node, _) => {
+            Slot::Node(node) | Slot::Clocks(node) => {
                 (places[usize::from(node)], Ordering::Equal, Reverse(0), false)
             }
             _ => unreachable!("the body has no such slot"),
@@ -148,7 +138,7 @@ impl Layout {
     }
 
     pub fn has_room_for(&self, step: &Step) -> bool {
-        slots_used_by(step).all(|slot| self.levels.contains_key(&slot))
+        channels_used_by(step).all(|channel| self.levels.contains_key(&Slot::Channel(channel)))
     }
 
     /// The path that spells `row`.

@@ -34,7 +34,7 @@ pub(super) struct Sought {
     pub reachable: Set,
     /// The rows that a run which shows it stays within, once it has met any premise.
     pub within: Set,
-    /// Those of them that may lie on its loop.
+    /// Those of them in which it may end, or that may lie on its loop.
     pub looping: Set,
 }
 
@@ -53,8 +53,17 @@ impl Engine<'_> {
             return Ok(());
         }
         let known = self.known.steps.clone();
+        let on_cycles = cycle_steps(self.rules, &known, None);
+        if let Clocks::Ticks(unit) = self.rules.semantics.clocks
+            && (findings.longest.is_some() || !on_cycles.is_empty())
+        {
+            self.time_liveness(&mut sought, unit, findings)?;
+        }
+
         let obligatory = self.relation(&known, Relations::add_guard, |step| step.duty().is_some());
-        let end_states = self.stuck(reachable, obligatory)?;
+        let rows =
+            sought.iter().try_fold(Set::EMPTY, |rows, it| self.forest.union(rows, it.looping))?;
+        let end_states = self.stuck(rows, obligatory)?;
         for it in &sought {
             let bad = self.select(end_states, it.case.target)?;
             if findings.is_open(it.goal) && self.can_enter(it, bad)? {
@@ -62,14 +71,7 @@ impl Engine<'_> {
                 findings.reach(it.goal, Some(self.enter_rows(it, bad)?.ending(Ending::EndState)));
             }
         }
-
-        let on_cycles = cycle_steps(self.rules, &known, None);
         sought.retain(|it| findings.is_open(it.goal));
-        if let Clocks::Ticks(unit) = self.rules.semantics.clocks
-            && (findings.longest.is_some() || !on_cycles.is_empty())
-        {
-            self.time_liveness(&mut sought, unit, findings)?;
-        }
         if !on_cycles.is_empty() {
             self.find_fair_cycles(&sought, &on_cycles, findings)?;
         }

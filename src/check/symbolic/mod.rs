@@ -7,6 +7,7 @@ mod forest;
 mod image;
 mod layout;
 mod liveness;
+mod memory;
 mod paths;
 mod preimage;
 mod prune;
@@ -56,11 +57,12 @@ impl Engine<'_> {
         compute: impl FnOnce(&mut Self) -> Stoppable,
     ) -> Stoppable {
         let key = Key::new(tag, a, b, operand);
-        if let Some(known) = self.forest.cache.get(key) {
+        let since = self.forest.work;
+        if let Some(known) = self.forest.recall(key) {
             return Ok(known);
         }
         let result = compute(self)?;
-        self.forest.cache.put(key, result);
+        self.forest.remember(key, result, since);
         Ok(result)
     }
 

@@ -133,10 +133,6 @@ impl Relations {
         *self.names.push_mut(Relation(self.groups.len() as u32 - 1))
     }
 
-    pub fn has_no_steps(&self, relation: Relation) -> bool {
-        self.groups[relation.0 as usize].is_empty()
-    }
-
     /// About how much memory the relations take.
     pub fn bytes(&self) -> usize {
         self.groups.len() * 80 + self.choices.len() * 40 + self.branches.len() * 64
@@ -176,7 +172,7 @@ impl Relations {
             ops.filter_map(|(slot, op)| Some((layout.level(slot)?, part(op)?))).collect();
         ops.sort_by_key(|&(level, _)| level);
         if ops.is_empty() {
-            // A tick where there is no clock changes nothing.
+            // A tick has no guard.
             return;
         }
 
@@ -308,10 +304,16 @@ impl Relations {
             .copied()
     }
 
+    /// The lowest level on which a step of `relation` starts.
+    #[inline]
+    pub fn deepest_start(&self, relation: Relation) -> Option<Level> {
+        self.groups[relation.0 as usize].last().map(|group| group.level)
+    }
+
     /// Whether some step of `relation` does nothing until below `level`.
     #[inline]
     pub fn passes(&self, relation: Relation, level: Level) -> bool {
-        self.groups[relation.0 as usize].last().is_some_and(|group| group.level > level)
+        self.deepest_start(relation) > Some(level)
     }
 
     /// The choices that might accept a word that starts with `symbol`.

@@ -10,17 +10,38 @@
 use super::Engine;
 use super::cache::{Key, Tag};
 use super::forest::{Closure, Edge, Level, Set, Stoppable};
+use super::relation::Relation;
 use crate::system::slot::Slot;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// The edges of a node that is being closed, each with whether it has grown since it last fired.
-type Agenda = SmallVec<[(Edge, bool); 16]>;
+/// The edges of a node that is being closed, each with what has joined it since it last fired.
+type Agenda = SmallVec<[(Edge, Set); 16]>;
 
 impl Engine<'_> {
     /// Everything that can be reached from `set`. After a pause, it is only part of that.
     pub fn reach(&mut self, set: Set) -> Stoppable {
         self.saturate_bottom_up(set, false, &mut FxHashMap::default())
+    }
+
+    /// Runs `search` with saturation closing under the `kept` steps, and no longer under the `dropped` ones.
+    pub fn saturating_under<T>(
+        &mut self,
+        [kept, dropped]: [Relation; 2],
+        search: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let all = std::mem::replace(&mut self.known.all, kept);
+        self.known.narrowed_levels = self.relations.deepest_start(dropped).map_or(0, |it| it + 1);
+        let found = search(self);
+        (self.known.all, self.known.narrowed_levels) = (all, 0);
+        found
+    }
+
+    /// Results under fewer steps are kept apart, except on the levels below all that were dropped.
+    #[inline(always)]
+    pub fn saturation_key(&self, tag: Tag, set: Set, operand: u32) -> Key {
+        let is_narrowed = self.forest.level(set) < self.known.narrowed_levels;
+        Key::new(tag, set, if is_narrowed { Set::END } else { Set::EMPTY }, operand)
     }
 
     fn saturate_bottom_up(
@@ -47,7 +68,7 @@ impl Engine<'_> {
         if self.forest.is(set, Closure::Saturated) {
             return Ok(set);
         }
-        let key = Key::new(Tag::Saturate, set, Set::EMPTY, 0);
+        let key = self.saturation_key(Tag::Saturate, set, 0);
         if let Some(known) = self.forest.cache.get(key) {
             return Ok(known);
         }
@@ -76,13 +97,9 @@ impl Engine<'_> {
         }
         // Only a result that ran out of room depends on how much there was.
         let [unlimited, limited] =
-            [0, room + 1].map(|room| Key::new(Tag::SaturateRest, set, Set::EMPTY, room));
-        if let Some(known) = self
-            .forest
-            .cache
-            .get(unlimited)
-            .filter(|&known| self.forest.longest_queue(known) <= room)
-        {
+            [0, room + 1].map(|room| self.saturation_key(Tag::SaturateRest, set, room));
+        let known = self.forest.cache.get(unlimited);
+        if let Some(known) = known.filter(|&known| self.forest.longest_queue(known) <= room) {
             return Ok(known);
         } else if let Some(known) =
             (self.known.overflows > 0).then(|| self.forest.cache.get(limited)).flatten()
@@ -110,15 +127,16 @@ impl Engine<'_> {
         let mut agenda = Agenda::new();
         for position in self.forest.span(set) {
             let edge = self.admit(level, self.forest.edge(position), room)?;
-            agenda.extend((edge.child != Set::EMPTY).then_some((edge, true)));
+            agenda.extend((edge.child != Set::EMPTY).then_some((edge, edge.child)));
         }
         // Whole sweeps let an edge gather several changes before it fires again.
-        while agenda.iter().any(|&(_, is_due)| is_due) && !self.is_paused() {
+        while agenda.iter().any(|&(_, due)| due != Set::EMPTY) && !self.is_paused() {
             let mut at = 0;
-            while let Some((edge, is_due)) = agenda.get_mut(at).filter(|_| !self.is_paused()) {
+            while let Some((edge, due)) = agenda.get_mut(at).filter(|_| !self.is_paused()) {
                 at += 1;
-                if std::mem::take(is_due) {
-                    self.fire(level, *edge, room, closure, &mut agenda)?;
+                let child = std::mem::replace(due, Set::EMPTY);
+                if child != Set::EMPTY {
+                    self.fire(level, Edge { child, ..*edge }, room, closure, &mut agenda)?;
                 }
             }
         }
@@ -177,11 +195,13 @@ impl Engine<'_> {
         match agenda.binary_search_by_key(&found.symbol, |(edge, _)| edge.symbol) {
             _ if found.child == Set::EMPTY => {}
             Ok(place) => {
-                let (edge, is_due) = &mut agenda[place];
+                let (edge, due) = &mut agenda[place];
                 let grown = self.forest.union(edge.child, found.child)?;
-                *is_due |= std::mem::replace(&mut edge.child, grown) != grown;
+                if std::mem::replace(&mut edge.child, grown) != grown {
+                    *due = self.forest.union(*due, found.child)?;
+                }
             }
-            Err(place) => agenda.insert(place, (found, true)),
+            Err(place) => agenda.insert(place, (found, found.child)),
         }
         Ok(())
     }

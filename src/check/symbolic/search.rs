@@ -188,7 +188,7 @@ impl Engine<'_> {
     }
 }
 
-/// Runs random paths, only so that their steps show which channels and clocks are used.
+/// Runs random paths, only so that their steps show which channels are used.
 fn survey(rules: &mut Rules, mut steps_left: u64, guard: &Guard) -> Stoppable<()> {
     let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(steps_left);
     let (mut row, mut next, mut candidates) =

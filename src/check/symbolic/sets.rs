@@ -10,11 +10,12 @@ impl Forest {
     /// Looks `key` up, or else works it out and remembers it.
     #[inline(always)]
     fn cached(&mut self, key: Key, compute: impl FnOnce(&mut Self) -> Stoppable) -> Stoppable {
-        if let Some(known) = self.cache.get(key) {
+        let since = self.work;
+        if let Some(known) = self.recall(key) {
             return Ok(known);
         }
         let result = compute(self)?;
-        self.cache.put(key, result);
+        self.remember(key, result, since);
         Ok(result)
     }
 
@@ -120,20 +121,17 @@ impl Forest {
 
     /// How many rows `set` has.
     pub fn count(&self, set: Set) -> BigUint {
-        let mut counts =
-            FxHashMap::from_iter([(Set::EMPTY, BigUint::ZERO), (Set::END, 1_u8.into())]);
-        self.count_into(set, &mut counts);
-        counts.remove(&set).unwrap_or_default()
+        self.count_with(set, &mut FxHashMap::default())
     }
 
-    fn count_into(&self, set: Set, counts: &mut FxHashMap<Set, BigUint>) {
-        if !counts.contains_key(&set) {
-            let mut sum = BigUint::ZERO;
-            for edge in self.edges(set) {
-                self.count_into(edge.child, counts);
-                sum += &counts[&edge.child];
-            }
-            counts.insert(set, sum);
+    fn count_with(&self, set: Set, shared: &mut FxHashMap<Set, BigUint>) -> BigUint {
+        let is_shared = self.is_shared(set);
+        if let Some(known) = is_shared.then(|| shared.get(&set)).flatten() {
+            return known.clone();
         }
+        let counts = self.edges(set).iter().map(|edge| self.count_with(edge.child, shared));
+        let count = counts.reduce(|a, b| a + b).unwrap_or_else(|| u8::from(set == Set::END).into());
+        shared.extend(is_shared.then(|| (set, count.clone())));
+        count
     }
 }

@@ -8,12 +8,17 @@ use crate::check::findings::{Findings, Longest};
 use crate::check::way::Way;
 use crate::run::Run;
 use crate::spec::Micros;
+use crate::system::goal::Target;
 use crate::system::row::Row;
 use crate::system::rules::Rules;
 use crate::system::step::{Cause, Step};
 
 fn is_tick(step: &Step) -> bool {
     step.cause == Cause::Wait
+}
+
+fn is_instant(step: &Step) -> bool {
+    !step.is_disturbance() && !is_tick(step)
 }
 
 impl Engine<'_> {
@@ -26,46 +31,33 @@ impl Engine<'_> {
         findings: &mut Findings,
     ) -> Stoppable<()> {
         let known = self.known.steps.clone();
-        let mut calm = |keep: fn(&Step) -> bool| {
-            self.relation(&known, Relations::add, |step| !step.is_disturbance() && keep(step))
-        };
-        let (instant, tick, traffic) =
-            (calm(|step| !is_tick(step)), calm(is_tick), calm(|step| step.sends_traffic));
-        // Where no clock runs, time passes and changes nothing.
-        let tick = if self.relations.has_no_steps(tick) { Relation::DONE } else { tick };
-        let endings = self.relation(&known, Relations::add_guard, |step| {
-            step.is_disturbance() && step.duty().is_some()
-        });
+        let mut steps = |keep: fn(&Step) -> bool| self.relation(&known, Relations::add, keep);
+        let [instant, others, tick, traffic] = [
+            steps(is_instant),
+            steps(|step| !is_instant(step)),
+            steps(is_tick),
+            steps(|step| step.sends_traffic && !step.is_disturbance()),
+        ];
         let Some(first) = sought.first() else { return Ok(()) };
-        let (calm, steps) = (self.stuck(first.reachable, endings)?, [instant, tick]);
-        let meeting = sought.iter().map(|it| match it.case.target.is_about_states() {
-            true => self.select(calm, it.case.target),
-            false => self.preimage(calm, calm, traffic),
-        });
-        let meeting = meeting.collect::<Stoppable<Vec<_>>>()?;
-        let settling = sought.iter().zip(&meeting).filter(|(it, _)| it.case.premise.is_none());
-        let settling: Vec<_> = settling.map(|(_, &meeting)| meeting).collect();
-
-        // Saturating under fewer steps leaves nothing that would be right for all of them.
-        self.forest.cache.clear();
-        let all = std::mem::replace(&mut self.known.all, instant);
-        let layers = self.layers(calm, tick, &settling);
-        self.known.all = all;
-        let (layers, mut meeting) = (layers?, meeting.into_iter());
+        let (calm, steps) = (self.calm_rows(first.reachable)?, [instant, tick]);
+        let settling = sought.iter().filter(|it| it.case.premise.is_none());
+        let settling = settling.map(|it| it.case.target).collect();
+        let layers = self
+            .saturating_under([instant, others], |it| it.layers(calm, tick, settling, traffic))?;
 
         for cases in sought.chunk_by_mut(|a, b| a.goal == b.goal) {
             let mut longest = Longest { goal: cases[0].goal, time: 0, run: None };
-            for (it, meeting) in cases.iter_mut().zip(&mut meeting) {
-                let way = match it.case.premise {
-                    None => self.settling(it, &layers, meeting)?,
-                    Some(_) => self.waiting(it, meeting, steps)?,
+            for it in &mut *cases {
+                let mut way = match it.case.premise {
+                    None => self.settling(it, &layers, traffic)?,
+                    Some(_) => self.waiting(it, calm, steps)?,
                 };
                 let time = way.len().saturating_sub(1) as Micros * unit;
                 if time > longest.time && findings.longest.is_some() {
-                    let way = it
-                        .case
-                        .premise
-                        .map_or_else(|| self.narrowed(&way, meeting, steps), |_| Ok(way.clone()))?;
+                    if it.case.premise.is_none() {
+                        let end = self.unsettled(way[way.len() - 1], it.case.target, traffic)?;
+                        self.narrow(&mut way, end, steps)?;
+                    }
                     (longest.time, longest.run) = (time, Some(self.longest_run(it, &way)?));
                 }
             }
@@ -76,17 +68,37 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// The `layers` up to the last that has a row of `meeting`. If they all do, there is no last, and
+    /// The rows in which no fault has yet to end.
+    fn calm_rows(&mut self, rows: Set) -> Stoppable {
+        let mut endings = self.known.steps.clone();
+        endings
+            .retain(|&id| self.rules.step(id).is_disturbance() && !self.rules.step(id).is_fault());
+        if endings.is_empty() {
+            return Ok(rows);
+        }
+        let endings = self.relation(&endings, Relations::add_guard, |_| true);
+        self.stuck(rows, endings)
+    }
+
+    /// The `rows` that meet `target`, or can send `traffic` if that is the target.
+    fn unsettled(&mut self, rows: Set, target: Target, traffic: Relation) -> Stoppable {
+        match target.is_about_states() {
+            true => self.select(rows, target),
+            false => self.preimage(rows, Set::ANY, traffic),
+        }
+    }
+
+    /// The `layers` up to the last that has an unsettled row. If they all do, there is no last, and
     /// `sought` is told where it can loop.
     fn settling(
         &mut self,
         sought: &mut Sought,
         layers: &[Set],
-        meeting: Set,
+        traffic: Relation,
     ) -> Stoppable<Vec<Set>> {
         let mut way = layers.to_vec();
         while let Some(&last) = way.last()
-            && self.forest.intersect(last, meeting)? == Set::EMPTY
+            && self.unsettled(last, sought.case.target, traffic)? == Set::EMPTY
         {
             way.pop();
         }
@@ -98,15 +110,16 @@ impl Engine<'_> {
         Ok(way)
     }
 
-    /// The same for a request, where each set leads through one tick to the next without leaving
-    /// `unanswered`. Saturation cannot keep within a set, so these are found from the end.
+    /// The same for a request, where each set leads through one tick to the next without an
+    /// answer. Saturation cannot keep within a set, so these are found from the end.
     fn waiting(
         &mut self,
         sought: &mut Sought,
-        unanswered: Set,
+        calm: Set,
         [instant, tick]: [Relation; 2],
     ) -> Stoppable<Vec<Set>> {
-        let (watermark, mut way) = (self.forest.watermark(), vec![unanswered]);
+        let mut way = vec![self.select(calm, sought.case.target)?];
+        let watermark = self.forest.watermark();
         sought.looping = loop {
             let last = way[way.len() - 1];
             if !self.can_enter(sought, last)? {
@@ -126,19 +139,29 @@ impl Engine<'_> {
         Ok(way)
     }
 
-    /// Layer `k` has the rows that can come `k` ticks or more after the last fault. The last has no row of
-    /// any of `meeting`, or else is the same as all that would follow it.
-    fn layers(&mut self, calm: Set, tick: Relation, meeting: &[Set]) -> Stoppable<Vec<Set>> {
-        let (watermark, mut layers, mut met) =
-            (self.forest.watermark(), vec![calm], meeting.to_vec());
+    /// Layer `k` has the rows that can come `k` ticks or more after the last fault. The last has settled
+    /// every one of `targets`, or else is the same as all that would follow it.
+    fn layers(
+        &mut self,
+        calm: Set,
+        tick: Relation,
+        mut targets: Vec<Target>,
+        traffic: Relation,
+    ) -> Stoppable<Vec<Set>> {
+        let (watermark, mut layers) = (self.forest.watermark(), vec![calm]);
+        // The early layers are the large ones, and seldom settled, so most are not asked.
+        let mut asked_at = self.forest.work;
         loop {
             let layer = layers[layers.len() - 1];
-            while let Some(&meeting) = met.last()
-                && self.forest.intersect(layer, meeting)? == Set::EMPTY
-            {
-                met.pop();
+            if self.forest.work > asked_at + asked_at / 2 {
+                while let Some(&target) = targets.last()
+                    && self.unsettled(layer, target, traffic)? == Set::EMPTY
+                {
+                    targets.pop();
+                }
+                asked_at = self.forest.work;
             }
-            if met.is_empty() {
+            if targets.is_empty() {
                 return Ok(layers);
             }
             let ticked = self.image(layer, tick)?;
@@ -157,23 +180,21 @@ impl Engine<'_> {
         }
     }
 
-    /// For each of `layers`, a few rows that lead on, through one tick to each later layer, into `meeting`.
-    fn narrowed(
+    /// Leaves of each layer a few rows that lead on, through one tick to each later layer, into `end`.
+    fn narrow(
         &mut self,
-        layers: &[Set],
-        meeting: Set,
+        layers: &mut [Set],
+        end: Set,
         [instant, tick]: [Relation; 2],
-    ) -> Stoppable<Vec<Set>> {
-        let mut way = layers.to_vec();
-        for index in (0..layers.len()).rev() {
-            let last = match way.get(index + 1) {
-                Some(&next) => self.preimage(layers[index], next, tick)?,
-                None => self.forest.intersect(layers[index], meeting)?,
-            };
+    ) -> Stoppable<()> {
+        let mut next = None;
+        for layer in layers.iter_mut().rev() {
+            let last = next.map_or(Ok(end), |next| self.preimage(*layer, next, tick))?;
             let last = self.forest.first(last)?;
-            way[index] = self.reaching(layers[index], last, instant)?;
+            *layer = self.reaching(*layer, last, instant)?;
+            next = Some(*layer);
         }
-        Ok(way)
+        Ok(())
     }
 
     /// A run into the first set of `way` and through them all, up to the step that leaves the target behind.
@@ -192,11 +213,9 @@ impl Engine<'_> {
             target.is_met_by(rules.step(step))
                 || (rules.meets(target, row) && !rules.meets(target, next))
         };
-        let is_instant = |step: &Step, next: &Row| {
-            !step.is_disturbance() && !is_tick(step) && has(sought.reachable, next)
-        };
+        let is_allowed = &|step: &Step, next: &Row| is_instant(step) && has(sought.reachable, next);
         // This model's runs may end at the bound instead, which is for another search to report.
-        let way = Way { guard: &forest.guard, is_allowed: &is_instant, patience: 0 };
+        let way = Way { guard: &forest.guard, is_allowed, patience: 0 };
         for (step, row) in way.seek(rules, run.end(), &leaves)?.unwrap_or_default() {
             run.push(step, row);
         }
