@@ -1,47 +1,33 @@
 //! `noraft`: its node is `Clone`, and its `Debug` text is a whole fingerprint.
 
-use crate::replica::Replica;
-use hustings::machine::{Adapter, Input, Io, Machine};
+use crate::replica::{Raft, Replica};
+use hustings::machine::{Adapter, Input};
 use noraft::{Action, ClusterConfig, Log, LogEntries, LogPosition, Message, Node, NodeId, Term};
 use std::time::Duration;
 
-pub struct NoRaft;
+type Saved = (u64, Term, Option<NodeId>, Log);
+type Io = hustings::machine::Io<Message, (), Saved>;
 
-impl Machine for NoRaft {
-    type Node = Node;
-    type Message = Message;
-    type Timer = ();
-    type Request = ();
-    type Storage = (u64, Term, Option<NodeId>, Log);
-    type View = Replica;
-
-    fn start(&self, saved: Option<Self::Storage>, io: &mut Io<Self>) -> Node {
-        let voters = io.ids().map(|id| NodeId::new(id as u64)).collect();
-        let config = ClusterConfig { voters, ..ClusterConfig::new() };
-        let log = Log::new(config, LogEntries::new(LogPosition::ZERO));
-        let (life, term, vote, log) = saved.unwrap_or((0, Term::ZERO, None, log));
-        let mut node = Node::restart((io.id() as u64).into(), (life + 1).into(), term, vote, log);
-        act(&mut node, io);
-        node
-    }
-
-    fn step(&self, node: &mut Node, input: Input<Self>, io: &mut Io<Self>) {
-        match input {
-            Input::Message(_, message) => node.handle_message(&message),
-            Input::Timer(()) => node.handle_election_timeout(),
-            Input::Request(()) => _ = node.propose_command(),
-        }
-        act(node, io);
-    }
-
-    fn view(&self, node: &Node) -> Replica {
-        let entries = node.log().entries().iter().take(node.commit_index().get() as usize);
-        let committed = entries.map(|entry| format!("{entry:?}")).collect();
-        Replica { leads: node.role().is_leader(), term: node.current_term().get(), committed }
-    }
+fn start(saved: Option<Saved>, io: &mut Io) -> Node {
+    let voters = io.ids().map(|id| NodeId::new(id as u64)).collect();
+    let config = ClusterConfig { voters, ..ClusterConfig::new() };
+    let log = Log::new(config, LogEntries::new(LogPosition::ZERO));
+    let (life, term, vote, log) = saved.unwrap_or((0, Term::ZERO, None, log));
+    let mut node = Node::restart((io.id() as u64).into(), (life + 1).into(), term, vote, log);
+    act(&mut node, io);
+    node
 }
 
-fn act(node: &mut Node, io: &mut Io<NoRaft>) {
+fn step(node: &mut Node, input: Input<Message>, io: &mut Io) {
+    match input {
+        Input::Message(_, message) => node.handle_message(&message),
+        Input::Timer(()) => node.handle_election_timeout(),
+        Input::Request(()) => _ = node.propose_command(),
+    }
+    act(node, io);
+}
+
+fn act(node: &mut Node, io: &mut Io) {
     io.save((node.generation().get(), node.current_term(), node.voted_for(), node.log().clone()));
     let ms = Duration::from_millis;
     let timeout = if node.role().is_leader() { ms(50)..ms(50) } else { ms(150)..ms(300) };
@@ -57,6 +43,11 @@ fn act(node: &mut Node, io: &mut Io<NoRaft>) {
     }
 }
 
-pub fn adapter() -> Adapter<NoRaft> {
-    Adapter::new(NoRaft).cloning().fingerprint(|node, _| Some(format!("{node:?}")))
+fn view(node: &Node) -> Replica {
+    let committed = node.log().entries().iter().take(node.commit_index().get() as usize);
+    Replica::new(node.role().is_leader(), node.current_term().get(), committed)
+}
+
+pub fn adapter() -> Adapter<impl Raft> {
+    Adapter::new(start, step, view).cloning().fingerprint(|node, _| Some(format!("{node:?}")))
 }

@@ -8,10 +8,21 @@ use std::fmt::{self, Debug, Formatter};
 /// The view of one node of Raft.
 #[derive(Clone, Eq, Hash, PartialEq)]
 pub struct Replica {
-    pub leads: bool,
-    pub term: u64,
-    pub committed: Vec<String>,
+    leads: bool,
+    term: u64,
+    committed: Vec<String>,
 }
+
+impl Replica {
+    pub fn new(leads: bool, term: u64, committed: impl IntoIterator<Item: Debug>) -> Self {
+        Self { leads, term, committed: committed.into_iter().map(|it| format!("{it:?}")).collect() }
+    }
+}
+
+/// A Raft with one timer, whose clients ask it to append an entry.
+pub trait Raft: Machine<Timer = (), Request = (), View = Replica> {}
+
+impl<M: Machine<Timer = (), Request = (), View = Replica>> Raft for M {}
 
 impl Debug for Replica {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -21,10 +32,7 @@ impl Debug for Replica {
 }
 
 /// Adds Raft's two safety properties, for runs up to `last_term`.
-pub fn promises<M: Machine<View = Replica>>(
-    protocol: Protocol<Host<M>>,
-    last_term: u64,
-) -> Protocol<Host<M>> {
+pub fn promises<M: Raft>(protocol: Protocol<Host<M>>, last_term: u64) -> Protocol<Host<M>> {
     let protocol = protocol
         .bounded(move |state| state.term <= last_term)
         .election_by_term(|state| state.term, |id, state| state.leads.then_some(id))

@@ -1,12 +1,11 @@
 //! What is known of each crate. `--nocapture` shows the reports, and `--ignored` runs the slow checks.
 
-use hustings::machine::{Adapter, Host, Machine};
+use hustings::machine::{Adapter, Host};
 use hustings::{
     Checkable, Ending, Limit, Options, Protocol, Report, Scenario, Timeout, Until, Verdict,
 };
-use hustings_crates::raft::{self, Raft};
-use hustings_crates::replica::{Replica, promises};
-use hustings_crates::{foca, noraft, omnipaxos};
+use hustings_crates::replica::{Raft, promises};
+use hustings_crates::{forgetting_the_vote, noraft, omnipaxos, quiet_foca, raft};
 use std::time::Duration;
 
 fn check<A: Checkable>(protocol: Protocol<A>, scenario: &Scenario) -> Report {
@@ -21,12 +20,12 @@ fn violated(report: &Report) -> Vec<&str> {
     report.counterexamples().map(|trace| trace.property.as_str()).collect()
 }
 
-fn up_to<M: Machine<View = Replica>>(term: u64, adapter: Adapter<M>) -> Protocol<Host<M>> {
+fn up_to<M: Raft>(term: u64, adapter: Adapter<M>) -> Protocol<Host<M>> {
     promises(adapter.protocol(&format!("terms up to {term}")), term)
 }
 
-fn raft(saves_vote: bool) -> Adapter<Raft> {
-    raft::adapter(Raft { saves_vote })
+fn raft() -> Adapter<impl Raft<Node = raft::Node>> {
+    raft::adapter(raft::start)
 }
 
 fn partition() -> Scenario {
@@ -44,14 +43,14 @@ fn within(millis: u64, scenario: Scenario) -> Scenario {
 #[test]
 fn raft_is_safe_for_a_term_in_real_time() {
     for scenario in [partition(), restart()] {
-        assert_eq!(check(up_to(1, raft(true)), &within(10, scenario)).verdict(), Verdict::Holds);
+        assert_eq!(check(up_to(1, raft()), &within(10, scenario)).verdict(), Verdict::Holds);
     }
 }
 
 #[test]
 fn raft_is_safe_for_two_terms_if_ticks_wait_for_messages() {
     for scenario in [partition(), Scenario { early_timeouts: 1, ..restart() }] {
-        let protocol = up_to(2, raft(true).timeouts(|_| Timeout::Quiet));
+        let protocol = up_to(2, raft().timeouts(|_| Timeout::Quiet));
         assert_eq!(check(protocol, &scenario).verdict(), Verdict::Holds);
     }
 }
@@ -60,7 +59,7 @@ fn raft_is_safe_for_two_terms_if_ticks_wait_for_messages() {
 #[ignore = "slow"]
 fn raft_is_safe_for_two_terms_in_real_time() {
     for scenario in [partition(), restart()] {
-        assert_eq!(check(up_to(2, raft(true)), &within(10, scenario)).verdict(), Verdict::Holds);
+        assert_eq!(check(up_to(2, raft()), &within(10, scenario)).verdict(), Verdict::Holds);
     }
 }
 
@@ -68,7 +67,7 @@ fn raft_is_safe_for_two_terms_in_real_time() {
 #[ignore = "slow"]
 fn raft_is_safe_for_a_term_however_slow_messages_are() {
     for scenario in [partition(), restart()] {
-        assert_eq!(check(up_to(1, raft(true)), &scenario).verdict(), Verdict::Holds);
+        assert_eq!(check(up_to(1, raft()), &scenario).verdict(), Verdict::Holds);
     }
 }
 
@@ -76,20 +75,20 @@ fn raft_is_safe_for_a_term_however_slow_messages_are() {
 #[ignore = "slow"]
 fn raft_is_safe_for_two_terms_with_a_proposal() {
     for scenario in [partition(), restart()] {
-        let protocol = up_to(2, raft(true).timeouts(|_| Timeout::Quiet).requests_at(0, [()]));
+        let protocol = up_to(2, raft().timeouts(|_| Timeout::Quiet).requests_at(0, [()]));
         assert_eq!(check(protocol, &scenario).verdict(), Verdict::Holds);
     }
 }
 
 #[test]
 fn raft_elects_two_leaders_if_the_vote_is_not_saved() {
-    let report = check(up_to(1, raft(false)), &within(10, restart()));
+    let report = check(up_to(1, raft::adapter(forgetting_the_vote)), &within(10, restart()));
     assert_eq!(violated(&report), ["one-leader-per-term"]);
 }
 
 #[test]
 fn a_fingerprint_of_raft_that_leaves_out_the_vote_is_reported() {
-    let careless = raft(true).fingerprint(|node, _| {
+    let careless = raft().fingerprint(|node, _| {
         let raft = &node.raft;
         let votes = std::collections::BTreeMap::from_iter(raft.prs().votes());
         let peers = std::collections::BTreeMap::from_iter(raft.prs().iter());
@@ -118,7 +117,7 @@ fn the_decided_index_of_omnipaxos_falls() {
 
 #[test]
 fn two_nodes_of_foca_declare_each_other_down_for_ever() {
-    let report = check(foca::protocol(), &within(100, partition()));
+    let report = check(quiet_foca(), &within(100, partition()));
     let trace = report.counterexamples().next().unwrap();
     let Ending::Loop { from } = trace.ending else { panic!("it is no loop") };
     assert!(

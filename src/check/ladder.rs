@@ -360,12 +360,6 @@ impl<'a> Ladder<'a> {
             && self.findings.open(|kind| kind != Kind::Liveness).is_empty()
         {
             Limit::Bound
-        } else if self.lessons.overflowed[1].is_none()
-            && !self.lessons.piles_up(scenario)
-            && !self.lessons.constants.is_empty()
-            && !self.findings.open(Kind::is_recovery).is_empty()
-        {
-            Limit::Timing
         } else if self.lessons.may_fold && (scenario.max_delay.is_none() || scenario.pauses > 0) {
             Limit::Backlog
         } else {

@@ -30,12 +30,6 @@ pub enum Limit {
          without pauses would decide it"
     )]
     Backlog,
-    /// Some state has a way back at some readings of its clocks, and may have none at others.
-    #[error(
-        "whether there is a way back depends on how timers line up; a drift, or a range for each \
-         timer, would decide it"
-    )]
-    Timing,
     /// No step is possible, so a pass would show nothing.
     #[error(
         "nothing can happen in this model, so a pass would show nothing; give it a fault, or start cold"

@@ -1,6 +1,5 @@
 //! A report as plain text.
 
-use crate::spec::duration;
 use crate::text::{grouped, list, time};
 use crate::{
     Cuts, Handlers, Limit, Network, PropertyReport, Report, Start, Timeout, Timers, Verdict,

@@ -1,7 +1,7 @@
 //! The settings of a machine's check, and the protocol that they make.
 
 use super::host::{Host, Kind};
-use super::{Machine, State};
+use super::{Input, Io, Machine, State, Value};
 use crate::system::histories::Premises;
 use crate::text::{list, plain, time};
 use crate::{Error, Protocol, Scenario, Timeout};
@@ -11,13 +11,21 @@ use std::time::Duration;
 /// How many inputs a node takes if it has no fingerprint and no depth is given.
 const DEFAULT_DEPTH: usize = 6;
 
+pub(super) type IoOf<M> =
+    Io<<M as Machine>::Message, <M as Machine>::Timer, <M as Machine>::Storage>;
+type InputOf<M> = Input<<M as Machine>::Message, <M as Machine>::Timer, <M as Machine>::Request>;
+type Start<M> =
+    dyn Fn(Option<<M as Machine>::Storage>, &mut IoOf<M>) -> <M as Machine>::Node + Send + Sync;
+type Step<M> = dyn Fn(&mut <M as Machine>::Node, InputOf<M>, &mut IoOf<M>) + Send + Sync;
 type Fingerprint<M> = fn(&<M as Machine>::Node, Duration) -> Option<String>;
 /// Makes copies of one node. Behind this, only a machine that is cloned has to be `Send` and `Sync`.
 pub(super) type Mould<M> = Box<dyn Fn() -> <M as Machine>::Node + Send + Sync>;
 
-/// Makes a [`Protocol`] of a [`Machine`].
+/// Makes a [`Protocol`] of a state machine.
 pub struct Adapter<M: Machine> {
-    pub(super) machine: M,
+    pub(super) start: Box<Start<M>>,
+    pub(super) step: Box<Step<M>>,
+    pub(super) view: fn(&M::Node) -> M::View,
     pub(super) fingerprint: Option<Fingerprint<M>>,
     pub(super) mould: Option<fn(M::Node) -> Mould<M>>,
     /// Each with its node, unless it is for every node.
@@ -27,13 +35,31 @@ pub struct Adapter<M: Machine> {
     depth: Option<usize>,
 }
 
-impl<M: Machine> Adapter<M> {
-    /// With no fingerprint, no requests and no ticks.
-    pub fn new(machine: M) -> Self {
-        let requests = Vec::new();
+impl<Node: 'static, Message: Value, Timer: Value, Request: Value, Storage: Value, View: Value>
+    Adapter<(Node, Message, Timer, Request, Storage, View)>
+{
+    /// A machine with no fingerprint, no requests and no ticks. The same inputs must always give it the
+    /// same outputs.
+    ///
+    /// - `start` makes a node, from what it last saved if it has crashed since.
+    /// - `step` feeds a node one input, and passes on to the [`Io`] all that it then wants done.
+    /// - `view` reads off what properties and traces see.
+    pub fn new(
+        start: impl Fn(Option<Storage>, &mut Io<Message, Timer, Storage>) -> Node
+        + Send
+        + Sync
+        + 'static,
+        step: impl Fn(&mut Node, Input<Message, Timer, Request>, &mut Io<Message, Timer, Storage>)
+        + Send
+        + Sync
+        + 'static,
+        view: fn(&Node) -> View,
+    ) -> Self {
         Self {
-            machine,
-            requests,
+            start: Box::new(start),
+            step: Box::new(step),
+            view,
+            requests: Vec::new(),
             fingerprint: None,
             mould: None,
             tick: None,
@@ -41,7 +67,9 @@ impl<M: Machine> Adapter<M> {
             depth: None,
         }
     }
+}
 
+impl<M: Machine> Adapter<M> {
     /// Takes two states of one node for the same if they have the same view and fingerprint. That
     /// must cover all that decides what the node will do, which the checker tests but cannot prove.
     ///
@@ -104,7 +132,7 @@ impl<M: Machine> Adapter<M> {
         });
         if let Some(timeout) = timeouts {
             protocol = protocol.timeouts(move |_, _, alarm| match &alarm.0 {
-                Kind::Timer(timer) => timeout(timer),
+                Kind::Timer(timer, _) => timeout(timer),
                 Kind::Request(_) | Kind::NoRequest => Timeout::Clock,
             });
         }

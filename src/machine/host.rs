@@ -1,11 +1,12 @@
 //! The actor that runs a machine.
 
+use super::adapter::IoOf;
+use super::io::Output;
 use super::state::{Event, EventOf, Outcome};
-use super::{Adapter, Input, Machine, State};
+use super::{Adapter, Input, Io, Machine, State};
 use stateright::actor::{Actor, Id, Out, model_timeout};
 use std::borrow::Cow;
 use std::fmt::{self, Debug, Formatter};
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,7 +22,8 @@ pub struct Alarm<Timer, Request>(pub(super) Kind<Timer, Request>);
 
 #[derive(Clone, Eq, Hash, PartialEq)]
 pub(super) enum Kind<Timer, Request> {
-    Timer(Timer),
+    /// The number tells apart the copies that are scheduled. It is 0 for one that is set.
+    Timer(Timer, usize),
     Request(Request),
     /// Sets the requests' timers again, so that a fair run can put them off for ever.
     NoRequest,
@@ -30,74 +32,28 @@ pub(super) enum Kind<Timer, Request> {
 impl<Timer: Debug, Request: Debug> Debug for Alarm<Timer, Request> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Kind::Timer(timer) => timer.fmt(f),
+            Kind::Timer(timer, _) => timer.fmt(f),
             Kind::Request(request) => write!(f, "Request({request:?})"),
             Kind::NoRequest => f.write_str("NoRequest"),
         }
     }
 }
 
-/// What a node knows of the world, and all that it can do to it. A crash can come between any two
-/// sends or saves, so their order matters.
-pub struct Io<'a, M: Machine> {
-    host: &'a Host<M>,
-    id: Id,
-    now: Duration,
-    out: &'a mut Out<Host<M>>,
-}
-
-impl<M: Machine> Io<'_, M> {
-    /// This node's id.
-    pub fn id(&self) -> usize {
-        self.id.into()
-    }
-
-    /// Every node's id.
-    pub fn ids(&self) -> Range<usize> {
-        0..self.host.nodes
-    }
-
-    /// The time from this node's last start to its last tick.
-    ///
-    /// # Panics
-    ///
-    /// If the machine has no [ticks](Adapter::ticks), since its clock would stand still.
-    pub fn now(&self) -> Duration {
-        assert!(self.host.adapter.tick.is_some(), "a machine that reads the clock needs ticks");
-        self.now
-    }
-
-    /// Sends `message` to node `to`.
-    pub fn send(&mut self, to: usize, message: M::Message) {
-        self.out.send(to.into(), message);
-    }
-
-    /// Replaces what the node will start from after a crash.
-    pub fn save(&mut self, storage: M::Storage) {
-        self.out.save(storage);
-    }
-
-    /// Starts `timer`, to fire at any moment in `after`. If it is running, it starts afresh.
-    pub fn set_timer(&mut self, timer: M::Timer, after: Range<Duration>) {
-        self.out.set_timer(Alarm(Kind::Timer(timer)), after);
-    }
-
-    /// Stops `timer`, if it is running.
-    pub fn cancel_timer(&mut self, timer: M::Timer) {
-        self.out.cancel_timer(Alarm(Kind::Timer(timer)));
-    }
-}
-
 impl<M: Machine> Host<M> {
-    fn feed(&self, node: Option<M::Node>, event: EventOf<M>, io: &mut Io<M>) -> M::Node {
+    fn io(&self, id: Id, now: Duration) -> IoOf<M> {
+        let now = self.adapter.tick.is_some().then_some(now);
+        Io { id: id.into(), nodes: self.nodes, now, outputs: Vec::new() }
+    }
+
+    fn feed(&self, node: Option<M::Node>, event: EventOf<M>, io: &mut IoOf<M>) -> M::Node {
         let input = match event {
-            Event::Start(saved) => return self.adapter.machine.start(saved, io),
+            Event::Start(saved) => return (self.adapter.start)(saved, io),
             Event::Message(from, message) => Input::Message(from, message),
-            Event::Timer(timer) => Input::Timer(timer),
+            Event::Timer(timer, _) => Input::Timer(timer),
             Event::Request(request) => Input::Request(request),
         };
         let mut node = node.expect("a history begins with a start");
-        self.adapter.machine.step(&mut node, input, io);
+        (self.adapter.step)(&mut node, input, io);
         node
     }
 
@@ -105,9 +61,8 @@ impl<M: Machine> Host<M> {
         if let Some(mould) = &state.outcome().mould {
             return Some(mould());
         }
-        let out = &mut Out::new();
         Vec::from_iter(state.history()).into_iter().rfold(None, |node, (event, now)| {
-            Some(self.feed(node, event.clone(), &mut Io { host: self, id, now, out }))
+            Some(self.feed(node, event.clone(), &mut self.io(id, now)))
         })
     }
 
@@ -119,33 +74,58 @@ impl<M: Machine> Host<M> {
         out: &mut Out<Self>,
     ) -> State<M> {
         let adapter = &*self.adapter;
-        let (mut requests, mut now) = match before.map(State::outcome) {
-            Some(before) => (before.requests.clone(), before.now),
-            None => (adapter.requests_for(id.into()), Duration::ZERO),
+        let (mut requests, mut scheduled, mut now) = match before.map(State::outcome) {
+            Some(before) => (before.requests.clone(), before.scheduled.clone(), before.now),
+            None => (adapter.requests_for(id.into()), Vec::new(), Duration::ZERO),
         };
         if let Some((tick, period)) = &adapter.tick
-            && (before.is_none() || matches!(&event, Event::Timer(timer) if timer == tick))
+            && (before.is_none() || matches!(&event, Event::Timer(timer, 0) if timer == tick))
         {
             now += before.map_or(Duration::ZERO, |_| *period);
-            out.set_timer(Alarm(Kind::Timer(tick.clone())), *period..*period);
+            out.set_timer(Alarm(Kind::Timer(tick.clone(), 0)), *period..*period);
         }
-        if let Event::Request(request) = &event {
-            requests.remove(requests.iter().position(|it| it == request).expect("it was awaited"));
-        }
-        if let Event::Start(_) | Event::Request(_) = event {
-            Self::await_requests(&requests, out);
+        match &event {
+            Event::Timer(timer, copy) => scheduled.retain(|it| (&it.0, it.1) != (timer, *copy)),
+            Event::Request(request) => {
+                let place = requests.iter().position(|it| it == request);
+                requests.remove(place.expect("it was awaited"));
+                Self::await_requests(&requests, out);
+            }
+            Event::Start(_) => Self::await_requests(&requests, out),
+            Event::Message(..) => {}
         }
 
-        let node = before.and_then(|state| self.rebuild(id, state));
-        let node = self.feed(node, event.clone(), &mut Io { host: self, id, now, out });
+        let (node, mut io) = (before.and_then(|state| self.rebuild(id, state)), self.io(id, now));
+        let node = self.feed(node, event.clone(), &mut io);
+        Self::pass_on(io, &mut scheduled, out);
         let outcome = Outcome {
-            view: adapter.machine.view(&node),
+            view: (adapter.view)(&node),
             fingerprint: adapter.fingerprint.and_then(|fingerprint| fingerprint(&node, now)),
             requests,
+            scheduled,
             now,
             mould: adapter.mould.map(|mould| mould(node)),
         };
         State::new(before.cloned(), event, outcome)
+    }
+
+    fn pass_on(io: IoOf<M>, scheduled: &mut Vec<(M::Timer, usize)>, out: &mut Out<Self>) {
+        for output in io.outputs {
+            match output {
+                Output::Send(to, message) => out.send(to.into(), message),
+                Output::Save(storage) => out.save(storage),
+                Output::Set(timer, after) => out.set_timer(Alarm(Kind::Timer(timer, 0)), after),
+                Output::Cancel(timer) => out.cancel_timer(Alarm(Kind::Timer(timer, 0))),
+                Output::Schedule(timer, after) => {
+                    let mut new = (timer, 1);
+                    while scheduled.contains(&new) {
+                        new.1 += 1;
+                    }
+                    out.set_timer(Alarm(Kind::Timer(new.0.clone(), new.1)), after);
+                    scheduled.push(new);
+                }
+            }
+        }
     }
 
     fn await_requests(requests: &[M::Request], out: &mut Out<Self>) {
@@ -189,7 +169,7 @@ impl<M: Machine> Actor for Host<M> {
         o: &mut Out<Self>,
     ) {
         let event = match alarm.0.clone() {
-            Kind::Timer(timer) => Event::Timer(timer),
+            Kind::Timer(timer, copy) => Event::Timer(timer, copy),
             Kind::Request(request) => Event::Request(request),
             Kind::NoRequest => return Self::await_requests(&state.outcome().requests, o),
         };

@@ -9,7 +9,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// The state of a machine's node. It dereferences to the node's [view](Machine::view).
+/// The state of a machine's node. It dereferences to the node's [view](Machine::View).
 pub struct State<M: Machine>(Arc<Link<M>>);
 
 struct Link<M: Machine> {
@@ -25,7 +25,7 @@ struct Link<M: Machine> {
 pub(super) enum Event<Storage, Message, Timer, Request> {
     Start(Option<Storage>),
     Message(usize, Message),
-    Timer(Timer),
+    Timer(Timer, usize),
     Request(Request),
 }
 
@@ -42,6 +42,8 @@ pub(super) struct Outcome<M: Machine> {
     pub fingerprint: Option<String>,
     /// The requests that may still come.
     pub requests: Vec<M::Request>,
+    /// The timers that are yet to fire, each with the number of its copy.
+    pub scheduled: Vec<(M::Timer, usize)>,
     /// Left out of comparisons, or no state would ever come again.
     pub now: Duration,
     pub mould: Option<Mould<M>>,
@@ -49,7 +51,7 @@ pub(super) struct Outcome<M: Machine> {
 
 impl<M: Machine> Outcome<M> {
     fn key(&self) -> impl Eq + Hash {
-        (&self.view, &self.fingerprint, &self.requests)
+        (&self.view, &self.fingerprint, &self.requests, &self.scheduled)
     }
 }
 

@@ -1,9 +1,10 @@
-//! Values that can only be serialised.
+//! Values that cannot be compared, but only serialised or printed.
 
 use crate::run::changes::name;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fmt::{self, Debug, Formatter};
+use std::hash::{Hash, Hasher};
 
 /// A message, timer or storage as its bytes, with the words that a trace shows for it.
 #[derive(Clone, Eq, Hash, PartialEq)]
@@ -50,5 +51,29 @@ impl Wire {
 impl Debug for Wire {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str(&self.words)
+    }
+}
+
+/// A message, timer or storage that is known by its `Debug` text, which has to show all of it.
+#[derive(Clone, Default)]
+pub struct Printed<T>(pub T);
+
+impl<T: Debug> Debug for Printed<T> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<T: Debug> PartialEq for Printed<T> {
+    fn eq(&self, other: &Self) -> bool {
+        format!("{self:?}") == format!("{other:?}")
+    }
+}
+
+impl<T: Debug> Eq for Printed<T> {}
+
+impl<T: Debug> Hash for Printed<T> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        format!("{self:?}").hash(hasher);
     }
 }

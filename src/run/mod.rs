@@ -26,6 +26,7 @@ use crate::system::goal::{Case, Goal, Kind, Target};
 use crate::system::row::Row;
 use crate::system::rules::Rules;
 use crate::system::step::{Step, StepId};
+use crate::system::zone::Zone;
 use crate::{Event, Moment, System};
 use rustc_hash::FxHashSet;
 use std::time::Duration;
@@ -37,11 +38,13 @@ pub(crate) struct Run {
     pub rows: Vec<Row>,
     /// What its end is said to show.
     pub ending: Ending,
+    /// What the clocks have to read in the end, if it shows that only at some times.
+    pub ends_within: Option<Zone>,
 }
 
 impl Run {
     pub fn at(start: Row) -> Self {
-        Self { steps: Vec::new(), rows: vec![start], ending: Ending::State }
+        Self { steps: Vec::new(), rows: vec![start], ending: Ending::State, ends_within: None }
     }
 
     /// From each step and the row after it, last first.
@@ -74,7 +77,7 @@ impl Run {
     /// The same run, ended after so many steps.
     pub fn prefix(&self, steps: usize) -> Self {
         let (steps, rows) = (self.steps[..steps].into(), self.rows[..=steps].into());
-        Self { steps, rows, ending: Ending::State }
+        Self { steps, rows, ending: Ending::State, ends_within: None }
     }
 
     pub fn end(&self) -> &Row {
@@ -95,7 +98,7 @@ impl Run {
         let last = self.end();
         match (ending, goal.kind) {
             (Ending::NoWayBack, _) => {
-                self.has_way_back(rules, goal, MOST_ROWS_AHEAD) == Some(false)
+                self.is_stranded(rules, goal, Share::is_all, MOST_ROWS_AHEAD) == Some(true)
             }
             (Ending::EndState, _) if !rules.duties(last).is_empty() => false,
             (_, Kind::Liveness) => self
@@ -110,13 +113,25 @@ impl Run {
         }
     }
 
-    /// Whether the end of this run can recover as `goal` asks, if the `most` rows after it can tell.
-    pub fn has_way_back(&self, rules: &mut Rules, goal: &Goal, most: usize) -> Option<bool> {
+    /// Whether the end of this run cannot recover as `goal` asks, at a share of its times that `counts`, if
+    /// the `most` rows after it can tell.
+    pub fn is_stranded(
+        &self,
+        rules: &mut Rules,
+        goal: &Goal,
+        counts: fn(&Share) -> bool,
+        most: usize,
+    ) -> Option<bool> {
         match goal.kind {
             Kind::Recovery { is_for_good } if !rules.meets(Target::Allowance, self.end()) => {
-                recovery::has_way_back(rules, self.end(), goal.target, is_for_good, most)
+                Outlook::new(rules, [self.end().clone()]).strands(
+                    rules,
+                    (goal.target, is_for_good),
+                    counts,
+                    most,
+                )
             }
-            _ => Some(true),
+            _ => Some(false),
         }
     }
 

@@ -38,6 +38,10 @@ pub(crate) enum Share {
 impl Share {
     const NONE: Self = Self::Part(Vec::new());
 
+    pub fn is_all(&self) -> bool {
+        matches!(self, Self::All)
+    }
+
     pub fn is_empty(&self) -> bool {
         matches!(self, Self::Part(zones) if zones.is_empty())
     }
@@ -114,6 +118,25 @@ impl Outlook {
         }
         returning.finish(poll)
     }
+
+    /// Whether the share of the first row that is lost `counts`, if looking at `most` rows can tell.
+    pub(super) fn strands(
+        mut self,
+        rules: &mut Rules,
+        (target, is_for_good): (Target, bool),
+        counts: fn(&Share) -> bool,
+        most: usize,
+    ) -> Option<bool> {
+        loop {
+            let is_whole = !(0..(self.looked_at / 2).max(16)).all(|_| self.widen(rules));
+            let Ok(lost) = self.lost::<Infallible>(rules, target, is_for_good, &|| Ok(()));
+            if !counts(&lost[0]) {
+                return Some(false);
+            } else if is_whole || self.looked_at >= most {
+                return (is_whole && !self.has_overflowed).then_some(true);
+            }
+        }
+    }
 }
 
 /// A search for all that leads to some values. `None` stands for all those of a row.
@@ -180,25 +203,5 @@ impl<'a> Backwards<'a> {
             }
         }
         Ok(self.unreached)
-    }
-}
-
-/// Whether there is a way back from `row` at any of its times, if the `most` rows after it can tell.
-pub(crate) fn has_way_back(
-    rules: &mut Rules,
-    row: &Row,
-    target: Target,
-    is_for_good: bool,
-    most: usize,
-) -> Option<bool> {
-    let mut outlook = Outlook::new(rules, [row.clone()]);
-    loop {
-        let is_whole = !(0..(outlook.looked_at / 2).max(16)).all(|_| outlook.widen(rules));
-        let Ok(lost) = outlook.lost::<Infallible>(rules, target, is_for_good, &|| Ok(()));
-        if !matches!(lost[0], Share::All) {
-            return Some(true);
-        } else if is_whole || outlook.looked_at >= most {
-            return (is_whole && !outlook.has_overflowed).then_some(false);
-        }
     }
 }

@@ -51,10 +51,11 @@ impl Trace<Entry> {
             if let Some(goal) =
                 named.filter(|goal| goal.kind.is_recovery() && taken == self.steps())
             {
-                let has_way_back = run.has_way_back(rules, goal, MOST_ROWS_AHEAD);
-                is_unmet |= has_way_back.is_none();
-                reached = (has_way_back == Some(false)).then_some((goal, Ending::NoWayBack));
-                return has_way_back != Some(true);
+                let is_stranded =
+                    run.is_stranded(rules, goal, |it| !it.is_empty(), MOST_ROWS_AHEAD);
+                is_unmet |= is_stranded.is_none();
+                reached = (is_stranded == Some(true)).then_some((goal, Ending::NoWayBack));
+                return is_stranded != Some(false);
             }
             is_unmet |= named.is_some_and(|goal| {
                 !goal.kind.is_recovery() && self.is_unmet_at(rules, run, taken, goal)

@@ -6,6 +6,7 @@ use crate::spec::{Micros, Span};
 use crate::system::clocks::{RowClock, Subject, origins};
 use crate::system::rules::Rules;
 use crate::system::time::Dial;
+use crate::system::zone::Zone;
 
 /// The time of moment `at` is at most `by` past that of `since`. Moment 0 is the start.
 #[derive(Clone, Copy)]
@@ -82,7 +83,24 @@ impl Schedule {
                 started.advance(origins(step, &started.0, &after), after, at);
             }
         }
+        if let Some(zone) = &run.ends_within {
+            schedule.end_within(zone, &clocks.1);
+        }
         Some(schedule)
+    }
+
+    /// Adds a last moment, at which the clocks that were started at these moments lie within `zone`.
+    fn end_within(&mut self, zone: &Zone, started: &[usize]) {
+        let now = self.moments;
+        self.moments += 1;
+        self.at_least(now, now - 1, 0);
+        let start = |index: usize| index.checked_sub(1).map_or(now, |clock| started[clock]);
+        let limits = zone.limits().filter(|&(.., most)| most != Span::ENDLESS);
+        self.limits.extend(limits.map(|(ahead, of, by)| Limit {
+            at: start(of),
+            since: start(ahead),
+            by,
+        }));
     }
 
     fn at_least(&mut self, at: usize, since: usize, by: Micros) {

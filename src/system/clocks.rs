@@ -25,14 +25,17 @@ pub(crate) type RowClock = Clock<Subject>;
 /// The zones met so far, by number. Number 0 has no clocks.
 pub(crate) struct Zones {
     all: IndexSet<Zone, FxBuildHasher>,
+    /// Whether each value behaves just like a real one. Otherwise some can do less, which matters only
+    /// to a way back.
+    are_exact: bool,
     pub bytes: usize,
     /// The effort spent on them.
     pub work: u64,
 }
 
 impl Zones {
-    pub fn new() -> Self {
-        Self { all: IndexSet::from_iter([Zone::without_clocks()]), bytes: 0, work: 0 }
+    pub fn new(are_exact: bool) -> Self {
+        Self { all: IndexSet::from_iter([Zone::without_clocks()]), are_exact, bytes: 0, work: 0 }
     }
 
     pub fn get(&self, number: Symbol) -> &Zone {
@@ -189,8 +192,12 @@ impl Rules {
             zone.elapse();
             zone.confine(clocks)?;
         }
-        zone.extrapolate(clocks);
-        row.set_zone(self.zones.as_mut()?.number(zone));
+        let zones = self.zones.as_mut()?;
+        match zones.are_exact {
+            true => zone.extrapolate(&Vec::from_iter(clocks.iter().map(Clock::compared_both_ways))),
+            false => zone.extrapolate(clocks),
+        }
+        row.set_zone(zones.number(zone));
         Some(())
     }
 

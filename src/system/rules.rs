@@ -91,6 +91,7 @@ impl Rules {
             ticks: ticks as u8,
             closed: (link::CUT | closed) as u8,
         };
+        let has_recovery = goals.iter().any(|goal| goal.kind.is_recovery());
         let mut rules = Self {
             scenario,
             semantics,
@@ -100,7 +101,12 @@ impl Rules {
             starts: IndexMap::default(),
             common_steps: 0..0,
             seen: Seen::default(),
-            zones: matches!(semantics.clocks, Clocks::Zones { .. }).then(Zones::new),
+            zones: match semantics.clocks {
+                Clocks::Zones { stopwatch } => {
+                    Some(Zones::new(has_recovery && stopwatch.is_none()))
+                }
+                Clocks::Ignored | Clocks::Ticks(_) => None,
+            },
             wire,
             dials: IndexSet::default(),
             ops: 0,

@@ -115,6 +115,12 @@ impl<Name> Clock<Name> {
     pub fn new(name: Name, span: Span, is_held: bool) -> Self {
         Self { name, span, is_held, covered: 0 }
     }
+
+    /// As if it were compared with the last end of its span from below as well as from above.
+    pub(super) fn compared_both_ways(&self) -> Clock<()> {
+        let end = if self.span.max == Span::ENDLESS { self.span.min } else { self.span.max };
+        Clock::new((), Span { min: end, max: end }, self.is_held)
+    }
 }
 
 pub(super) type Dials = SmallVec<[Clock<Dial>; 4]>;

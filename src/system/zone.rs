@@ -60,7 +60,7 @@ impl Zone {
     }
 
     /// Each pair of indices, with its bound.
-    fn limits(&self) -> impl Iterator<Item = (usize, usize, Micros)> {
+    pub fn limits(&self) -> impl Iterator<Item = (usize, usize, Micros)> {
         self.bounds.iter().enumerate().map(|(at, &most)| (at / self.size, at % self.size, most))
     }
 

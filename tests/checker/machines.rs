@@ -3,7 +3,7 @@
 use crate::script::ms;
 use crate::{assert_tells, check, nodes};
 use hustings::Verdict::{Holds, Inconclusive, Violated};
-use hustings::machine::{Adapter, Host, Input, Io, Machine, Wire};
+use hustings::machine::{Adapter, Host, Input, Io, Machine, Printed, State, Wire};
 use hustings::{Condition, Limit, Node, Options, Protocol, Report, Scenario, Timeout, Until};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -21,36 +21,22 @@ struct Cells {
     _local: Rc<()>,
 }
 
-struct Toy {
-    start: fn(&mut Cells, Option<u32>, &mut Io<Toy>),
-    step: fn(&mut Cells, Input<Toy>, &mut Io<Toy>),
-}
+type Toy = (Cells, Wire, u8, u32, u32, u32);
+type ToyInput = Input<Wire, u8, u32>;
+type ToyIo = Io<Wire, u8, u32>;
+type Step = fn(&mut Cells, ToyInput, &mut ToyIo);
 
-impl Machine for Toy {
-    type Node = Cells;
-    type Message = Wire;
-    type Timer = u8;
-    type Request = u32;
-    type Storage = u32;
-    type View = u32;
-
-    fn start(&self, saved: Option<u32>, io: &mut Io<Self>) -> Cells {
+fn starting(start: fn(&mut Cells, Option<u32>, &mut ToyIo), step: Step) -> Adapter<Toy> {
+    let start = move |saved, io: &mut ToyIo| {
         let mut node = Cells::default();
-        (self.start)(&mut node, saved, io);
+        start(&mut node, saved, io);
         node
-    }
-
-    fn step(&self, node: &mut Cells, input: Input<Self>, io: &mut Io<Self>) {
-        (self.step)(node, input, io);
-    }
-
-    fn view(&self, node: &Cells) -> u32 {
-        node.shown
-    }
+    };
+    Adapter::new(start, step, |node| node.shown)
 }
 
-fn toy(step: fn(&mut Cells, Input<Toy>, &mut Io<Toy>)) -> Adapter<Toy> {
-    Adapter::new(Toy { start: |_, _, _| {}, step })
+fn toy(step: Step) -> Adapter<Toy> {
+    starting(|_, _, _| {}, step)
 }
 
 fn whole(node: &Cells, _: Duration) -> Option<String> {
@@ -68,7 +54,7 @@ fn never_shows(adapter: Adapter<Toy>, value: u32) -> Protocol<Host<Toy>> {
 
 /// Shows 1 only if request 2 comes before request 1, and request 3 after both.
 fn remembers_order() -> Adapter<Toy> {
-    let step = |node: &mut Cells, input: Input<Toy>, _: &mut Io<Toy>| match input {
+    let step = |node: &mut Cells, input: ToyInput, _: &mut ToyIo| match input {
         Input::Request(3) => node.shown = u32::from(node.hidden == 21),
         Input::Request(digit) => node.hidden = node.hidden * 10 + digit,
         _ => {}
@@ -78,7 +64,7 @@ fn remembers_order() -> Adapter<Toy> {
 
 /// Shows 1 from its tick number `LAST` on.
 fn counts_to<const LAST: u32>() -> Adapter<Toy> {
-    let step = |node: &mut Cells, _, _: &mut Io<Toy>| {
+    let step = |node: &mut Cells, _, _: &mut ToyIo| {
         node.hidden = LAST.min(node.hidden + 1);
         node.shown = u32::from(node.hidden == LAST);
     };
@@ -128,7 +114,7 @@ fn a_loop_that_only_the_fingerprint_makes_is_not_shown() {
 #[test]
 fn a_state_that_only_the_fingerprint_reaches_is_not_shown() {
     // Node 0 tells at each request which came first, and node 1 shows 1 if it is told of two.
-    let step = |node: &mut Cells, input: Input<Toy>, io: &mut Io<Toy>| match input {
+    let step = |node: &mut Cells, input: ToyInput, io: &mut ToyIo| match input {
         Input::Request(request) => {
             node.hidden = if node.hidden == 0 { request } else { node.hidden };
             io.send(1, Wire::new([node.hidden as u8], "first"));
@@ -150,8 +136,8 @@ fn a_state_that_only_the_fingerprint_reaches_is_not_shown() {
 
 #[test]
 fn states_of_different_nodes_never_merge() {
-    let start = |node: &mut Cells, _, io: &mut Io<Toy>| node.hidden = io.id() as u32;
-    let toy = Adapter::new(Toy { start, step: |node, _, _| node.shown = node.hidden });
+    let start = |node: &mut Cells, _, io: &mut ToyIo| node.hidden = io.id() as u32;
+    let toy = starting(start, |node, _, _| node.shown = node.hidden);
     let report = check(&never_shows(toy.requests([0]).fingerprint(careless), 2), &nodes(3));
     assert_tells(&report.to_string(), &["node 2's timer Request(0) fires; is now 2", "violated:"]);
 }
@@ -176,16 +162,15 @@ fn a_machine_that_does_not_replay_alike_gets_no_verdict() {
 #[test]
 fn a_node_restarts_from_what_it_saved_and_forgets_the_rest() {
     let start =
-        |node: &mut Cells, saved: Option<u32>, _: &mut Io<Toy>| node.shown = saved.unwrap_or(0);
-    let step = |node: &mut Cells, _, io: &mut Io<Toy>| {
+        |node: &mut Cells, saved: Option<u32>, _: &mut ToyIo| node.shown = saved.unwrap_or(0);
+    let step = |node: &mut Cells, _, io: &mut ToyIo| {
         node.hidden += 1;
         node.shown += 10 * node.hidden;
         io.save(node.shown + 1);
     };
     let restart = Scenario { crashes: 1, recoveries: 1, ..nodes(1) };
     let verdict = |value, scenario| {
-        check(&never_shows(Adapter::new(Toy { start, step }).requests([0]), value), scenario)
-            .verdict()
+        check(&never_shows(starting(start, step).requests([0]), value), scenario).verdict()
     };
     let calm = nodes(1);
     assert_eq!([verdict(21, &calm), verdict(21, &restart)], [Holds, Violated]);
@@ -223,7 +208,7 @@ fn liveness_cannot_count_on_a_request() {
 
 #[test]
 fn a_request_can_come_long_after_any_delay() {
-    let step = |node: &mut Cells, input: Input<Toy>, _: &mut Io<Toy>| match input {
+    let step = |node: &mut Cells, input: ToyInput, _: &mut ToyIo| match input {
         Input::Request(_) => node.shown = node.hidden,
         _ => node.hidden = 9.min(node.hidden + 1),
     };
@@ -237,7 +222,7 @@ fn a_request_can_come_long_after_any_delay() {
 #[test]
 fn a_machine_reads_a_clock_that_its_ticks_move() {
     // Each node greets the other at every tick, and shows 1 after 300 ms of silence.
-    let step = |node: &mut Cells, input: Input<Toy>, io: &mut Io<Toy>| {
+    let step = |node: &mut Cells, input: ToyInput, io: &mut ToyIo| {
         let now = io.now().as_millis() as u32;
         match input {
             Input::Message(..) => node.hidden = now,
@@ -260,25 +245,41 @@ fn a_machine_reads_a_clock_that_its_ticks_move() {
 
 #[test]
 fn a_timer_that_is_cancelled_does_not_fire() {
-    let start = |_: &mut Cells, _, io: &mut Io<Toy>| {
+    let start = |_: &mut Cells, _, io: &mut ToyIo| {
         io.set_timer(1, ms(10)..ms(10));
         io.set_timer(2, ms(20)..ms(20));
     };
-    let step = |node: &mut Cells, input: Input<Toy>, io: &mut Io<Toy>| {
+    let step = |node: &mut Cells, input: ToyInput, io: &mut ToyIo| {
         node.shown = if let Input::Timer(timer) = input { timer.into() } else { 0 };
         io.cancel_timer(2);
     };
-    let verdict =
-        |value| check(&never_shows(Adapter::new(Toy { start, step }), value), &nodes(1)).verdict();
+    let verdict = |value| check(&never_shows(starting(start, step), value), &nodes(1)).verdict();
     assert_eq!([verdict(1), verdict(2)], [Violated, Holds]);
+}
+
+#[test]
+fn equal_timers_that_are_scheduled_each_fire_once() {
+    let start = |_: &mut Cells, _, io: &mut ToyIo| {
+        [10, 20].into_iter().for_each(|after| io.schedule(1, ms(after)..ms(after)));
+        io.cancel_timer(1);
+    };
+    let step = |node: &mut Cells, _, io: &mut ToyIo| {
+        node.shown += 1;
+        if node.shown == 1 {
+            io.schedule(1, ms(20)..ms(20));
+        }
+    };
+    let check = |value| check(&never_shows(starting(start, step), value), &nodes(1));
+    assert_tells(&check(3).to_string(), &["at 10 ms", "at 20 ms", "at 30 ms", "violated:"]);
+    assert_eq!(check(4).verdict(), Holds);
 }
 
 #[test]
 fn random_runs_find_a_loop_that_lies_past_any_complete_search() {
     // Every order of the ticks is a history of its own, until a node has had sixty.
     let start =
-        |_: &mut Cells, _, io: &mut Io<Toy>| (0..4).for_each(|it| io.set_timer(it, ms(1)..ms(9)));
-    let step = |node: &mut Cells, input: Input<Toy>, io: &mut Io<Toy>| match input {
+        |_: &mut Cells, _, io: &mut ToyIo| (0..4).for_each(|it| io.set_timer(it, ms(1)..ms(9)));
+    let step = |node: &mut Cells, input: ToyInput, io: &mut ToyIo| match input {
         Input::Timer(timer) if node.shown < 60 => {
             node.shown += 1;
             io.set_timer(timer, ms(1)..ms(9));
@@ -286,8 +287,7 @@ fn random_runs_find_a_loop_that_lies_past_any_complete_search() {
         Input::Timer(0) | Input::Message(..) => io.send(0, Wire::new([], "echo")),
         _ => {}
     };
-    let adapter = Adapter::new(Toy { start, step })
-        .fingerprint(|node, _| (node.shown == 60).then(String::new));
+    let adapter = starting(start, step).fingerprint(|node, _| (node.shown == 60).then(String::new));
     let system = adapter.protocol("toy").terminates().system(&nodes(1)).unwrap();
     let report = system.check(&Options { time_limit: Some(ms(60_000)), ..Options::default() });
     assert_tells(
@@ -305,30 +305,20 @@ impl Table {
     fn row(&self, state: u8, input: u8) -> (u8, Option<u8>) {
         self.0[usize::from(state)][usize::from(input)]
     }
-}
 
-impl Machine for Table {
-    type Node = u8;
-    type Message = u8;
-    type Timer = ();
-    type Request = ();
-    type Storage = u8;
-    type View = bool;
-
-    fn start(&self, saved: Option<u8>, io: &mut Io<Self>) -> u8 {
-        io.set_timer((), ms(10)..ms(20));
-        saved.unwrap_or(0)
-    }
-
-    fn step(&self, node: &mut u8, input: Input<Self>, io: &mut Io<Self>) {
-        let (next, sent) = self.row(*node, if let Input::Message(_, it) = input { it } else { 2 });
-        *node = next;
-        sent.into_iter().for_each(|message| io.send((io.id() + 1) % 2, message));
-        Some(next).filter(|it| it % 2 == 0).into_iter().for_each(|state| io.save(state));
-    }
-
-    fn view(&self, node: &u8) -> bool {
-        *node == 4
+    fn adapter(self) -> Adapter<impl Machine<Node = u8, View = bool>> {
+        let start = |saved: Option<u8>, io: &mut Io<_, (), u8>| {
+            io.set_timer((), ms(10)..ms(20));
+            saved.unwrap_or(0)
+        };
+        let step = move |node: &mut u8, input: Input<Printed<u8>>, io: &mut Io<_, (), u8>| {
+            let (next, sent) =
+                self.row(*node, if let Input::Message(_, it) = input { it.0 } else { 2 });
+            *node = next;
+            sent.into_iter().for_each(|message| io.send((io.id() + 1) % 2, Printed(message)));
+            Some(next).filter(|it| it % 2 == 0).into_iter().for_each(|state| io.save(state));
+        };
+        Adapter::new(start, step, |&node| node == 4)
     }
 }
 
@@ -384,8 +374,8 @@ proptest! {
         let (table, scenario) = (Table(rows), Scenario { crashes, recoveries: crashes, losses, ..nodes(2) });
         let actor = table.clone();
         let twin = count(Protocol::new("twin", move |_, _| actor.clone()), |&state| state == 4, &scenario);
-        let adapter = || Adapter::new(table.clone());
-        let count = |adapter: Adapter<Table>| count(adapter.protocol("table"), |state| **state, &scenario);
+        let adapter = || table.clone().adapter();
+        let count = |adapter: Adapter<_>| count(adapter.protocol("table"), |state: &State<_>| **state, &scenario);
         let verdicts = |report: &Report| Vec::from_iter(report.properties.iter().map(|it| it.verdict));
 
         for adapter in [adapter(), adapter().cloning()] {

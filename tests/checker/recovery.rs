@@ -171,11 +171,14 @@ fn metronomes<const LATEST: u64>(_: usize, last: u32, input: Input, o: &mut Out<
 }
 
 #[test]
-fn a_way_back_only_from_whole_ticks_is_no_pass() {
-    let report = |protocol: Protocol<_>| check(&protocol.can_recover("tie", is(0, 3)), &nodes(1));
-    assert_eq!(report(script(metronomes::<0>)).verdict(), Holds);
-    let report = report(script(metronomes::<100>));
-    assert_eq!((report.verdict(), report.limit), (Inconclusive, Some(Limit::Timing)));
+fn two_timers_that_are_a_fraction_of_a_period_apart_can_have_no_way_back() {
+    let tie = |protocol: Protocol<_>| protocol.can_recover("tie", is(0, 3));
+    assert_eq!(check(&tie(script(metronomes::<0>)), &nodes(1)).verdict(), Holds);
+    let report = check(&tie(script(metronomes::<100>)), &nodes(1));
+    assert_tells(&report.to_string(), &["node 0's timer 2 fires", "There is no way back"]);
+    let trace = report.counterexamples().next().unwrap();
+    let started = trace.moments[1].time.unwrap();
+    assert!(ms(0) < started && started < ms(100), "{report}");
 }
 
 #[test]

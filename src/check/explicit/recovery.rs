@@ -4,7 +4,7 @@ use super::GraphSearch;
 use crate::Ending;
 use crate::check::findings::Findings;
 use crate::check::limits::{Guard, Stop};
-use crate::run::{Outlook, Share};
+use crate::run::{Outlook, Run, Schedule, Share};
 use crate::system::goal::{Kind, Target};
 use crate::system::row::Row;
 use crate::system::rules::Rules;
@@ -34,23 +34,29 @@ impl GraphSearch {
             let is_for_good = findings.goals[goal].0.kind == Kind::Recovery { is_for_good: true };
             let lost = outlook.lost(rules, target, is_for_good && is_real, &|| guard.poll())?;
             let rows = || outlook.rows.iter().zip(&lost);
-            let mut lost = rows()
-                .filter(|(row, lost)| !lost.is_empty() && !rules.meets(Target::Allowance, row))
-                .peekable();
-            let is_any_lost = lost.peek().is_some();
+            let is_lost = |(row, lost): &(&Row, &Share)| {
+                !lost.is_empty() && !rules.meets(Target::Allowance, row)
+            };
+            let is_any_lost = rows().any(|it| is_lost(&it));
             let nodes = |row: &Row, is_quiet| (row.locals().collect::<Vec<_>>(), is_quiet);
             let hopeful = rows().filter(|(_, lost)| is_any_lost && !is_real && lost.is_empty());
             let hopeful: FxHashSet<_> = hopeful
                 .flat_map(|(row, _)| [nodes(row, false), nodes(row, row.is_quiet())])
                 .collect();
-            let stranded = lost.find(|(row, lost)| {
-                matches!(lost, Share::All) && !hopeful.contains(&nodes(row, row.is_quiet()))
-            });
-            let run = stranded
-                .and_then(|(row, _)| self.graph.id(row))
-                .map(|id| self.graph.run_to(id).ending(Ending::NoWayBack));
+            let mut stranded = Vec::from_iter(rows().filter(is_lost));
+            stranded.retain(|(row, _)| !hopeful.contains(&nodes(row, row.is_quiet())));
+            // A run that is lost whatever its times is the easier to follow.
+            stranded.sort_by_key(|(_, lost)| !lost.is_all());
+            let run = stranded.into_iter().find_map(|(row, lost)| self.run_into(rules, row, lost));
             findings.conclude_recovery(goal, run, !is_any_lost && is_real);
         }
         Ok(())
+    }
+
+    fn run_into(&self, rules: &Rules, row: &Row, lost: &Share) -> Option<Run> {
+        let run = self.graph.run_to(self.graph.id(row)?).ending(Ending::NoWayBack);
+        let Share::Part(zones) = lost else { return Some(run) };
+        let mut runs = zones.iter().map(|it| Run { ends_within: Some(it.clone()), ..run.clone() });
+        runs.find(|run| Schedule::of(rules, run).and_then(|it| it.times()).is_some())
     }
 }

@@ -146,7 +146,7 @@ fn recovery_in_zones_agrees_between_the_engines_and_with_a_fine_grid_of_times() 
         let [ours, twin] = [Engine::Symbolic, Engine::Stateright]
             .map(|engine| system.check(&Options { engine, ..thorough() }));
         prop_assert_eq!(verdicts(&ours), verdicts(&twin), "{}\n{}", ours, twin);
-        prop_assume!(ours.limit.is_none() || ours.limit == Some(Limit::Timing));
+        prop_assume!(!matches!(ours.limit, Some(Limit::Queue(_) | Limit::Backlog | Limit::Idle)));
 
         let rules = &mut *grid.rules();
         let mut outlook = Outlook::new(rules, rows);
@@ -156,8 +156,9 @@ fn recovery_in_zones_agrees_between_the_engines_and_with_a_fine_grid_of_times() 
             let Ok(lost) = outlook.lost::<Infallible>(rules, goal.target, is_for_good, &|| Ok(()));
             let is_stranded = (outlook.rows.iter().zip(lost))
                 .any(|(row, lost)| !lost.is_empty() && !rules.meets(Target::Allowance, row));
-            prop_assert_eq!(property.verdict == Verdict::Holds, !is_stranded, "{}", ours);
-            seen.note([("holds", !is_stranded), ("violated", property.trace.is_some())]);
+            let verdict = if is_stranded { Verdict::Violated } else { Verdict::Holds };
+            prop_assert_eq!(property.verdict, verdict, "{}", ours);
+            seen.note([("holds", !is_stranded), ("violated", is_stranded)]);
         }
         Ok(())
     };
