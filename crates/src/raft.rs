@@ -1,13 +1,14 @@
-//! TiKV's `raft`: not `Clone`, driven by ticks, and with messages that are not `Eq`.
+//! TiKV's `raft`: not `Clone`, driven by ticks, and with messages that only serialise.
 
 use crate::replica::{Raft, Replica};
-use hustings::machine::{Adapter, Input, Printed};
+use hustings::machine::{Adapter, Input, Printed, Wire};
+use protobuf::Message as _;
 use raft::{StateRole, prelude::*, storage::MemStorage};
 use std::{collections::BTreeMap, time::Duration};
 
 pub type Node = RawNode<MemStorage>;
 pub type Saved = Printed<(HardState, Vec<Entry>)>;
-pub type Io = hustings::machine::Io<Printed<Message>, (), Saved>;
+pub type Io = hustings::machine::Io<Wire, &'static str, Saved>;
 
 pub fn start(saved: Option<Saved>, io: &mut Io) -> Node {
     let Printed((state, log)) = saved.unwrap_or_default();
@@ -20,13 +21,16 @@ pub fn start(saved: Option<Saved>, io: &mut Io) -> Node {
     RawNode::new(&config, store, &slog::Logger::root(slog::Discard, slog::o!())).unwrap()
 }
 
-fn step(node: &mut Node, input: Input<Printed<Message>>, io: &mut Io) {
+fn step(node: &mut Node, input: Input<Wire, &str>, io: &mut Io) {
     match input {
-        Input::Message(_, Printed(message)) => _ = node.step(message),
-        Input::Timer(()) => _ = node.tick(),
+        Input::Message(_, it) => _ = node.step(Message::parse_from_bytes(it.bytes()).unwrap()),
+        Input::Timer(_) => _ = node.tick(),
         Input::Request(()) => _ = node.propose(vec![], vec![io.id() as u8]),
     }
-    let send = |io: &mut Io, it: Message| io.send(it.to as usize - 1, Printed(it));
+    let send = |io: &mut Io, it: Message| {
+        let words = format!("{:?}({}{})", it.msg_type, it.term, ["", ", no"][it.reject as usize]);
+        io.send(it.to as usize - 1, Wire::new(it.write_to_bytes().unwrap(), words));
+    };
     while node.has_ready() {
         let mut ready = node.ready();
         ready.take_messages().into_iter().for_each(|it| send(io, it));
@@ -51,5 +55,6 @@ fn fingerprint(RawNode { raft, .. }: &Node, _: Duration) -> Option<String> {
 }
 
 pub fn adapter(start: fn(Option<Saved>, &mut Io) -> Node) -> Adapter<impl Raft<Node = Node>> {
-    Adapter::new(start, step, view).fingerprint(fingerprint).ticks((), Duration::from_millis(100))
+    let tick = Duration::from_millis(100);
+    Adapter::new(start, step, view).fingerprint(fingerprint).ticks("Tick", tick)
 }

@@ -19,10 +19,10 @@ impl Replica {
     }
 }
 
-/// A Raft with one timer, whose clients ask it to append an entry.
-pub trait Raft: Machine<Timer = (), Request = (), View = Replica> {}
+/// A Raft whose clients ask it to append an entry.
+pub trait Raft: Machine<Request = (), View = Replica> {}
 
-impl<M: Machine<Timer = (), Request = (), View = Replica>> Raft for M {}
+impl<M: Machine<Request = (), View = Replica>> Raft for M {}
 
 impl Debug for Replica {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
