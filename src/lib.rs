@@ -97,7 +97,7 @@ mod explore;
 pub mod cli;
 
 pub use check::{
-    Engine, Limit, Options, Progress, PropertyReport, Report, Solution, Unknown, Until, Verdict,
+    Engine, Options, Progress, PropertyReport, Report, Solution, Unknown, Until, Verdict,
     WitnessReport, WorstCase,
 };
 pub use election::Elector;
@@ -109,6 +109,7 @@ pub use spec::{
 };
 #[cfg(feature = "cli")]
 pub use suite::Catalog;
+pub use system::limit::Limit;
 pub use system::row::Row;
 pub use system::step::Firing;
 pub use system::story::{Death, Envelope, Event, Moment, Standing};

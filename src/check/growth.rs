@@ -1,13 +1,12 @@
 //! What has grown in a check that was too large, and what would help.
 
-use super::limits::Limit;
-use crate::Scenario;
 use crate::error::abridged;
 use crate::system::handlers::Value;
 use crate::system::rules::Rules;
 use crate::system::slot::MessageId;
 use crate::system::step::Step;
 use crate::text::{grouped, plain};
+use crate::{Limit, Scenario};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 

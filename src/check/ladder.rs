@@ -4,7 +4,7 @@
 //! once a real run with the same events has been found.
 
 use super::findings::{Finding, Findings};
-use super::limits::{Guard, Limit, Stop};
+use super::limits::{Guard, Stop};
 use super::options::{Engine, Options, Progress, Until};
 use super::plans::{Lessons, Wants};
 use super::report::{Notes, WorstCase};
@@ -12,7 +12,7 @@ use super::rung::{Plan, Reach, Rung};
 use super::symbolic::Strategy;
 use crate::system::goal::{Goal, Kind};
 use crate::system::time::{Channels, Clocks};
-use crate::{System, Trace};
+use crate::{Limit, System, Trace};
 use std::ops::Range;
 
 /// A model without clocks has this much effort to itself.

@@ -26,10 +26,10 @@ pub(super) fn close_fair_loop(
             0 => *next == start,
             count => owed.after(rules, step, next).count() < count,
         };
-        for (step, next) in way.find(rules, run.end(), &is_progress)? {
-            owed = owed.after(rules, step, &next);
-            run.push(step, next);
-        }
+        let known = run.steps.len();
+        way.extend(rules, &mut run, &is_progress)?;
+        let added = run.steps[known..].iter().zip(&run.rows[known + 1..]);
+        owed = added.fold(owed, |owed, (&step, next)| owed.after(rules, step, next));
     }
     Ok(run.ending(Ending::Loop { from }))
 }

@@ -1,83 +1,11 @@
-//! What can end a check early.
+//! Watching for what ends a check early.
 
 use super::options::Options;
-use crate::system::purity::Flaw;
+use crate::Limit;
 use crate::system::rules::Rules;
-use bytesize::ByteSize;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
-
-/// Why a property has no verdict.
-#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Limit {
-    /// The time limit was reached.
-    #[error("the time limit of {} was reached", humantime::format_duration(*.0))]
-    Time(Duration),
-    /// The memory limit, in bytes, was reached.
-    #[error("the memory limit of {} was reached", ByteSize(*.0))]
-    Memory(u64),
-    /// A channel can hold more messages than this.
-    #[error("a channel can hold more than the queue limit of {0} messages")]
-    Queue(u32),
-    /// A run can reach the protocol's bound, and past that a liveness property could still fail.
-    #[error("a run can reach the bound, and a liveness property could fail past it")]
-    Bound,
-    /// Messages can pile up for as long as they wait, and no finite model gave a verdict.
-    #[error(
-        "messages can pile up while they wait, and no real counterexample was found; a max-delay \
-         without pauses would decide it"
-    )]
-    Backlog,
-    /// No step is possible, so a pass would show nothing.
-    #[error(
-        "nothing can happen in this model, so a pass would show nothing; give it a fault, or start cold"
-    )]
-    Idle,
-    /// The check was interrupted.
-    #[error("the check was interrupted")]
-    Interrupted,
-    /// A handler can panic, and what follows a panic is unknown.
-    #[error("a handler can panic")]
-    Panic,
-    /// This handler gave two results for the same arguments, so no verdict can be trusted.
-    #[error(
-        "{0} is not a pure function: the same arguments gave two results \
-         (does it read a clock, draw a random number or iterate a HashMap?)"
-    )]
-    Impure(String),
-    /// Equal values of these types behave differently, so no verdict can be trusted.
-    #[error(
-        "values of {0} that are equal do not behave alike (does `Eq` ignore a field, is a hash set \
-         iterated, or do nodes share a cell?)"
-    )]
-    Merged(String),
-    /// Two histories with one fingerprint behave differently, so no verdict can be trusted.
-    #[error("the fingerprint leaves something out: {0}")]
-    Fingerprint(String),
-    /// A condition panicked, as these words tell. That is a mistake in the check, and no verdict.
-    #[error("{0}")]
-    Condition(String),
-    /// The actors have more distinct messages or timers than can be numbered.
-    #[error("the actors have more than four million distinct messages, or four thousand timers")]
-    Values,
-    /// The search stopped because the outcome was already clear.
-    #[error("the search stopped at a violation")]
-    Settled,
-}
-
-impl From<Flaw> for Limit {
-    fn from(flaw: Flaw) -> Self {
-        match flaw {
-            Flaw::Impure(handler) => Self::Impure(handler),
-            Flaw::Merged(types) => Self::Merged(types),
-            Flaw::Fingerprint(words) => Self::Fingerprint(words),
-            Flaw::Condition(words) => Self::Condition(words),
-            Flaw::TooManyValues => Self::Values,
-        }
-    }
-}
 
 /// A limit has been reached. The [`Guard`] knows which.
 #[derive(Debug)]
@@ -120,7 +48,7 @@ impl Watch {
 
 /// Counts one structure's memory against its check's limit, for as long as it lives.
 pub(super) struct Meter {
-    guard: Guard,
+    pub guard: Guard,
     bytes: u64,
 }
 
@@ -194,7 +122,7 @@ impl Guard {
     /// To be called after handlers have run: they can take any time and memory, or prove impure.
     pub fn poll_with(&self, rules: &Rules) -> Result<(), Stop> {
         self.0.in_rules.store(rules.bytes() as u64, Relaxed);
-        rules.flaw().map_or_else(|| self.poll(), |flaw| Err(self.stop(flaw.into())))
+        rules.flaw().map_or_else(|| self.poll(), |flaw| Err(self.stop(flaw)))
     }
 
     pub fn out_of_memory(&self) -> Stop {

@@ -22,7 +22,6 @@ mod tests;
 mod text;
 mod way;
 
-pub use limits::Limit;
 pub(crate) use onward::nearest_violation;
 pub use options::{Engine, Options, Progress, Until};
 pub use report::{PropertyReport, Report, Verdict, WitnessReport, WorstCase};

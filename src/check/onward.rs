@@ -3,7 +3,8 @@
 use super::explicit::GraphSearch;
 use super::findings::{Finding, Findings};
 use super::limits::Guard;
-use super::{Limit, Options, Until};
+use super::{Options, Until};
+use crate::Limit;
 use crate::run::Run;
 use crate::system::goal::Goal;
 use crate::system::rules::Rules;
@@ -19,7 +20,7 @@ pub(crate) fn nearest_violation(
     let (guard, mut findings) = (Guard::new(&options), Findings::new(properties, &options));
     let mut search = GraphSearch::after(so_far, rules, &guard, &mut findings);
     let mut effort = 1 << 8;
-    while !findings.is_done() && search.advance(rules, &guard, effort, &mut findings).is_ok() {
+    while !findings.is_done() && search.advance(rules, effort, &mut findings).is_ok() {
         effort *= 2;
     }
     let runs = findings.goals.into_iter().filter_map(|(_, finding)| match finding {

@@ -2,7 +2,7 @@
 
 use super::findings::{Finding, Findings};
 use super::growth::Growth;
-use super::limits::{Guard, Limit};
+use super::limits::Guard;
 use super::options::Engine;
 use crate::spec::{Micros, duration};
 use crate::system::goal::{Kind, Target};
@@ -10,7 +10,7 @@ use crate::system::handlers::Value;
 use crate::system::rules::Rules;
 use crate::system::step::Cause;
 use crate::system::time::{Delay, Semantics};
-use crate::{Scenario, System, Timeout, Trace};
+use crate::{Limit, Scenario, System, Timeout, Trace};
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -108,7 +108,7 @@ impl Notes {
     /// Audits the handlers of a search that is over.
     pub fn take_from(&mut self, rules: &mut Rules) {
         rules.audit_again();
-        self.flaw = self.flaw.take().or(rules.flaw().map(Limit::from));
+        self.flaw = self.flaw.take().or(rules.flaw());
         self.growth.measure(rules);
         self.meets_bound |= rules.seen.meets_bound;
         self.strays.extend(rules.seen.strays.iter().map(|&id| usize::from(id)));
@@ -201,12 +201,14 @@ pub struct Report {
 impl Report {
     /// The worst verdict of any property or expected witness.
     pub fn verdict(&self) -> Verdict {
-        let properties = self.properties.iter().map(|property| property.verdict);
+        let witnesses = self.witnesses.iter().map(WitnessReport::verdict);
+        witnesses.fold(self.verdict_on_properties(), Verdict::max)
+    }
+
+    pub(super) fn verdict_on_properties(&self) -> Verdict {
         // Even with witnesses alone to find, a pass says that no handler can panic.
         let search = if self.is_exhaustive { Verdict::Holds } else { Verdict::Inconclusive };
-        properties
-            .chain(self.witnesses.iter().map(WitnessReport::verdict))
-            .fold(search, Verdict::max)
+        self.properties.iter().map(|property| property.verdict).fold(search, Verdict::max)
     }
 
     /// The verdict on the property called `name`, if it was checked.

@@ -121,10 +121,10 @@ impl Rung {
                 };
                 let graph = graph.get_or_insert_with(|| start(rules, guard, findings).into());
                 if !findings.is_done() {
-                    graph.advance(rules, guard, *effort, findings)?;
+                    graph.advance(rules, *effort, findings)?;
                 }
                 if findings.is_done() && rules.zones.is_none() {
-                    graph.round_off(rules, guard, findings)?;
+                    graph.round_off(rules, findings)?;
                 }
                 // stateright knows a state only by a 64-bit fingerprint, and the graph by the whole of it.
                 let is_count_right =

@@ -88,30 +88,23 @@ impl Solver<'_> {
         let end = if holding.at > violated.at { *RANGE.end() } else { *RANGE.start() };
         let (proved, violated_again) = self.prove(holding.at, end)?;
         let boundary = Some(Duration::from_millis(holding.at));
-        Ok(Solution {
-            unknown: self.unknown,
-            boundary,
-            proved: Some(proved),
-            violated_again,
-            report: holding.report,
-            past_boundary: Some(violated.report),
-        })
+        let (solution, proved) = (self.solution(holding), Some(proved));
+        let past_boundary = Some(violated.report);
+        Ok(Solution { boundary, proved, violated_again, past_boundary, ..solution })
     }
 
     fn without_boundary(&self, last: Probe) -> Result<Solution, Error> {
+        if last.verdict != Verdict::Holds {
+            return Ok(self.solution(last));
+        }
         let end = if last.at == *RANGE.start() { *RANGE.end() } else { *RANGE.start() };
-        let proof =
-            (last.verdict == Verdict::Holds).then(|| self.prove(last.at, end)).transpose()?;
-        let (proved, violated_again) =
-            proof.map_or((None, None), |(proved, again)| (Some(proved), again));
-        Ok(Solution {
-            unknown: self.unknown,
-            boundary: None,
-            proved,
-            violated_again,
-            report: last.report,
-            past_boundary: None,
-        })
+        let (proved, violated_again) = self.prove(last.at, end)?;
+        Ok(Solution { proved: Some(proved), violated_again, ..self.solution(last) })
+    }
+
+    fn solution(&self, Probe { report, .. }: Probe) -> Solution {
+        let (unknown, [boundary, violated_again]) = (self.unknown, [None; 2]);
+        Solution { unknown, boundary, proved: None, violated_again, report, past_boundary: None }
     }
 
     /// Two values a factor of two apart whose verdicts differ, or else the last that was tried.
@@ -210,14 +203,9 @@ impl Solver<'_> {
         {
             *limit = whole;
         }
-        Ok(Probe { at, verdict: verdict_on_properties(&report), report })
+        // A witness can be out of reach at values that are harmless, so witnesses have no say.
+        Ok(Probe { at, verdict: report.verdict_on_properties(), report })
     }
-}
-
-/// A witness can be out of reach at values that are harmless, so witnesses have no say.
-fn verdict_on_properties(report: &Report) -> Verdict {
-    let search = if report.is_exhaustive { Verdict::Holds } else { Verdict::Inconclusive };
-    report.properties.iter().map(|property| property.verdict).fold(search, Verdict::max)
 }
 
 /// The values after `from`, each twice or half the last, up to `end`.
@@ -231,7 +219,7 @@ fn towards(from: Millis, end: Millis) -> impl Iterator<Item = Millis> {
 impl Solution {
     /// [`Verdict::Holds`] if some value is proved, and [`Verdict::Violated`] if each that was tried is violated.
     pub fn verdict(&self) -> Verdict {
-        verdict_on_properties(&self.report)
+        self.report.verdict_on_properties()
     }
 }
 

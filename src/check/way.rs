@@ -22,31 +22,14 @@ pub(super) type Arrival<'a> = dyn Fn(&mut Rules, &Row, StepId, &Row) -> bool + '
 
 impl Way<'_> {
     pub fn extend(&self, rules: &mut Rules, run: &mut Run, arrives: &Arrival) -> Result<(), Stop> {
-        self.find(rules, run.end(), arrives)?
-            .into_iter()
-            .for_each(|(step, row)| run.push(step, row));
+        assert!(self.seek(rules, run, arrives)?, "the search has shown that there is a way");
         Ok(())
     }
 
-    /// Each step from `start` with the row after it.
-    pub fn find(
-        &self,
-        rules: &mut Rules,
-        start: &Row,
-        arrives: &Arrival,
-    ) -> Result<Vec<(StepId, Row)>, Stop> {
-        Ok(self.seek(rules, start, arrives)?.expect("the search has shown that there is a way"))
-    }
-
-    /// The same, where there may be no way.
-    pub fn seek(
-        &self,
-        rules: &mut Rules,
-        start: &Row,
-        arrives: &Arrival,
-    ) -> Result<Option<Vec<(StepId, Row)>>, Stop> {
+    /// Extends `run` if there is a way, and says whether there is.
+    pub fn seek(&self, rules: &mut Rules, run: &mut Run, arrives: &Arrival) -> Result<bool, Stop> {
         let mut seen: IndexMap<Row, Option<(usize, StepId)>, FxBuildHasher> =
-            IndexMap::from_iter([(start.clone(), None)]);
+            IndexMap::from_iter([(run.end().clone(), None)]);
         let mut ahead = VecDeque::from([0]);
         while let Some(index) = ahead.pop_front() {
             self.guard.poll()?;
@@ -60,8 +43,8 @@ impl Way<'_> {
                         way.push((step, row.clone()));
                         at = parent;
                     }
-                    way.reverse();
-                    return Ok(Some(way));
+                    way.into_iter().rev().for_each(|(step, row)| run.push(step, row));
+                    return Ok(true);
                 }
                 seen.entry(next).or_insert(Some((index, step)));
             }
@@ -70,6 +53,6 @@ impl Way<'_> {
                 false => (known..seen.len()).rev().for_each(|index| ahead.push_front(index)),
             }
         }
-        Ok(None)
+        Ok(false)
     }
 }

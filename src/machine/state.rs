@@ -2,6 +2,7 @@
 
 use super::Machine;
 use super::adapter::Mould;
+use derive_where::derive_where;
 use rustc_hash::FxBuildHasher;
 use std::fmt::{self, Debug, Formatter};
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// The state of a machine's node. It dereferences to the node's [view](Machine::View).
+#[derive_where(Clone)]
 pub struct State<M: Machine>(Arc<Link<M>>);
 
 struct Link<M: Machine> {
@@ -104,12 +106,6 @@ impl<M: Machine> Hash for State<M> {
     /// More than it takes, since the memory limit weighs a value by the bytes that it hashes.
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         (self.0.hash, self.outcome().key()).hash(hasher);
-    }
-}
-
-impl<M: Machine> Clone for State<M> {
-    fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
     }
 }
 

@@ -271,14 +271,11 @@ impl Run {
             let time = solved.as_ref().map(|(times, _): &(Vec<_>, _)| duration(times[index]));
             Moment { time, ..rules.moment(step, row) }
         };
+        let moments = causes.zip(&self.rows).enumerate().map(moment).collect();
         Trace {
-            protocol: protocol.into(),
-            scenario: rules.scenario.clone(),
-            property: property.into(),
-            moments: causes.zip(&self.rows).enumerate().map(moment).collect(),
             ending: self.ending,
-            remarks: Vec::new(),
             slowest_message: solved.map(|(_, slowest)| duration(slowest)),
+            ..Trace::new(protocol, rules.scenario.clone(), property, moments)
         }
     }
 }

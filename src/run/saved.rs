@@ -37,19 +37,11 @@ pub(crate) struct Entry {
 impl Trace {
     /// What is saved of this trace.
     pub(crate) fn events(&self) -> Trace<Entry> {
-        let Self { protocol, scenario, property, moments, ending, slowest_message, .. } =
-            self.clone();
-        let moments =
-            moments.into_iter().map(|it| Entry { event: it.event, time: it.time }).collect();
-        Trace {
-            protocol,
-            scenario,
-            property,
-            moments,
-            ending,
-            remarks: Vec::new(),
-            slowest_message,
-        }
+        let entries =
+            self.moments.iter().map(|it| Entry { event: it.event.clone(), time: it.time });
+        let saved =
+            Trace::new(&self.protocol, self.scenario.clone(), &self.property, entries.collect());
+        Trace { ending: self.ending, ..saved }
     }
 }
 
@@ -94,15 +86,7 @@ impl Trace<Entry> {
         let mut times = times_ms.first().map(|_| &0.0).into_iter().chain(&times_ms).map(time);
         let events = [start.unwrap_or(Event::Start)].into_iter().chain(steps);
         let moments = events.map(|event| Entry { event, time: times.next().flatten() }).collect();
-        let saved = Self {
-            protocol,
-            scenario,
-            property,
-            moments,
-            ending,
-            remarks: Vec::new(),
-            slowest_message: None,
-        };
+        let saved = Self { ending, ..Self::new(&protocol, scenario, &property, moments) };
         saved.flaw().map_or(Ok(saved), |flaw| Err(damaged(flaw)))
     }
 

@@ -47,6 +47,19 @@ pub enum Ending {
 }
 
 impl<M> Trace<M> {
+    pub(crate) fn new(protocol: &str, scenario: Scenario, property: &str, moments: Vec<M>) -> Self {
+        let (protocol, property, ending) = (protocol.into(), property.into(), Ending::State);
+        Self {
+            protocol,
+            scenario,
+            property,
+            moments,
+            ending,
+            remarks: vec![],
+            slowest_message: None,
+        }
+    }
+
     /// How many steps the run takes.
     pub fn steps(&self) -> usize {
         self.moments.len() - 1

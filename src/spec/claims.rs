@@ -2,9 +2,11 @@
 
 use super::{Checkable, Condition, Node, Protocol, Scenario};
 use crate::Error;
+use derive_where::derive_where;
 use stateright::actor::Actor;
 
 /// A property or a witness.
+#[derive_where(Clone)]
 pub(crate) struct Claim<A: Actor> {
     pub name: String,
     pub expectation: Expectation,
@@ -34,13 +36,6 @@ pub(crate) enum Expectation {
     },
     /// A witness, which must be reachable in the scenarios that the function accepts.
     Sometimes(fn(&Scenario) -> bool),
-}
-
-impl<A: Actor> Clone for Claim<A> {
-    fn clone(&self) -> Self {
-        let (condition, premise) = (self.condition.clone(), self.premise.clone());
-        Self { name: self.name.clone(), condition, premise, ..*self }
-    }
 }
 
 impl<A: Checkable> Protocol<A> {

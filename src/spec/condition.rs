@@ -3,8 +3,9 @@
 use super::formula::Formula;
 use super::monitor::{Hooks, Opaque};
 use super::node_test::{Node, NodeTest};
-use super::tracker::Tracker;
-use stateright::actor::{Actor, Envelope};
+use super::tracker::{self, Tracker};
+use derive_where::derive_where;
+use stateright::actor::{Actor, Envelope, Id};
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -14,31 +15,17 @@ use std::sync::Arc;
 /// [`each`](Self::each) and [`any`](Self::any) cost next to nothing at any size.
 /// [`views`](Self::views) is called once per combination of views, and [`cluster`](Self::cluster)
 /// once per combination of whole node states.
+#[derive_where(Clone)]
 pub struct Condition<A: Actor>(pub(crate) Formula<Atom<A>>);
 
 pub(crate) type MessageTest<A> = dyn Fn(Envelope<&<A as Actor>::Msg>) -> bool + Send + Sync;
 pub(crate) type MemoryTest = dyn Fn(&Opaque) -> bool + Send + Sync;
 
+#[derive_where(Clone)]
 pub(crate) enum Atom<A: Actor> {
     Nodes(NodeTest<A>),
     InFlight(Arc<MessageTest<A>>),
     Monitor(Arc<Hooks<A>>, Arc<MemoryTest>),
-}
-
-impl<A: Actor> Clone for Atom<A> {
-    fn clone(&self) -> Self {
-        match self {
-            Self::Nodes(test) => Self::Nodes(test.clone()),
-            Self::InFlight(test) => Self::InFlight(test.clone()),
-            Self::Monitor(hooks, test) => Self::Monitor(hooks.clone(), test.clone()),
-        }
-    }
-}
-
-impl<A: Actor> Clone for Condition<A> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
 }
 
 impl<A: Actor + 'static> Condition<A> {
@@ -57,7 +44,21 @@ impl<A: Actor + 'static> Condition<A> {
         view: impl Fn(&Node<A>) -> V + Send + Sync + 'static,
         test: impl Fn(&[V]) -> bool + Send + Sync + 'static,
     ) -> Self {
-        Self::of(Atom::Nodes(NodeTest::views(view, test)))
+        let (view, test) = (Arc::new(view), Arc::new(test));
+        let (see, judge) = (Arc::clone(&view), Arc::clone(&test));
+        let insert = move |(ids, views): &(Vec<Id>, Vec<V>), node: &Node<A>| {
+            let (mut ids, mut views) = (ids.clone(), views.clone());
+            let place = ids.partition_point(|&id| id < node.id);
+            ids.insert(place, node.id);
+            views.insert(place, see(node));
+            (ids, views)
+        };
+        let summaries =
+            NodeTest::fold(Default::default(), insert, move |(_, it)| judge(it)).summaries;
+        let (see, judge) = (Arc::clone(&view), Arc::clone(&test));
+        let tracker = Arc::new(move || tracker::viewed(see.clone(), judge.clone()));
+        let whole = NodeTest::cluster(move |nodes| test(&Vec::from_iter(nodes.iter().map(&*view))));
+        Self::of(Atom::Nodes(NodeTest { summaries, tracker, ..whole }))
     }
 
     /// True when `test` holds for all the nodes at once, given in id order.
@@ -104,7 +105,9 @@ impl<A: Actor + 'static> Condition<A> {
     /// Unless this is a single statement about the nodes.
     pub fn tracked(self, tracker: fn() -> Box<dyn Tracker<A>>) -> Self {
         match self.0 {
-            Formula::Atom(Atom::Nodes(test)) => Self::of(Atom::Nodes(test.tracked(tracker))),
+            Formula::Atom(Atom::Nodes(test)) => {
+                Self::of(Atom::Nodes(NodeTest { tracker: Arc::new(tracker), ..test }))
+            }
             _ => panic!("only a single statement about the nodes can be tracked"),
         }
     }

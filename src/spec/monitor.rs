@@ -2,6 +2,7 @@
 
 use super::Node;
 use super::condition::{Atom, Condition, MessageTest};
+use derive_where::derive_where;
 use stateright::actor::{Actor, Envelope, Id};
 use std::any::Any;
 use std::fmt::Debug;
@@ -37,22 +38,12 @@ type View<A> = dyn Fn(&Node<A>) -> Opaque + Send + Sync;
 type OnChange = dyn Fn(&Opaque, Id, &Opaque) -> Option<Opaque> + Send + Sync;
 
 /// A monitor with the type of its state erased.
+#[derive_where(Clone)]
 pub(crate) struct Hooks<A: Actor> {
     pub first: Opaque,
     pub on_change: Option<(Arc<View<A>>, Arc<OnChange>)>,
     on_message: [Option<Arc<OnMessage<A>>>; 3],
     only: Option<Arc<MessageTest<A>>>,
-}
-
-impl<A: Actor> Clone for Hooks<A> {
-    fn clone(&self) -> Self {
-        Self {
-            first: self.first.clone(),
-            on_change: self.on_change.clone(),
-            on_message: self.on_message.clone(),
-            only: self.only.clone(),
-        }
-    }
 }
 
 impl<A: Actor> Hooks<A> {

@@ -1,6 +1,7 @@
 //! The part of a condition that looks at the nodes.
 
 use super::tracker::{self, Tracker};
+use derive_where::derive_where;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use stateright::actor::{Actor, Id};
@@ -21,43 +22,17 @@ pub struct Node<'a, A: Actor> {
     pub has_crashed: bool,
 }
 
+#[derive_where(Clone)]
 pub(crate) struct NodeTest<A: Actor> {
-    holds: Arc<ClusterTest<A>>,
-    summaries: Option<Arc<Make<dyn Summaries<A>>>>,
-    tracker: Arc<Make<dyn Tracker<A>>>,
+    pub(super) holds: Arc<ClusterTest<A>>,
+    pub(super) summaries: Option<Arc<Make<dyn Summaries<A>>>>,
+    pub(super) tracker: Arc<Make<dyn Tracker<A>>>,
 }
 
 pub(super) type ClusterTest<A> = dyn Fn(&[Node<A>]) -> bool + Send + Sync;
 type Make<T> = dyn Fn() -> Box<T> + Send + Sync;
 
-impl<A: Actor> Clone for NodeTest<A> {
-    fn clone(&self) -> Self {
-        let Self { holds, summaries, tracker } = self;
-        Self { holds: holds.clone(), summaries: summaries.clone(), tracker: tracker.clone() }
-    }
-}
-
 impl<A: Actor + 'static> NodeTest<A> {
-    pub fn views<V: Clone + Eq + Hash + Send + Sync + 'static>(
-        view: impl Fn(&Node<A>) -> V + Send + Sync + 'static,
-        test: impl Fn(&[V]) -> bool + Send + Sync + 'static,
-    ) -> Self {
-        let (view, test) = (Arc::new(view), Arc::new(test));
-        let (see, judge) = (Arc::clone(&view), Arc::clone(&test));
-        let insert = move |(ids, views): &(Vec<Id>, Vec<V>), node: &Node<A>| {
-            let (mut ids, mut views) = (ids.clone(), views.clone());
-            let place = ids.partition_point(|&id| id < node.id);
-            ids.insert(place, node.id);
-            views.insert(place, see(node));
-            (ids, views)
-        };
-        let summaries = Self::fold(Default::default(), insert, move |(_, it)| judge(it)).summaries;
-        let (see, judge) = (Arc::clone(&view), Arc::clone(&test));
-        let tracker = Arc::new(move || tracker::viewed(see.clone(), judge.clone()));
-        let whole = Self::cluster(move |nodes| test(&Vec::from_iter(nodes.iter().map(&*view))));
-        Self { summaries, tracker, ..whole }
-    }
-
     pub fn cluster(test: impl Fn(&[Node<A>]) -> bool + Send + Sync + 'static) -> Self {
         let holds = Arc::new(test);
         let test = Arc::clone(&holds);
@@ -81,10 +56,6 @@ impl<A: Actor + 'static> NodeTest<A> {
             })),
             tracker: Arc::new(move || tracker::prefixes(tracked.clone())),
         }
-    }
-
-    pub fn tracked(self, tracker: fn() -> Box<dyn Tracker<A>>) -> Self {
-        Self { tracker: Arc::new(tracker), ..self }
     }
 
     /// Whether the statement is true of `nodes`, which are in id order.

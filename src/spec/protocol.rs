@@ -3,6 +3,7 @@
 use super::{Claim, Node, Scenario, Start, Timeout};
 use crate::Error;
 use crate::text::plain;
+use derive_where::derive_where;
 use stateright::actor::{Actor, Id, Out};
 use std::any::Any;
 use std::sync::Arc;
@@ -102,6 +103,7 @@ type Reading<T, R> = dyn Fn(&T) -> R + Send + Sync;
 /// assert_eq!(lossy.verdict(), hustings::Verdict::Violated);
 /// # Ok::<(), hustings::Error>(())
 /// ```
+#[derive_where(Clone)]
 pub struct Protocol<A: Actor> {
     pub(crate) name: String,
     build: Arc<Build<A>>,
@@ -117,27 +119,6 @@ pub struct Protocol<A: Actor> {
     pub(crate) map: Shared<Map>,
     annotate: Shared<Annotate<A>>,
     attachments: Vec<Arc<dyn Any + Send + Sync>>,
-}
-
-impl<A: Actor> Clone for Protocol<A> {
-    fn clone(&self) -> Self {
-        Self {
-            name: self.name.clone(),
-            build: self.build.clone(),
-            claims: self.claims.clone(),
-            timeouts: self.timeouts.clone(),
-            settle: self.settle.clone(),
-            traffic: self.traffic.clone(),
-            bound: self.bound.clone(),
-            allowance: self.allowance.clone(),
-            draw: self.draw.clone(),
-            measure: self.measure.clone(),
-            map: self.map.clone(),
-            scales_with_timeout: self.scales_with_timeout,
-            annotate: self.annotate.clone(),
-            attachments: self.attachments.clone(),
-        }
-    }
 }
 
 impl<A: Checkable> Protocol<A> {

@@ -35,6 +35,18 @@ pub(crate) enum Call {
     Random { state: ValueId, choice: ValueId },
 }
 
+impl Call {
+    /// The state that it is given.
+    pub fn state(self) -> Option<ValueId> {
+        match self {
+            Self::Settle | Self::Start { .. } => None,
+            Self::Message { state, .. }
+            | Self::Timer { state, .. }
+            | Self::Random { state, .. } => Some(state),
+        }
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub(crate) struct Effects {
     pub state: ValueId,
@@ -135,39 +147,27 @@ impl<A: Checkable> Typed<A> {
         o: &mut Out<A>,
     ) -> Cow<'_, A::State> {
         let (actor, id) = (&self.actors[usize::from(node)], id(node));
-        let mut state = match call {
-            Call::Settle => {
-                let settle =
-                    self.protocol.settle.as_ref().expect("only such a protocol starts settled");
-                return Cow::Owned(settle(actor, id, o));
+        let mut state = call.state().map(|state| Cow::Borrowed(self.states.pick(state, roll)));
+        match (call, &mut state) {
+            (Call::Message { from, message, .. }, Some(state)) => {
+                let message = self.messages.pick(message.index(), roll).clone();
+                actor.on_msg(id, state, self::id(from), message, o);
             }
-            Call::Start { storage } => {
+            (Call::Timer { timer, .. }, Some(state)) => {
+                actor.on_timeout(id, state, self.timers.pick(timer, roll), o)
+            }
+            (Call::Random { choice, .. }, Some(state)) => {
+                actor.on_random(id, state, self.choices.pick(choice, roll), o)
+            }
+            (Call::Start { storage }, _) => {
                 let storage = storage.map(|storage| self.storages.pick(storage, roll).clone());
-                return Cow::Owned(actor.on_start(id, &storage, o));
+                state = Some(Cow::Owned(actor.on_start(id, &storage, o)));
             }
-            Call::Message { state, .. }
-            | Call::Timer { state, .. }
-            | Call::Random { state, .. } => Cow::Borrowed(self.states.pick(state, roll)),
-        };
-        match call {
-            Call::Message { from, message, .. } => {
-                actor.on_msg(
-                    id,
-                    &mut state,
-                    self::id(from),
-                    self.messages.pick(message.index(), roll).clone(),
-                    o,
-                );
+            _ => {
+                state = self.protocol.settle.as_ref().map(|settle| Cow::Owned(settle(actor, id, o)))
             }
-            Call::Timer { timer, .. } => {
-                actor.on_timeout(id, &mut state, self.timers.pick(timer, roll), o)
-            }
-            Call::Random { choice, .. } => {
-                actor.on_random(id, &mut state, self.choices.pick(choice, roll), o)
-            }
-            Call::Settle | Call::Start { .. } => {}
         }
-        state
+        state.expect("only a protocol that can settle starts settled")
     }
 
     fn number(
@@ -218,13 +218,8 @@ impl<A: Checkable> Handlers for Typed<A> {
         Trial { roll, keeps_aliases }: Trial,
     ) -> Result<Effects, String> {
         let mut out = Out::new();
-        let state = match (panics::catch(|| self.call(node, call, roll, &mut out))?, call) {
-            (
-                Cow::Borrowed(_),
-                Call::Message { state, .. }
-                | Call::Timer { state, .. }
-                | Call::Random { state, .. },
-            ) => state,
+        let state = match (panics::catch(|| self.call(node, call, roll, &mut out))?, call.state()) {
+            (Cow::Borrowed(_), Some(state)) => state,
             (state, _) => {
                 let state = state.into_owned();
                 self.states.number(state, Sameness::Whole(node), keeps_aliases)

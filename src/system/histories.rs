@@ -3,11 +3,11 @@
 
 use super::handlers::{Call, Command, Effects, Handlers, Trial, Value};
 use super::local::ValueId;
-use super::purity::{Audit, Flaw, Record};
+use super::purity::{Audit, Record};
 use super::rules::Rules;
 use super::slot::NodeIx;
 use super::step::{Cause, StepId};
-use crate::Start;
+use crate::Limit;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -33,15 +33,6 @@ const ONWARD: Trial = Trial { roll: Some(0), keeps_aliases: true };
 /// The same, but the next call starts where this one did.
 const ASIDE: Trial = Trial { keeps_aliases: false, ..ONWARD };
 
-fn state_before(call: Call) -> Option<ValueId> {
-    match call {
-        Call::Settle | Call::Start { .. } => None,
-        Call::Message { state, .. } | Call::Timer { state, .. } | Call::Random { state, .. } => {
-            Some(state)
-        }
-    }
-}
-
 fn state_after((_, _, result): &Record) -> Option<ValueId> {
     result.as_ref().ok().map(|effects| effects.state)
 }
@@ -59,7 +50,7 @@ impl<'a> Walk<'a> {
         Self { handlers, log, taken: Vec::new() }
     }
 
-    fn take(&mut self, record: &Record, trial: Trial) -> Result<(), Flaw> {
+    fn take(&mut self, record: &Record, trial: Trial) -> Result<(), Limit> {
         let &(node, call, ref first) = record;
         let second = self.handlers.run(node, call, trial);
         if second == *first {
@@ -76,7 +67,7 @@ impl<'a> Walk<'a> {
         let [first, second] = [first, &second].map(|result| self.outcome(node, result));
         let aside =
             if first == second { ", but with another fingerprint, timer or save" } else { "" };
-        Err(Flaw::Fingerprint(format!(
+        Err(Limit::Fingerprint(format!(
             "two histories of node {node} share one, but differ on {}\n  after: {one}\n     it {first}\n  \
              after: {other}\n     it {second}{aside}",
             self.input(call)
@@ -88,7 +79,7 @@ impl<'a> Walk<'a> {
         let mut calls = calls.iter().rev().copied();
         let last = calls.next();
         let earlier = |&call: &Call| {
-            let state = state_before(call)?;
+            let state = call.state()?;
             let first = || self.log.iter().find(|record| state_after(record) == Some(state));
             calls.next().or_else(|| Some(first()?.1))
         };
@@ -136,16 +127,15 @@ fn try_merged(
     handlers: &mut dyn Handlers,
     log: &[Record],
     is_stopped: &dyn Fn() -> bool,
-) -> Result<(), Flaw> {
+) -> Result<(), Limit> {
     let (mut first_ways, mut calls_on) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
     for (index, record) in log.iter().enumerate() {
         first_ways.entry(state_after(record)).or_insert(index);
-        state_before(record.1)
-            .into_iter()
-            .for_each(|it| calls_on.entry(it).or_default().push(record));
+        calls_on.entry(record.1.state()).or_default().push(record);
     }
-    let sequels =
-        |record| state_after(record).and_then(|it| calls_on.get(&it)).map_or(&[][..], |it| it);
+    let sequels = |record| {
+        state_after(record).and_then(|it| calls_on.get(&Some(it))).map_or(&[][..], |it| it)
+    };
     let merges =
         log.iter().enumerate().filter(|&(index, it)| first_ways[&state_after(it)] != index);
     let merges: Vec<_> = merges.map(|(_, it)| it).filter(|it| !sequels(it).is_empty()).collect();
@@ -199,15 +189,14 @@ impl Rules {
 
     /// Feeds new nodes of a machine the very inputs of a run: its `steps`, and then those from
     /// `looped` on many times more. They must do all that the search took them to do.
-    pub fn rerun(&mut self, steps: &[StepId], looped: Option<usize>) -> Result<(), Flaw> {
+    pub fn rerun(&mut self, steps: &[StepId], looped: Option<usize>) -> Result<(), Limit> {
         if self.handlers.premises().is_none() {
             return Ok(());
         }
         let round = looped.map_or(&[][..], |from| &steps[from..]);
         let again = round.iter().cycle().take(LOOPED_STEPS.max(2 * round.len()));
         let calls: Vec<_> = steps.iter().chain(again).filter_map(|&it| self.call_of(it)).collect();
-        let is_settled = self.scenario.start == Some(Start::Settled);
-        let start = if is_settled { Call::Settle } else { Call::Start { storage: None } };
+        let start = self.first_call();
         for node in self.nodes() {
             let mut walk = Walk::new(&mut *self.handlers, &self.audit.log);
             for &(_, call) in [(node, start)].iter().chain(&calls).filter(|it| it.0 == node) {
@@ -219,7 +208,7 @@ impl Rules {
     }
 
     /// Takes on a flaw that has shown in a run of these steps, or of another model's.
-    pub fn note_flaw(&mut self, flaw: Flaw) {
+    pub fn note_flaw(&mut self, flaw: Limit) {
         self.audit.flaw.get_or_insert(flaw);
     }
 

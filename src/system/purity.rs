@@ -3,21 +3,8 @@
 
 use super::handlers::{Call, Effects, Handlers, Trial, Value};
 use super::slot::NodeIx;
+use crate::Limit;
 use rand::{RngExt, SeedableRng};
-
-/// Why no verdict can be trusted.
-#[derive(Clone)]
-pub(crate) enum Flaw {
-    /// This call gave two results.
-    Impure(String),
-    /// Equal values of these types behave differently.
-    Merged(String),
-    /// Two histories with one fingerprint behave differently, as these words tell.
-    Fingerprint(String),
-    /// A condition panicked, as these words tell.
-    Condition(String),
-    TooManyValues,
-}
 
 pub(super) type Record = (NodeIx, Call, Result<Effects, String>);
 
@@ -29,7 +16,8 @@ pub(super) struct Audit {
     pub log: Vec<Record>,
     /// On how many of those the fingerprint has been tested.
     pub tested: usize,
-    pub flaw: Option<Flaw>,
+    /// Why no verdict can be trusted.
+    pub flaw: Option<Limit>,
 }
 
 impl Audit {
@@ -76,7 +64,7 @@ impl Audit {
             }
         }
         // A cell that values share also makes handlers look impure, and is the better explanation.
-        self.flaw = handlers.deceptive_type().map(Flaw::Merged).or(self.flaw.take());
+        self.flaw = handlers.deceptive_type().map(Limit::Merged).or(self.flaw.take());
     }
 
     pub fn calls(&self) -> u64 {
@@ -87,7 +75,7 @@ impl Audit {
         let &(node, call, ref first) = record;
         if self.flaw.is_none() && handlers.run(node, call, trial) != *first {
             self.flaw = Some(if trial.roll.is_some() && Self::is_repeatable(handlers, record) {
-                Flaw::Merged(handlers.argument_types(call))
+                Limit::Merged(handlers.argument_types(call))
             } else {
                 Self::impurity(handlers, node, call)
             });
@@ -99,7 +87,7 @@ impl Audit {
         (0..8).all(|_| handlers.run(node, call, Trial::default()) == *first)
     }
 
-    pub fn impurity(handlers: &dyn Handlers, node: NodeIx, call: Call) -> Flaw {
+    pub fn impurity(handlers: &dyn Handlers, node: NodeIx, call: Call) -> Limit {
         let handler = match call {
             Call::Settle | Call::Start { .. } => "on_start".into(),
             Call::Message { message, .. } => {
@@ -112,6 +100,6 @@ impl Audit {
                 format!("on_random for {}", handlers.words(Value::Choice(choice)))
             }
         };
-        Flaw::Impure(format!("{handler} at node {node}"))
+        Limit::Impure(format!("{handler} at node {node}"))
     }
 }

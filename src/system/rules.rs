@@ -10,14 +10,14 @@ use super::handlers::{Handlers, Value};
 use super::local::{LocalId, Locals, ValueId};
 use super::monitors::Memories;
 use super::op::{Op, Wire};
-use super::purity::{Audit, Flaw};
+use super::purity::Audit;
 use super::row::Row;
 use super::slot::{Channel, DialId, MessageId, NodeIx, Slot, link};
 use super::start::Opening;
 use super::step::{Cause, Duty, Step, StepId, Sweep};
 use super::time::{Channels, Clocks, Delay, Dial, Semantics};
 use crate::spec::Micros;
-use crate::{Error, Network, Scenario};
+use crate::{Error, Limit, Network, Scenario};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -296,16 +296,16 @@ impl Rules {
     }
 
     /// Why no verdict on these steps can be trusted, if that is so.
-    pub fn flaw(&self) -> Option<Flaw> {
+    pub fn flaw(&self) -> Option<Limit> {
         let is_full = self.handlers.messages() > MessageId::MOST
             || self.dials.len() > usize::from(DialId::MAX / 16);
         let flaw = self
             .handlers
             .broken_condition()
             .or_else(|| self.locals.monitors.iter().find_map(|monitor| monitor.broken.clone()))
-            .map(Flaw::Condition)
+            .map(Limit::Condition)
             .or_else(|| self.audit.flaw.clone());
-        flaw.or(is_full.then_some(Flaw::TooManyValues))
+        flaw.or(is_full.then_some(Limit::Values))
     }
 
     /// Repeats calls now that time has passed, and on the values that were taken for equal.

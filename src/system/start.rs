@@ -30,9 +30,13 @@ struct Ways {
 }
 
 impl Rules {
-    pub(super) fn start(&mut self) -> Result<(), Error> {
+    pub(super) fn first_call(&self) -> Call {
         let is_settled = self.scenario.start == Some(Start::Settled);
-        let call = if is_settled { Call::Settle } else { Call::Start { storage: None } };
+        if is_settled { Call::Settle } else { Call::Start { storage: None } }
+    }
+
+    pub(super) fn start(&mut self) -> Result<(), Error> {
+        let call = self.first_call();
         let is_slow = matches!(self.semantics.delay, Delay::InTheEnd(_));
         let ways = self.nodes().map(|node| {
             let off = Local {
@@ -45,11 +49,8 @@ impl Rules {
                 pulses: Vec::new(),
             };
             let (whole, off) = (self.react(off.clone(), call), self.locals.intern(off));
-            Ways {
-                off,
-                torn: if is_settled { Vec::new() } else { self.tears(off, &whole, 0) },
-                whole,
-            }
+            let torn = if call == Call::Settle { Vec::new() } else { self.tears(off, &whole, 0) };
+            Ways { off, torn, whole }
         });
         let ways: Vec<_> = ways.collect();
         if ways.iter().any(|ways| {

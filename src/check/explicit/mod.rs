@@ -91,35 +91,24 @@ impl GraphSearch {
     }
 
     /// Looks only a few steps deep.
-    pub fn peek(
-        &mut self,
-        rules: &mut Rules,
-        guard: &Guard,
-        findings: &mut Findings,
-    ) -> Result<(), Stop> {
-        self.expand(rules, guard, 1 << 9, findings)
+    pub fn peek(&mut self, rules: &mut Rules, findings: &mut Findings) -> Result<(), Stop> {
+        self.expand(rules, 1 << 9, findings)
             .inspect_err(|_| findings.count_at_least(self.graph.found().into()))
     }
 
     /// Spends a moment more on a check that is settled, so that a small model gets its exact count.
-    pub fn round_off(
-        &mut self,
-        rules: &mut Rules,
-        guard: &Guard,
-        findings: &mut Findings,
-    ) -> Result<(), Stop> {
-        if findings.is_counted { Ok(()) } else { self.advance(rules, guard, 1 << 12, findings) }
+    pub fn round_off(&mut self, rules: &mut Rules, findings: &mut Findings) -> Result<(), Stop> {
+        if findings.is_counted { Ok(()) } else { self.advance(rules, 1 << 12, findings) }
     }
 
     /// Searches on for about `effort`, and records all that the graph then shows.
     pub fn advance(
         &mut self,
         rules: &mut Rules,
-        guard: &Guard,
         effort: u64,
         findings: &mut Findings,
     ) -> Result<(), Stop> {
-        let expanded = self.expand(rules, guard, effort, findings);
+        let expanded = self.expand(rules, effort, findings);
         findings.count_at_least(self.graph.found().into());
         expanded?;
         if self.is_complete() {
@@ -131,13 +120,13 @@ impl GraphSearch {
                 cover.conclude(&self.graph, findings);
             }
         } else if !findings.is_settled() {
-            self.graph.find_fair_cycles(rules, guard, findings)?;
+            self.graph.find_fair_cycles(rules, &self.meter.guard, findings)?;
             if self.is_complete() {
                 findings.rule_out(|kind| kind == Kind::Liveness);
             }
         }
         if self.is_complete() && !findings.is_settled() {
-            self.decide_recovery(rules, guard, findings)?;
+            self.decide_recovery(rules, findings)?;
         }
         Ok(())
     }
@@ -145,7 +134,6 @@ impl GraphSearch {
     fn expand(
         &mut self,
         rules: &mut Rules,
-        guard: &Guard,
         effort: u64,
         findings: &mut Findings,
     ) -> Result<(), Stop> {
@@ -215,10 +203,10 @@ impl GraphSearch {
             let calls = rules.handler_calls() - calls;
             work += Self::WORK_PER_STEP * (1 + candidates.len() as u64) + self.work(rules) - worked;
             if self.graph.found() > RowId::MAX / 2 {
-                return Err(guard.out_of_memory());
+                return Err(self.meter.guard.out_of_memory());
             } else if calls > 0 || from.is_multiple_of(256) {
                 self.poll()?;
-                guard.poll_with(rules)?;
+                self.meter.guard.poll_with(rules)?;
             }
             if sought.len() + liveness.len() < goals && findings.is_done() {
                 break;

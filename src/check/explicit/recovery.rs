@@ -3,7 +3,7 @@
 use super::GraphSearch;
 use crate::Ending;
 use crate::check::findings::Findings;
-use crate::check::limits::{Guard, Stop};
+use crate::check::limits::Stop;
 use crate::run::{Outlook, Run, Schedule, Share};
 use crate::system::goal::{Kind, Target};
 use crate::system::row::Row;
@@ -16,13 +16,13 @@ impl GraphSearch {
     pub(super) fn decide_recovery(
         &self,
         rules: &mut Rules,
-        guard: &Guard,
         findings: &mut Findings,
     ) -> Result<(), Stop> {
         let goals = findings.open(Kind::is_recovery);
         if goals.is_empty() || findings.overflowed {
             return Ok(());
         }
+        let guard = &self.meter.guard;
         let is_widest = |&id: &_| self.cover.as_ref().is_none_or(|it| !it.widest.is_covered(id));
         let rows = (0..self.graph.found()).filter(is_widest).map(|id| self.graph.row(id));
         let (mut outlook, mut meter) = (Outlook::new(rules, rows), guard.meter());

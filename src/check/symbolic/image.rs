@@ -1,7 +1,7 @@
 //! Steps applied forwards to a set of rows.
 
 use super::Engine;
-use super::cache::Tag;
+use super::cache::{Key, Tag};
 use super::forest::{Edge, Level, Set, Stoppable};
 use super::relation::{BranchId, Choice, Relation};
 use crate::system::local::LocalId;
@@ -18,29 +18,26 @@ impl Engine<'_> {
         if relation == Relation::DONE || set == Set::EMPTY {
             return Ok(set);
         }
-        self.forward::<SATURATE>(
-            [Tag::Image, Tag::Advance],
-            set,
-            self.relations.name(relation).0,
-            |engine, base, level| {
-                let group = engine.relations.group(relation, level);
-                let passes = engine.relations.passes(relation, level);
-                for position in engine.forest.span(set) {
-                    let edge = engine.forest.edge(position);
-                    let mut choices = engine.relations.choices(group, edge.symbol);
-                    while let Some(choice) = engine.relations.next(&mut choices) {
-                        engine.choose::<SATURATE>(level, edge, choice)?;
-                    }
-                    if passes {
-                        let child = engine.behind::<SATURATE>(level, edge, relation)?;
-                        engine.forest.push(edge.symbol, child);
-                    }
+        let tag = if SATURATE { Tag::Advance } else { Tag::Image };
+        let key = self.saturation_key(tag, set, self.relations.name(relation).0);
+        self.forward::<SATURATE>(key, |engine, base, level| {
+            let group = engine.relations.group(relation, level);
+            let passes = engine.relations.passes(relation, level);
+            for position in engine.forest.span(set) {
+                let edge = engine.forest.edge(position);
+                let mut choices = engine.relations.choices(group, edge.symbol);
+                while let Some(choice) = engine.relations.next(&mut choices) {
+                    engine.choose::<SATURATE>(level, edge, choice)?;
                 }
-                let image = engine.forest.merge(level, base)?;
-                let image = engine.within(image, engine.queue_limit)?;
-                if SATURATE { engine.saturate(image) } else { Ok(image) }
-            },
-        )
+                if passes {
+                    let child = engine.behind::<SATURATE>(level, edge, relation)?;
+                    engine.forest.push(edge.symbol, child);
+                }
+            }
+            let image = engine.forest.merge(level, base)?;
+            let image = engine.within(image, engine.queue_limit)?;
+            if SATURATE { engine.saturate(image) } else { Ok(image) }
+        })
     }
 
     /// Applies `relation` to the levels below `edge`, leaving the rest of its word as it is.
@@ -61,19 +58,16 @@ impl Engine<'_> {
     }
 
     fn behind_queue<const SATURATE: bool>(&mut self, set: Set, relation: Relation) -> Stoppable {
-        self.forward::<SATURATE>(
-            [Tag::ImageBehind, Tag::AdvanceBehind],
-            set,
-            self.relations.name(relation).0,
-            |engine, base, level| {
-                for position in engine.forest.span(set) {
-                    let edge = engine.forest.edge(position);
-                    let child = engine.behind::<SATURATE>(level, edge, relation)?;
-                    engine.forest.push(edge.symbol, child);
-                }
-                engine.forest.make(level, base)
-            },
-        )
+        let tag = if SATURATE { Tag::AdvanceBehind } else { Tag::ImageBehind };
+        let key = self.saturation_key(tag, set, self.relations.name(relation).0);
+        self.forward::<SATURATE>(key, |engine, base, level| {
+            for position in engine.forest.span(set) {
+                let edge = engine.forest.edge(position);
+                let child = engine.behind::<SATURATE>(level, edge, relation)?;
+                engine.forest.push(edge.symbol, child);
+            }
+            engine.forest.make(level, base)
+        })
     }
 
     /// Pushes the edges that `choice` makes of `edge`.
@@ -149,17 +143,13 @@ impl Engine<'_> {
 
     /// Carries an operation on along the rest of a queue.
     fn along<const SATURATE: bool>(&mut self, set: Set, branch: BranchId) -> Stoppable {
-        self.forward::<SATURATE>(
-            [Tag::ImageAlong, Tag::AdvanceAlong],
-            set,
-            branch,
-            |engine, base, level| {
-                for position in engine.forest.span(set) {
-                    engine.rewrite::<SATURATE>(level, engine.forest.edge(position), branch)?;
-                }
-                engine.forest.merge(level, base)
-            },
-        )
+        let tag = if SATURATE { Tag::AdvanceAlong } else { Tag::ImageAlong };
+        self.forward::<SATURATE>(self.saturation_key(tag, set, branch), |engine, base, level| {
+            for position in engine.forest.span(set) {
+                engine.rewrite::<SATURATE>(level, engine.forest.edge(position), branch)?;
+            }
+            engine.forest.merge(level, base)
+        })
     }
 
     /// Caches a forward operation. Once saturation is paused, what is not cached counts as empty,
@@ -167,19 +157,16 @@ impl Engine<'_> {
     #[inline(always)]
     fn forward<const SATURATE: bool>(
         &mut self,
-        tags: [Tag; 2],
-        set: Set,
-        operand: u32,
+        key: Key,
         compute: impl FnOnce(&mut Self, usize, Level) -> Stoppable,
     ) -> Stoppable {
-        let key = self.saturation_key(tags[usize::from(SATURATE)], set, operand);
         let since = self.forest.work;
         if let Some(known) = self.forest.recall(key) {
             return Ok(known);
         } else if SATURATE && self.is_paused() {
             return Ok(Set::EMPTY);
         }
-        let result = compute(self, self.forest.stack.len(), self.forest.level(set))?;
+        let result = compute(self, self.forest.stack.len(), self.forest.level(key.a))?;
         if !(SATURATE && self.is_paused()) {
             self.forest.remember(key, result, since);
         }

@@ -73,9 +73,9 @@ impl Saturation {
         let &mut Self { strategy, ref mut scout, ref mut wiring, ref mut attempts, effort } = self;
         if strategy.scouts && scout.is_none() {
             let scout = scout.insert(GraphSearch::new(rules, guard, findings));
-            scout.peek(rules, guard, findings)?;
+            scout.peek(rules, findings)?;
             if findings.is_done() {
-                return scout.round_off(rules, guard, findings).map(|()| 0);
+                return scout.round_off(rules, findings).map(|()| 0);
             }
         }
         let is_complete = attempts.first().is_some_and(Attempt::is_complete);
@@ -115,7 +115,7 @@ impl Saturation {
             } else {
                 effort.saturating_mul(work_per_state.min(16))
             };
-            scout.advance(engine.rules, guard, share, findings)?;
+            scout.advance(engine.rules, share, findings)?;
             spent += share;
         }
         engine.find_missing_runs(reached, findings)?;

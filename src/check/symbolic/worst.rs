@@ -216,9 +216,6 @@ impl Engine<'_> {
         let is_allowed = &|step: &Step, next: &Row| is_instant(step) && has(sought.reachable, next);
         // This model's runs may end at the bound instead, which is for another search to report.
         let way = Way { guard: &forest.guard, is_allowed, patience: 0 };
-        for (step, row) in way.seek(rules, run.end(), &leaves)?.unwrap_or_default() {
-            run.push(step, row);
-        }
-        Ok(run)
+        way.seek(rules, &mut run, &leaves).map(|_| run)
     }
 }

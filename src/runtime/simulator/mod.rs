@@ -32,7 +32,7 @@ pub use summary::{Failure, Spread, Summary, Tally};
 use crate::election::Ballots;
 use crate::spec::{Claim, Expectation, Micros, duration, micros};
 use crate::text::plain;
-use crate::{Checkable, Cuts, Ending, Envelope, Error, Moment, Protocol, Scenario, Trace};
+use crate::{Checkable, Cuts, Envelope, Error, Protocol, Scenario, Trace};
 use delays::Delays;
 use record::Recorder;
 use stateright::actor::Id;
@@ -145,20 +145,7 @@ impl Simulator {
     /// messages and cut links over all moments. Its scenario lets the checker take the same steps.
     pub fn trace(&self, seed: u64, steps: u64) -> Trace {
         let (recorder, scenario) = self.cast.record(seed, Recorder::whole(steps));
-        self.told(recorder.moments, scenario)
-    }
-
-    fn told(&self, moments: Vec<Moment>, scenario: Scenario) -> Trace {
-        let (protocol, property) = (self.protocol.clone(), String::new());
-        Trace {
-            protocol,
-            scenario,
-            property,
-            moments,
-            ending: Ending::State,
-            remarks: Vec::new(),
-            slowest_message: None,
-        }
+        Trace::new(&self.protocol, scenario, "", recorder.moments)
     }
 
     /// The longest that a message and its answer can take. A longer timeout is adequate, both for

@@ -216,7 +216,7 @@ impl Simulator {
         let omitted = if whole.is_some() { 0 } else { step.saturating_sub(EXCERPT_STEPS) };
         let (Recorder { moments, time, earlier_faults, .. }, scenario) =
             whole.unwrap_or_else(|| self.cast.record(seed, Recorder::excerpt(omitted..=step)));
-        let trace = Trace { property: property.into(), ending, ..self.told(moments, scenario) };
+        let trace = Trace { ending, ..Trace::new(&self.protocol, scenario, property, moments) };
         Failure { seed, time: duration(time), omitted, earlier_faults, trace }
     }
 }
