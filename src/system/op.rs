@@ -219,14 +219,15 @@ impl Op {
     pub fn guard(self) -> Option<Self> {
         match self {
             Self::Move { from, .. } => Some(Self::Move { from, to: from }),
-            Self::Spend { .. }
-            | Self::Take { .. }
-            | Self::Require(_)
-            | Self::RequireEmpty
-            | Self::RequireDrained(_)
-            | Self::RequireSilent => Some(self),
-            _ => None,
+            Self::Take { .. } => Some(self),
+            _ => self.is_condition().then_some(self),
         }
+    }
+
+    /// Whether it asks something of a budget or a link.
+    pub fn is_condition(self) -> bool {
+        use Op::{Require, RequireDrained, RequireEmpty, RequireSilent, Spend};
+        matches!(self, Spend { .. } | Require(_) | RequireEmpty | RequireDrained(_) | RequireSilent)
     }
 
     /// The one local state or message that the word must start with, if there is such a one.

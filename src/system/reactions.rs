@@ -262,8 +262,11 @@ impl Rules {
         let winds = self.wind_pulses(&mut ops);
         ops.sort_by_key(|&(slot, _)| slot);
         self.ops += ops.len();
+        let mut firsts = ops.chunk_by(|a, b| a.0 == b.0).map(|on_slot| on_slot[0]);
+        let gate = firsts.find(|(_, op)| op.is_condition());
         self.steps.push_mut(Step {
             cause,
+            gate,
             ops: ops.into(),
             sweep: None,
             tear: None,

@@ -94,7 +94,9 @@ impl Row {
         locals: &mut Locals,
         next: &mut Self,
     ) -> bool {
-        if step.sweep == Some(Sweep::RequireQuiet) && !self.is_quiet() {
+        if (step.sweep == Some(Sweep::RequireQuiet) && !self.is_quiet())
+            || step.gate.is_some_and(|(slot, op)| !self.allows(slot, op, locals))
+        {
             return false;
         }
         next.0.clone_from(&self.0);
@@ -106,6 +108,16 @@ impl Row {
             self.0.iter().filter_map(|token| Some((token.slot, tick.op(token.slot)?))).collect();
         ops.dedup();
         ops.into_iter().all(&mut operate)
+    }
+
+    fn allows(&self, slot: Slot, mut op: Op, locals: &mut Locals) -> bool {
+        for symbol in self.word(slot) {
+            match op.read(symbol, locals) {
+                Some(rewrite) if rewrite.goes_on => op = op.deeper(),
+                rewrite => return rewrite.is_some(),
+            }
+        }
+        unreachable!("no operation goes on past the end of a word")
     }
 
     /// Runs `op` along the word in `slot`, and says whether it is enabled.

@@ -13,6 +13,8 @@ pub(crate) struct Step {
     pub cause: Cause,
     /// Sorted by slot. Those on one slot happen in the order given.
     pub ops: Box<[(Slot, Op)]>,
+    /// One of those that often fails and is quick to try, before a row is copied.
+    pub gate: Option<(Slot, Op)>,
     /// What it does to every clock and channel as well.
     pub sweep: Option<Sweep>,
     /// Whether its node crashes after so many of the handler's sends and saves.
