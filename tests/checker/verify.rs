@@ -57,6 +57,21 @@ fn the_built_in_suite_passes_in_an_empty_folder_and_is_all_of_models() {
     }
 }
 
+/// How many properties of a cell are slow to prove, and so left to `verify proofs`.
+fn proved_apart(protocol: &str, faults: &str) -> usize {
+    let read = |folder| {
+        let path = format!("{}/{folder}/{protocol}/{faults}.toml", env!("CARGO_MANIFEST_DIR"));
+        Some(fs::read_to_string(path).ok()?.parse::<toml::Table>().unwrap())
+    };
+    let (Some(mut proof), Some(mut cell)) = (read("proofs"), read("models/elections")) else {
+        return 0;
+    };
+    let proved = proof.remove("property").unwrap();
+    cell.retain(|key, _| !["property", "expect"].contains(&key));
+    assert_eq!(proof, cell, "the proof is of another scenario");
+    proved.as_array().unwrap().len()
+}
+
 #[test]
 fn the_table_in_the_docs_is_what_the_suite_finds() {
     let report = hustings("verify models/elections --json").json();
@@ -72,7 +87,8 @@ fn the_table_in_the_docs_is_what_the_suite_finds() {
         let violated = properties.iter().filter(|it| it["verdict"] == "violated");
         let initials: Vec<_> =
             violated.map(|it| it["name"].as_str().unwrap()[..1].to_uppercase()).collect();
-        let unchecked = if properties.len() < 5 { " ?" } else { "" };
+        assert_eq!(scenario["report"]["scenario"]["nodes"], 4, "{name}");
+        let unchecked = if properties.len() + proved_apart(protocol, faults) < 5 { " ?" } else { "" };
         format!("{}{unchecked}", if initials.is_empty() { "✓".into() } else { initials.join(" ") })
     };
     let cells = |line: &str| {
