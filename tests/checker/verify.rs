@@ -88,7 +88,8 @@ fn the_table_in_the_docs_is_what_the_suite_finds() {
         let initials: Vec<_> =
             violated.map(|it| it["name"].as_str().unwrap()[..1].to_uppercase()).collect();
         assert_eq!(scenario["report"]["scenario"]["nodes"], 4, "{name}");
-        let unchecked = if properties.len() + proved_apart(protocol, faults) < 5 { " ?" } else { "" };
+        let unchecked =
+            if properties.len() + proved_apart(protocol, faults) < 5 { " ?" } else { "" };
         format!("{}{unchecked}", if initials.is_empty() { "✓".into() } else { initials.join(" ") })
     };
     let cells = |line: &str| {

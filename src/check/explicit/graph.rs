@@ -113,12 +113,15 @@ impl Graph {
         self.edges.get(from).iter().copied().filter(|&(to, _)| to < self.expanded())
     }
 
+    /// Each step that first led to row `id`, with the row before it, the last first.
+    pub fn way_back(&self, id: RowId) -> impl Iterator<Item = (RowId, StepId)> {
+        std::iter::successors(self.parents[id as usize], |&(id, _)| self.parents[id as usize])
+    }
+
     pub fn run_to(&self, mut id: RowId) -> Run {
-        let way = std::iter::from_fn(|| {
-            let (parent, step) = self.parents[id as usize]?;
-            Some((step, self.row(std::mem::replace(&mut id, parent))))
-        });
-        let way: Vec<_> = way.collect();
+        let way = self.way_back(id);
+        let way = way.map(|(parent, step)| (step, self.row(std::mem::replace(&mut id, parent))));
+        let way = way.collect();
         Run::backwards(self.row(id), way)
     }
 

@@ -3,6 +3,7 @@
 
 mod cover;
 mod cycles;
+mod detours;
 mod graph;
 mod recovery;
 
@@ -86,6 +87,11 @@ impl GraphSearch {
         self.graph.found() as usize
     }
 
+    #[cfg(test)]
+    pub fn rows(&self) -> impl Iterator<Item = Row> {
+        (0..self.graph.found()).map(|id| self.graph.row(id))
+    }
+
     pub fn is_complete(&self) -> bool {
         self.graph.expanded() == self.graph.found()
     }
@@ -155,6 +161,9 @@ impl GraphSearch {
             let is_timed = self.cover.as_mut().is_some_and(|cover| cover.time_row(rules, &row));
             let mut is_end_state = true;
             rules.candidates(&row, &mut candidates);
+            if !keeps_edges && rules.zones.is_none() {
+                self.graph.drop_detours(rules, from, &mut candidates);
+            }
             for &step in &candidates {
                 if !rules.apply(&row, step, &mut next) {
                     continue;

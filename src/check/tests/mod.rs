@@ -8,6 +8,9 @@ mod simulated;
 mod stock;
 mod timed;
 
+use super::explicit::GraphSearch;
+use super::findings::Findings;
+use super::limits::Guard;
 use super::rung::{Plan, Reach};
 use super::symbolic::Strategy;
 use crate::system::goal::Kind;
@@ -199,5 +202,33 @@ fn diagrams_agree_with_the_explicit_graph_on_counts_verdicts_and_shortest_traces
         Ok(())
     };
     runner(1500).run(&(dice(), faults(), strategy), compare).unwrap();
+    seen.assert_each(10);
+}
+
+#[test]
+fn a_search_that_needs_no_edges_finds_the_same_rows_in_the_same_order() {
+    let seen = Variety::default();
+    let compare = |(dice, faults): (Dice, Scenario)| {
+        let protocol = Dice { panics: false, ..dice }.questioned();
+        let Ok(system) = protocol.system(&Scenario { nodes: dice.nodes, ..faults }) else {
+            return Err(TestCaseError::reject("senseless"));
+        };
+        let system = system.modelled(plan(&system, Clocks::Ignored, Channels::Exact).semantics);
+        let system = system.expect("the dice are pure");
+        let Some((rows, _)) = graph(&system, MOST_STATES) else {
+            return Err(TestCaseError::reject("too large"));
+        };
+        let (rules, guard) = (&mut *system.rules(), Guard::new(&thorough()));
+        let mut findings = Findings::new(&system.goals, &thorough());
+        findings.drop(|kind| !kind.is_reachability());
+        let mut search = GraphSearch::new(rules, &guard, &mut findings);
+        while !search.is_complete() {
+            search.advance(rules, u64::MAX, &mut findings).expect("there is no limit");
+        }
+        prop_assert!(search.rows().eq(rows.iter().cloned()));
+        seen.note([("large", rows.len() > 100 && dice.nodes > 2)]);
+        Ok(())
+    };
+    runner(400).run(&(dice(), faults()), compare).unwrap();
     seen.assert_each(10);
 }
