@@ -1,7 +1,7 @@
 //! What the solver says about one node.
 
 use nalgebra::DMatrix;
-
+use smallvec::SmallVec;
 use std::fmt;
 
 /// A second minimum makes a fix ambiguous unless it is this many times less likely.
@@ -86,7 +86,8 @@ pub(super) struct Extras {
     /// The position and covariance of many dimensions.
     position: Vec<f64>,
     covariance: Vec<f64>,
-    pub(super) alternative: Option<Vec<f64>>,
+    /// Empty if there is none.
+    pub(super) alternative: SmallVec<[f64; INLINE]>,
     pub(super) rejected: Vec<usize>,
 }
 
@@ -108,23 +109,29 @@ impl Fix {
         }
     }
 
-    /// Forgets the extras, and returns at least enough room for a position and a covariance.
+    /// Empties the extras, and returns at least enough room for a position and a covariance.
     #[inline(always)]
     pub(super) fn reset(&mut self, dimension: usize, axes: usize) -> (&mut [f64], &mut [f64]) {
         (self.dimension, self.axes) = (dimension as u8, axes as u8);
         if self.extras.is_some() || dimension > INLINE {
-            self.replace_extras();
+            self.empty_extras();
         }
         self.storage_mut(dimension)
     }
 
+    /// Their memory is kept: a fix that had extras before is likely to need them again.
     #[cold]
-    fn replace_extras(&mut self) {
-        let dimension = usize::from(self.dimension);
-        self.extras = (dimension > INLINE).then(|| {
-            let (position, covariance) = (vec![0.0; dimension], vec![0.0; triangle(dimension)]);
-            Box::new(Extras { position, covariance, ..Extras::default() })
-        });
+    fn empty_extras(&mut self) {
+        let spilled = if usize::from(self.dimension) > INLINE { self.dimension.into() } else { 0 };
+        let extras = self.extras();
+        extras.position.resize(spilled, 0.0);
+        extras.covariance.resize(triangle(spilled), 0.0);
+        extras.alternative.clear();
+        extras.rejected.clear();
+    }
+
+    pub(super) fn extras(&mut self) -> &mut Extras {
+        self.extras.get_or_insert_default()
     }
 
     #[inline]
@@ -161,10 +168,8 @@ impl Fix {
         if dimension > 0 {
             rewrite(&mut self.storage_mut(dimension).0[..dimension]);
         }
-        if let Some(alternative) =
-            self.extras.as_mut().and_then(|extras| extras.alternative.as_mut())
-        {
-            rewrite(alternative);
+        if let Some(extras) = self.extras.as_mut().filter(|extras| !extras.alternative.is_empty()) {
+            rewrite(&mut extras.alternative);
         }
     }
 
@@ -197,7 +202,8 @@ impl Fix {
 
     /// The other position of an [ambiguous](Status::Ambiguous) fix.
     pub fn alternative(&self) -> Option<&[f64]> {
-        self.extras.as_ref()?.alternative.as_deref().filter(|_| self.status == Status::Ambiguous)
+        let alternative = &self.extras.as_ref()?.alternative[..];
+        (self.status == Status::Ambiguous && !alternative.is_empty()).then_some(alternative)
     }
 
     /// The indices of the measurements that were left out as outliers, ascending.

@@ -4,6 +4,8 @@ use super::algebra::{Matrix, Space};
 use super::lanes::{Lanes, Mask};
 use super::loss::{Loss, Terms};
 use super::problem::{Problem, Residual};
+use super::rows::Rows;
+use super::stages::Stage;
 use super::starts::Mirror;
 use crate::position::Bounds;
 use crate::position::measurement::Model;
@@ -14,6 +16,8 @@ const MAX_STEPS: f64 = 60.0;
 const LAST_STEP: f64 = 1e-6;
 /// So is one after which only this share is expected to remain.
 const FORETOLD_STEP: f64 = 2e-9;
+/// A step is at most this many times as long as the one before.
+const GROWTH: f64 = 2.0;
 /// A descent whose next step would land within this share of its length of a minimum that is
 /// already known is taken to end there.
 const AIM: f64 = 0.2;
@@ -36,30 +40,35 @@ pub(super) struct Slope<L, const N: usize> {
     /// The Hessian is this, plus `isotropic` on its diagonal.
     radial: Matrix<L, N>,
     isotropic: L,
+    /// The inverse of the squared distance to the nearest anchor.
+    nearness: L,
 }
 
-impl<L: Lanes, const N: usize> Problem<'_, L, N> {
+impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
     /// Moves each of `minima` to the bottom of its basin. With a `mirror`, the last starts instead
-    /// from the image of the lowest of the others.
+    /// from the image of the lowest of the others. Returns a bit for each lane that was left unfinished.
     #[inline(always)]
     pub(super) fn descend(
         &self,
         minima: &mut [Candidate<L, N>],
         mirror: Option<&Mirror<L, N>>,
         loss: Loss,
-    ) {
+        stage: Stage,
+    ) -> u64 {
         self.zero.compiled(
             #[inline(always)]
             || match (self.model, loss) {
                 // As constants, these take branches out of the loop over the measurements.
                 (Model::Range, Loss::SQUARES) => {
-                    self.damped_newton(minima, mirror, Model::Range, Loss::SQUARES)
+                    self.damped_newton(minima, mirror, Model::Range, Loss::SQUARES, stage)
                 }
                 (Model::Signal, Loss::SQUARES) => {
-                    self.damped_newton(minima, mirror, Model::Signal, Loss::SQUARES)
+                    self.damped_newton(minima, mirror, Model::Signal, Loss::SQUARES, stage)
                 }
-                (Model::Range, loss) => self.damped_newton(minima, mirror, Model::Range, loss),
-                (model, loss) => self.damped_newton(minima, mirror, model, loss),
+                (Model::Range, loss) => {
+                    self.damped_newton(minima, mirror, Model::Range, loss, stage)
+                }
+                (model, loss) => self.damped_newton(minima, mirror, model, loss, stage),
             },
         )
     }
@@ -72,14 +81,18 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         mirror: Option<&Mirror<L, N>>,
         model: Model,
         loss: Loss,
-    ) {
+        stage: Stage,
+    ) -> u64 {
         let (space, zero, unknown) = (self.space, self.zero, self.zero + f64::MAX);
         let (mut point, mut cost) = (minima[0].point, unknown);
         // The lowest minimum so far, and the latest of the others.
         let mut known = [Candidate { point, cost }; 2];
         let (mut step, mut gain, mut steps, mut turn) = ([zero; N], zero, zero, zero);
         let mut is_moving = zero.below(1.0);
-        while is_moving.any() {
+        // A few fixes take five times as many steps as the rest.
+        let stragglers =
+            if stage == Stage::Thorough && model == Model::Range { L::WIDTH as u32 / 8 } else { 0 };
+        while is_moving.bits().count_ones() > stragglers {
             let trial = self.confined(space.difference(&point, &step));
             let mut slope = self.slope(&trial, model, loss);
             if let Some(bounds) = &self.bounds {
@@ -90,15 +103,22 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             }
             let (mut newton, mut promise) = slope.downhill_step();
             // Where the cost is nearly flat, the step would leave the layout far behind.
-            let length = space.dot(&newton, &newton);
-            if self.scope.lt(length).any() {
-                let share = (self.scope / length.max(self.scope)).sqrt();
+            let (length, taken) = (space.dot(&newton, &newton), space.dot(&step, &step));
+            let mut limit = self.scope;
+            if stage != Stage::Robust {
+                limit = L::select(steps.below(0.5), limit, limit.min(taken * GROWTH.powi(2)));
+                if model == Model::Signal {
+                    // The logarithm of a distance is like a parabola only over about that distance.
+                    limit = limit.min(slope.nearness.recip() * 2.0);
+                }
+            }
+            if limit.lt(length).any() {
+                let share = (limit / length.max(limit)).sqrt();
                 (newton, promise) = (space.scaled(&newton, share), promise * share);
             }
 
             let is_better = slope.cost.lt(cost) & is_moving;
             // Newton's steps shrink quadratically, so two of them foretell the third.
-            let taken = space.dot(&step, &step);
             let is_foretold = (length * length * length)
                 .lt(taken * taken * self.size * FORETOLD_STEP.powi(2))
                 & self.is_last(&newton, promise, loss, LAST_STEP.sqrt());
@@ -149,6 +169,20 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             (cost, steps) = (L::select(is_done, unknown, cost), steps.only(!is_done));
             (step, gain) = (space.select(is_done, &[zero; N], &step), gain.only(!is_done));
         }
+        is_moving.bits()
+    }
+
+    #[inline(always)]
+    pub(super) fn either(
+        &self,
+        mask: L::Mask,
+        yes: &Candidate<L, N>,
+        no: &Candidate<L, N>,
+    ) -> Candidate<L, N> {
+        Candidate {
+            point: self.space.select(mask, &yes.point, &no.point),
+            cost: L::select(mask, yes.cost, no.cost),
+        }
     }
 
     #[inline(always)]
@@ -183,6 +217,7 @@ impl<L: Lanes, const N: usize> Slope<L, N> {
             gradient: [zero; N],
             radial: [[zero; N]; N],
             isotropic: zero,
+            nearness: zero,
         }
     }
 
@@ -195,6 +230,7 @@ impl<L: Lanes, const N: usize> Slope<L, N> {
             Model::Range | Model::Pseudorange => terms.curvature - bend,
         };
         (self.cost, self.isotropic) = (self.cost + terms.cost, self.isotropic + bend);
+        self.nearness = self.nearness.max(residual.inverse_square);
         self.gradient = space.along(&self.gradient, &residual.offset, bend);
         space.add_outer(&mut self.radial, &residual.offset, radial * residual.inverse_square);
         if self.model == Model::Pseudorange {

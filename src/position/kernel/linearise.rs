@@ -3,7 +3,8 @@
 use super::Plan;
 use super::algebra::ANY_SIZE;
 use super::loss::{LONG_CUT, Loss};
-use super::problem::{Problem, Row, Rows};
+use super::problem::Problem;
+use super::rows::{Row, Rows, Store, Stored};
 use crate::position::measurement::Model;
 use crate::position::median;
 use nalgebra::{Matrix3, Matrix4, Vector3, Vector4};
@@ -33,16 +34,20 @@ impl Plan {
         point: &Vector3<f64>,
     ) -> Linearised {
         match self.unknowns {
-            2 => Problem::<_, 2>::new(self, numbers, &mut Rows::new()).linearise(self, point),
-            3 => Problem::<_, 3>::new(self, numbers, &mut Rows::new()).linearise(self, point),
-            _ => {
-                Problem::<_, ANY_SIZE>::new(self, numbers, &mut Rows::new()).linearise(self, point)
-            }
+            2 => Problem::<_, 2, _>::new(self, numbers)
+                .stored(&mut Store::new())
+                .linearise(self, point),
+            3 => Problem::<_, 3, _>::new(self, numbers)
+                .stored(&mut Store::new())
+                .linearise(self, point),
+            _ => Problem::<_, ANY_SIZE, _>::new(self, numbers)
+                .stored(&mut Store::new())
+                .linearise(self, point),
         }
     }
 }
 
-impl<const N: usize> Problem<'_, f64, N> {
+impl<const N: usize> Problem<f64, N, Stored<'_, f64, N>> {
     fn linearise(&self, plan: &Plan, at: &Vector3<f64>) -> Linearised {
         let loss = Loss { rejects: plan.rejects, multipath: plan.noise.multipath, sharpness: 1.0 };
         let (axes, has_clock, mut point) =
@@ -84,7 +89,7 @@ impl<const N: usize> Problem<'_, f64, N> {
     /// The clock offset that fits best at `point`, whose own is 0.
     fn clock_at(&self, point: &[f64; N], loss: Loss) -> f64 {
         let excess = |row| -self.residual(self.model, row, point).error;
-        let mut clock = median(self.rows.iter().map(excess)).unwrap_or(0.0);
+        let mut clock = median(self.rows.map(excess)).unwrap_or(0.0);
         for _ in 0..CLOCK_ROUNDS {
             let (mut pull, mut total) = (0.0, 0.0);
             for row in self.rows {
@@ -100,7 +105,7 @@ impl<const N: usize> Problem<'_, f64, N> {
 
 /// The weight of an error in reweighted least squares. An outlier fades, but unlike under a cut it
 /// can still draw back a point that has strayed.
-fn soft_weight<const N: usize>(loss: Loss, error: f64, row: &Row<f64, N>) -> f64 {
+fn soft_weight<const N: usize>(loss: Loss, error: f64, row: Row<f64, N>) -> f64 {
     let terms = Loss { rejects: false, ..loss }.terms(error, row.weight);
     match loss {
         Loss { multipath: true, .. } if error != 0.0 => terms.pull / error,

@@ -14,6 +14,7 @@ mod prefetch;
 mod problem;
 mod quality;
 mod review;
+mod rows;
 mod stages;
 mod starts;
 mod verdict;
@@ -68,9 +69,17 @@ impl Plan {
     fn as_plain<const N: usize>(&self) -> Option<Self> {
         let shape = Shape::plain(N);
         let is_free = self.height.is_none() && self.bounds.is_none();
-        let is_plain = N <= 3 && self.shape == shape && is_free && self.noise.growth == 0.0;
-        let noise = Noise { growth: 0.0, ..self.noise };
-        is_plain.then_some(Self { shape, height: None, bounds: None, noise, ..*self })
+        let is_even = self.noise.growth == 0.0 && self.noise.widening == 1.0;
+        let is_plain = N <= 3 && self.shape == shape && is_free && is_even && !self.scores;
+        let noise = Noise { growth: 0.0, widening: 1.0, ..self.noise };
+        is_plain.then_some(Self {
+            shape,
+            height: None,
+            bounds: None,
+            noise,
+            scores: false,
+            ..*self
+        })
     }
 
     /// Where a fix with this many numbers begins, or why it cannot.
@@ -127,7 +136,7 @@ impl Plan {
     /// Whether a stage may sample the measurements, and so depends on their order.
     #[inline]
     fn samples(&self, stage: Stage) -> bool {
-        stage == Stage::Robust || stage == Stage::Thorough && self.shape.model != Model::Range
+        stage == Stage::Robust || stage != Stage::Direct && self.shape.model != Model::Range
     }
 
     /// Solves the fix in each of `inputs` into the same place of `fixes`.
@@ -166,7 +175,7 @@ impl Plan {
             _ => run::<L, 4>,
         };
         let (mut columns, level) = (Vec::new(), Level::new());
-        let mut run_alike = |stage: Stage, alike: &[usize], queues: &mut [Vec<usize>; 3]| {
+        let mut run_alike = |stage: Stage, alike: &[usize], queues: &mut [Vec<usize>; 4]| {
             let next = &mut |slot, stage| queues[stage as usize].push(slot);
             if inputs[alike[0]].len() > MAX_IN_LANES || alike.len() < MIN_IN_LANES {
                 for slots in alike.chunks(1) {
@@ -207,7 +216,7 @@ impl Plan {
                 Err(status) => hopeless.extend(alike.iter().map(|&slot| (slot, status))),
             }
         }
-        for stage in [Stage::Thorough, Stage::Robust] {
+        for stage in [Stage::Thorough, Stage::Patient, Stage::Robust] {
             for alike in groups(&mut std::mem::take(&mut queues[stage as usize]), size) {
                 run_alike(stage, alike, &mut queues);
             }
@@ -271,11 +280,14 @@ impl Sorted {
     fn new(shape: Shape, numbers: &[f64]) -> Self {
         let record = |index: usize| &numbers[index * shape.stride()..][..shape.stride()];
         let count = numbers.len() / shape.stride();
-        let values = || numbers.chunks_exact(shape.stride()).map(|record| record[shape.value()]);
         let mut order = SmallVec::from_elem(usize::MAX, count);
-        // Counting the smaller values takes no branches, and fills every place unless there are ties.
-        for (index, value) in values().enumerate().filter(|_| count <= FEW) {
-            order[values().filter(|&other| other < value).count()] = index;
+        if count <= FEW {
+            let mut values = [f64::INFINITY; FEW];
+            (0..count).for_each(|index| values[index] = record(index)[shape.value()]);
+            // Counting the smaller values takes no branches, and fills every place unless there are ties.
+            for (index, value) in values[..count].iter().enumerate() {
+                order[values.iter().filter(|&other| other < value).count()] = index;
+            }
         }
         if order.contains(&usize::MAX) {
             order = (0..count).collect();
@@ -284,8 +296,13 @@ impl Sorted {
                 by_value.then_with(|| record(a).partial_cmp(record(b)).unwrap_or(by_value))
             });
         }
-        let mut sorted = Vec::with_capacity(numbers.len());
-        order.iter().for_each(|&index| sorted.extend_from_slice(record(index)));
+        let mut sorted = vec![0.0; numbers.len()];
+        // Column by column, since a record is too short to be worth a call of `memcpy`.
+        for column in 0..shape.stride() {
+            for (place, &index) in order.iter().enumerate() {
+                sorted[place * shape.stride() + column] = record(index)[column];
+            }
+        }
         Self { numbers: sorted, order }
     }
 

@@ -1,30 +1,12 @@
-//! The measurements of one fix per lane, weighted and ready to fit.
+//! The measurements of one fix per lane, ready to fit.
 
 use super::Plan;
 use super::algebra::Space;
 use super::lanes::Lanes;
+use super::rows::{Records, Row, Rows, Store, Stored};
 use crate::position::Bounds;
 use crate::position::measurement::Model;
 use crate::position::noise::guess;
-use smallvec::SmallVec;
-
-/// One measurement.
-#[derive(Clone, Copy)]
-pub(super) struct Row<L, const N: usize> {
-    /// The anchor along the unknown axes. A pseudorange is one more coordinate, along the axis of
-    /// the clock offset, and leaves `range` at 0.
-    pub(super) anchor: [L; N],
-    /// The squared distance along the axis whose coordinate is known. It is never quite 0, which
-    /// keeps the direction to an anchor finite when the point is on it.
-    pub(super) lift: L,
-    pub(super) range: L,
-    /// The inverse of the variance of the [`Residual`].
-    pub(super) weight: L,
-    /// The measurement's own units per unit of residual.
-    pub(super) gain: L,
-}
-
-pub(super) type Rows<L, const N: usize> = SmallVec<[Row<L, N>; 16]>;
 
 /// How one measurement disagrees with a point.
 pub(super) struct Residual<L, const N: usize> {
@@ -39,8 +21,8 @@ pub(super) struct Residual<L, const N: usize> {
     pub(super) slope: L,
 }
 
-pub(super) struct Problem<'a, L, const N: usize> {
-    pub(super) rows: &'a [Row<L, N>],
+pub(super) struct Problem<L, const N: usize, R> {
+    pub(super) rows: R,
     pub(super) space: Space<N>,
     pub(super) model: Model,
     pub(super) zero: L,
@@ -51,72 +33,41 @@ pub(super) struct Problem<'a, L, const N: usize> {
     pub(super) bounds: Option<Bounds>,
 }
 
-impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
-    /// Reads measurements that are laid out as `plan.shape` says.
+impl<'a, L: Lanes, const N: usize> Problem<L, N, Records<'a, L, N>> {
     #[inline(always)]
-    pub(super) fn new(plan: &Plan, numbers: &[L], rows: &'a mut Rows<L, N>) -> Self {
-        let (shape, space, zero) = (plan.shape, Space(plan.unknowns), numbers[0].splat(0.0));
-        let (last, one) = (space.len() - 1, zero.splat(1.0));
-        let (mut ranges, mut spread) = (zero, zero);
-        let common = zero.splat(plan.noise.sigma.map_or(1.0, |sigma| 1.0 / (sigma * sigma)));
-        let mut first = [zero; N];
-        let mut rest = numbers;
-        while let Some((record, later)) = rest.split_at_checked(shape.stride()) {
-            rest = later;
-            let value = record[shape.value()];
-            let mut row = Row {
-                anchor: [zero; N],
-                lift: zero.splat(1e-100),
-                range: zero,
-                weight: one,
-                gain: one,
-            };
-            row.anchor[..space.len()].copy_from_slice(&record[..space.len()]);
-            match shape.model {
-                // Timing can report a negative range next to an anchor.
-                Model::Range => row.range = value.max(zero),
-                Model::Pseudorange => row.anchor[last] = value,
-                Model::Signal => (row.range, row.gain) = (value, record[shape.gain()]),
-            }
-            if let Some(height) = plan.height {
-                let rise = record[shape.dimension - 1] + -height;
-                row.lift = rise.mul_add(rise, row.lift);
-            }
-            if rows.is_empty() {
-                first = row.anchor;
-            }
-            let apart = space.difference(&row.anchor, &first);
+    pub(super) fn new(plan: &'a Plan, numbers: &'a [L]) -> Self {
+        let (model, space, zero) = (plan.shape.model, Space(plan.unknowns), numbers[0].splat(0.0));
+        let mut rows = Records::new(plan, numbers);
+        let (first, others) = rows.split_first();
+        let (mut ranges, mut spread) = (first.range, zero);
+        for row in others {
+            let apart = space.difference(&row.anchor, &first.anchor);
             (ranges, spread) = (ranges + row.range, spread + space.dot(&apart, &apart));
-            row.weight = if shape.has_sigma {
-                let precision = row.gain / (record[shape.sigma()] * plan.noise.trust);
-                precision * precision
-            } else if plan.noise.growth > 0.0 {
-                let growth = row.range * plan.noise.growth;
-                common / growth.mul_add(growth, one)
-            } else if shape.model == Model::Signal {
-                common * row.gain * row.gain
-            } else {
-                common
-            };
-            rows.push(row);
         }
-
         let share = 1.0 / rows.len() as f64;
         let (mean_range, spread) = (ranges * share, spread * share);
         if plan.guesses_noise() {
-            let common = guessed_variance(shape.model, mean_range, spread).recip();
-            for row in rows.iter_mut() {
-                row.weight = row.weight * common;
-            }
+            rows.weight = guessed_variance(model, mean_range, spread).recip();
         }
         let size = spread.at_least(1e-60);
-        let scope = match shape.model {
+        let scope = match model {
             Model::Range => size.max(mean_range * mean_range * 0.25),
             Model::Pseudorange | Model::Signal => size,
         };
-        Self { rows, space, model: shape.model, zero, size, scope, bounds: plan.bounds }
+        Self { rows, space, model, zero, size, scope, bounds: plan.bounds }
     }
 
+    #[inline(always)]
+    pub(super) fn stored(self, store: &mut Store<L, N>) -> Problem<L, N, Stored<'_, L, N>> {
+        let Self { rows, space, model, zero, size, scope, bounds } = self;
+        for row in rows {
+            store.push(row);
+        }
+        Problem { rows: Stored(store), space, model, zero, size, scope, bounds }
+    }
+}
+
+impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
     /// The number of unknown coordinates.
     #[inline(always)]
     pub(super) fn axes(&self) -> usize {
@@ -138,7 +89,7 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
 
     /// `model` is `self.model`, passed apart so that a caller can make it a constant.
     #[inline(always)]
-    pub(super) fn residual(&self, model: Model, row: &Row<L, N>, point: &[L; N]) -> Residual<L, N> {
+    pub(super) fn residual(&self, model: Model, row: Row<L, N>, point: &[L; N]) -> Residual<L, N> {
         let last = self.space.len() - 1;
         let mut offset = self.space.difference(point, &row.anchor);
         let mut range = row.range;
@@ -151,7 +102,7 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
         }
         if model == Model::Signal {
             let slope = square.recip();
-            let error = (range * range * slope).ln() * -0.5;
+            let error = (square.ln() - row.log_square) * 0.5;
             return Residual { error, offset, square, inverse_square: slope, slope };
         }
         let (distance, slope, inverse_square) = square.root_and_inverses();
@@ -160,7 +111,7 @@ impl<'a, L: Lanes, const N: usize> Problem<'a, L, N> {
 
     /// The inverse of the variance of a row's range.
     #[inline(always)]
-    pub(super) fn range_weight(&self, row: &Row<L, N>) -> L {
+    pub(super) fn range_weight(&self, row: Row<L, N>) -> L {
         match self.model {
             Model::Signal => row.weight / (row.range * row.range),
             Model::Range | Model::Pseudorange => row.weight,

@@ -5,6 +5,7 @@ use super::descent::{Candidate, Slope};
 use super::lanes::{Lanes, Mask};
 use super::loss::Loss;
 use super::problem::Problem;
+use super::rows::Rows;
 use crate::position::measurement::Model;
 
 /// Beyond this dilution of precision, the geometry leaves a direction undetermined.
@@ -24,7 +25,7 @@ pub(super) struct Quality<L, const N: usize> {
     pub(super) farthest_squared: L,
 }
 
-impl<L: Lanes, const N: usize> Problem<'_, L, N> {
+impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
     #[inline(always)]
     pub(super) fn quality(
         &self,
@@ -154,7 +155,7 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             Some((squares, geometry)) => {
                 (*squares, space.factor(geometry).inverse(), self.zero + 1.0)
             }
-            None => (quality.cost, *covariance, self.rows[0].weight),
+            None => (quality.cost, *covariance, self.rows.split_first().0.weight),
         };
         let mut spread = space.trace(&inverse);
         if self.model == Model::Pseudorange {
@@ -167,12 +168,14 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
     #[inline(always)]
     pub(super) fn rejections(&self, point: &[L; N], loss: Loss) -> Vec<(usize, u64)> {
         let mut rejections = Vec::new();
-        for (index, row) in self.rows.iter().enumerate() {
+        let mut index = 0;
+        for row in self.rows {
             let is_rejected =
                 !loss.terms(self.residual(self.model, row, point).error, row.weight).is_kept;
             if is_rejected.any() {
                 rejections.push((index, is_rejected.bits()));
             }
+            index += 1;
         }
         rejections
     }

@@ -4,7 +4,8 @@ use super::Plan;
 use super::descent::{Candidate, Minima};
 use super::lanes::{Lanes, Mask};
 use super::loss::Loss;
-use super::problem::{Problem, Rows};
+use super::problem::Problem;
+use super::rows::{Rows, Store, Stored};
 use super::starts::Mirror;
 use super::verdict::{Finding, Margin, Outlet};
 use crate::position::measurement::Model;
@@ -17,6 +18,8 @@ const DIRECT_STEPS: usize = 4;
 /// The bound on rivals is a proof at about 1, but each of its factors is a worst case. The
 /// accuracy benchmark checks that this looser one lets no wrong minimum through.
 const SAFE_BENDING: f64 = 8.0;
+/// By how much a rival's squared distances to the anchors may exceed the squared ranges.
+const STRETCH: f64 = 2.0;
 /// Where the geometry is good, a step of this share of the layout can be the last.
 const LAST_DIRECT_STEP: f64 = 1e-4;
 
@@ -26,6 +29,8 @@ pub(super) enum Stage {
     Direct,
     /// Least squares from several starts.
     Thorough,
+    /// The same again, for the few fixes that would have kept a whole vector waiting.
+    Patient,
     /// A loss that rejects outliers, from the starts that subsets of the measurements give.
     Robust,
 }
@@ -34,47 +39,64 @@ pub(super) enum Stage {
 #[inline(always)]
 pub(super) fn run<L: Lanes, const N: usize>(
     plan: &Plan,
-    stage: Stage,
+    mut stage: Stage,
     numbers: &[L],
     outlet: &mut Outlet,
 ) {
-    let mut rows = Rows::<L, N>::new();
     if stage == Stage::Direct
         && let Some(plan) = plan.as_plain::<N>()
     {
-        return Problem::new(&plan, numbers, &mut rows).direct(&plan, true, outlet);
+        if Problem::<L, N, _>::new(&plan, numbers).direct(&plan, true, outlet) {
+            return;
+        }
+        stage = Stage::Thorough;
     }
-    let problem = Problem::new(plan, numbers, &mut rows);
-    match stage {
-        Stage::Direct => problem.zero.compiled(
-            #[inline(always)]
-            || problem.direct(plan, false, outlet),
-        ),
-        Stage::Thorough | Stage::Robust => problem.zero.compiled(
-            #[inline(always)]
-            || problem.search(plan, stage, outlet),
-        ),
-    }
+    numbers[0].compiled(
+        #[inline(always)]
+        || {
+            let mut store = Store::<L, N>::new();
+            let problem = Problem::new(plan, numbers).stored(&mut store);
+            if stage == Stage::Direct {
+                if problem.direct(plan, false, outlet) {
+                    return;
+                }
+                stage = Stage::Thorough;
+            }
+            problem.zero.compiled(
+                #[inline(always)]
+                || problem.search(plan, stage, outlet),
+            );
+        },
+    );
 }
 
-impl<L: Lanes, const N: usize> Problem<'_, L, N> {
+impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
+    /// Returns false, having done nothing, if the geometry leaves no hope for any lane.
     #[inline(always)]
-    fn direct(&self, plan: &Plan, equal_weights: bool, outlet: &mut Outlet) {
+    fn direct(&self, plan: &Plan, equal_weights: bool, outlet: &mut Outlet) -> bool {
         let (space, loss) = (self.space, Loss::SQUARES);
         let margin = Margin::new(plan, loss, self.rows.len());
-        let linear = self.linear(self.rows);
+        let linear = self.linear(self.rows, loss);
         let inverse_scatter = space.quick_inverse(&linear.scatter);
-        // The bound on rivals below is at least this, whatever the point.
-        let least = margin.above(self.zero)
-            * space.trace(&inverse_scatter)
-            * (2 * self.axes().pow(2)) as f64;
-        if self.model == Model::Range && !least.below(SAFE_BENDING).any() {
-            return outlet.slots.iter().for_each(|&slot| (outlet.next)(slot, Stage::Thorough));
-        }
         let mut point = self.linear_start(&linear, &inverse_scatter);
-        // One fix seldom needs a third step, but a vector of them usually has one that does.
-        for _ in 0..L::WIDTH.min(2) {
-            point = space.difference(&point, &self.slope(&point, self.model, loss).newton_step().0);
+        let mut is_hopeful = self.zero.below(1.0);
+        if self.model == Model::Range {
+            // The bound on rivals below is at least this, whatever the point.
+            let least = margin.above(self.zero)
+                * space.trace(&inverse_scatter)
+                * (2.0 * STRETCH * self.axes().pow(2) as f64);
+            let mean_square =
+                space.trace(&linear.scatter).mul_add(linear.share, linear.squared_radius);
+            is_hopeful = least.lt(mean_square * SAFE_BENDING);
+            if !is_hopeful.any() {
+                return false;
+            }
+        } else {
+            // One fix seldom needs a third step, but a vector of them usually has one that does.
+            for _ in 0..L::WIDTH.min(2) {
+                let step = self.slope(&point, self.model, loss).newton_step().0;
+                point = space.difference(&point, &step);
+            }
         }
         // The pass that finds the last step also measures the quality, which that step barely alters.
         let mut steps = 1;
@@ -103,9 +125,13 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         // to undo their slope, there is no rival.
         let handicap = if plan.side.is_some() { WRONG_SIDE } else { 0.0 };
         let slack = cost * 4.0 + (margin.above(cost) + handicap) * 2.0;
-        let reach = slack * quality.farthest_squared * space.trace(&inverse_scatter);
-        let is_alone = (reach * quality.bending * space.trace(&covariance)).below(SAFE_BENDING);
-        let mut is_settled = is_alone & has_converged;
+        let (stretch, bending) = match self.model {
+            Model::Range => (self.zero + STRETCH, linear.share.recip()),
+            Model::Pseudorange | Model::Signal => (quality.farthest_squared, quality.bending),
+        };
+        let reach = slack * stretch * space.trace(&inverse_scatter);
+        let is_alone = (reach * bending * space.trace(&covariance)).below(SAFE_BENDING);
+        let mut is_settled = is_hopeful & is_alone & has_converged;
         if self.bounds.is_some() {
             let excess = space.difference(&point, &self.confined(point));
             is_settled = is_settled & space.dot(&excess, &excess).below(f64::MIN_POSITIVE);
@@ -121,14 +147,17 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             ambiguous: 0,
         };
         self.report(plan, &finding, outlet);
+        true
     }
+}
 
+impl<L: Lanes, const N: usize> Problem<L, N, Stored<'_, L, N>> {
     #[inline(always)]
     fn search(&self, plan: &Plan, stage: Stage, outlet: &mut Outlet) {
         let (space, rejects) = (self.space, stage == Stage::Robust);
         let loss = Loss { rejects, multipath: rejects && plan.noise.multipath, sharpness: 1.0 };
-        let mirror = self.mirror(self.rows, 16);
-        let mut minima = self.minima(plan, stage, loss, &mirror);
+        let mirror = self.mirror(self.rows, loss, 16);
+        let (mut minima, unfinished) = self.minima(plan, stage, loss, &mirror);
         let mut best = Candidate { point: mirror.centre, cost: self.zero + f64::MAX };
         for minimum in &mut minima {
             minimum.cost = minimum.cost + self.handicap(plan.side, &minimum.point, &mirror);
@@ -169,24 +198,30 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             point: best.point,
             quality: &quality,
             covariance,
-            doubtful: 0,
+            doubtful: unfinished,
             rival: Candidate { cost: rival.cost - best.cost, ..rival },
             ambiguous: is_ambiguous.bits(),
         };
         self.report(plan, &finding, outlet);
     }
 
-    /// The minima that a stage's starts lead to.
+    /// The minima that a stage's starts lead to, and a bit for each lane that is unfinished.
     #[inline(always)]
-    fn minima(&self, plan: &Plan, stage: Stage, loss: Loss, mirror: &Mirror<L, N>) -> Minima<L, N> {
+    fn minima(
+        &self,
+        plan: &Plan,
+        stage: Stage,
+        loss: Loss,
+        mirror: &Mirror<L, N>,
+    ) -> (Minima<L, N>, u64) {
         let (mut minima, cost) = (Minima::new(), self.zero);
         for start in &mirror.starts {
             minima.push(Candidate { point: self.within_scope(start, &mirror.centre), cost });
         }
         if loss.rejects {
             // Least squares is the best start when no measurement is far out.
-            self.descend(&mut minima, None, Loss::SQUARES);
-            self.descend(&mut minima, None, loss.blurred());
+            self.descend(&mut minima, None, Loss::SQUARES, stage);
+            self.descend(&mut minima, None, loss.blurred(), stage);
         }
         if plan.samples(stage) {
             let [best, second] = self.subset_starts(Loss { multipath: false, ..loss.blurred() });
@@ -205,8 +240,8 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             }
         }
         minima.push(minima[0]);
-        self.descend(&mut minima, Some(mirror), loss);
-        minima
+        let unfinished = self.descend(&mut minima, Some(mirror), loss, stage);
+        (minima, unfinished)
     }
 
     /// How far the normal of the anchors' plane points up, and whether that gives the plane sides.

@@ -9,11 +9,11 @@ use super::algebra::Matrix;
 use super::descent::Candidate;
 use super::lanes::Lanes;
 use super::loss::Loss;
-use super::problem::{Problem, Row};
+use super::problem::Problem;
+use super::rows::{Chosen, Row, Rows, Stored};
 use crate::position::measurement::Model;
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
-use smallvec::SmallVec;
 
 /// With half of the measurements wrong, this many subsets of four include a good one 98% of the
 /// time.
@@ -27,7 +27,9 @@ pub(super) struct Linear<L, const N: usize> {
     pub(super) scatter: Matrix<L, N>,
     moment: [L; N],
     /// The square of the node's distance from the centre, by the mean equation.
-    squared_radius: L,
+    pub(super) squared_radius: L,
+    /// The inverse of the sum of the weights.
+    pub(super) share: L,
 }
 
 /// The plane that best fits some anchors.
@@ -38,25 +40,23 @@ pub(super) struct Mirror<L, const N: usize> {
     pub(super) starts: [[L; N]; 2],
 }
 
-impl<L: Lanes, const N: usize> Problem<'_, L, N> {
+impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
+    /// A short range counts for so much that one which is an outlier would spoil every start.
     #[inline(always)]
-    fn linear_weight(&self, row: &Row<L, N>) -> L {
-        match self.model {
-            // These ranges differ so much that the square's own growth matters.
-            Model::Signal => self.range_weight(row) / (row.range * row.range),
-            Model::Range | Model::Pseudorange => row.weight,
-        }
+    fn linear_weight(&self, row: Row<L, N>, loss: Loss) -> L {
+        if loss.rejects && self.model == Model::Range { row.weight } else { row.square_weight }
     }
 
     #[inline(always)]
-    pub(super) fn linear(&self, rows: &[Row<L, N>]) -> Linear<L, N> {
+    pub(super) fn linear(&self, rows: impl Rows<L, N>, loss: Loss) -> Linear<L, N> {
         let (space, zero) = (self.space, self.zero);
         // One pass suffices, because sums about an anchor lose few digits when they are centred.
-        let origin = rows[0].anchor;
-        let (mut total, mut sum, mut scatter) = (zero, [zero; N], [[zero; N]; N]);
-        let (mut excesses, mut moment) = (zero, [zero; N]);
-        for row in rows {
-            let weight = self.linear_weight(row);
+        let (first, others) = rows.split_first();
+        let (origin, mut total) = (first.anchor, self.linear_weight(first, loss));
+        let mut excesses = (-first.range).mul_add(first.range, first.lift) * total;
+        let (mut sum, mut moment, mut scatter) = ([zero; N], [zero; N], [[zero; N]; N]);
+        for row in others {
+            let weight = self.linear_weight(row, loss);
             let arm = space.difference(&row.anchor, &origin);
             let excess =
                 (self.product(&arm, &arm) + (-row.range).mul_add(row.range, row.lift)) * weight;
@@ -73,20 +73,35 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             moment: space.difference(&moment, &space.apply(&scatter, &self.clock_reversed(&mean))),
             squared_radius: self.product(&mean, &mean) - excesses * share,
             scatter,
+            share,
         }
     }
 
     /// The solution of the linear system, given the inverse of its scatter.
     #[inline(always)]
     pub(super) fn linear_start(&self, linear: &Linear<L, N>, inverse: &Matrix<L, N>) -> [L; N] {
-        let offset = self.clock_reversed(&self.space.apply(inverse, &linear.moment));
+        let space = self.space;
+        let solution = self.clock_reversed(&space.apply(inverse, &linear.moment));
+        let mut offset = solution;
+        for _ in 0..if self.model == Model::Range { 2 } else { 0 } {
+            let direction = space.apply(inverse, &offset);
+            let square = space.dot(&offset, &offset);
+            let shortfall = (square + linear.squared_radius) * 0.5 - space.dot(&offset, &solution);
+            let length = shortfall / (linear.share + space.dot(&offset, &direction));
+            offset = space.along(&solution, &direction, length);
+        }
         self.space.along(&linear.centre, &offset, self.zero.splat(1.0))
     }
 
     /// Finds the normal by this many power iterations.
     #[inline(always)]
-    pub(super) fn mirror(&self, rows: &[Row<L, N>], iterations: usize) -> Mirror<L, N> {
-        let (space, linear) = (self.space, self.linear(rows));
+    pub(super) fn mirror(
+        &self,
+        rows: impl Rows<L, N>,
+        loss: Loss,
+        iterations: usize,
+    ) -> Mirror<L, N> {
+        let (space, linear) = (self.space, self.linear(rows, loss));
         let factors = space.factor(&linear.scatter);
         let inverse = factors.inverse();
         // Begin from the coordinate axis that is already nearest.
@@ -138,7 +153,9 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             self.product(&arm, normal) / self.product(normal, normal) * -2.0,
         )
     }
+}
 
+impl<L: Lanes, const N: usize> Problem<L, N, Stored<'_, L, N>> {
     /// The two cheapest points, well apart, at which just enough measurements meet exactly.
     #[inline(always)]
     pub(super) fn subset_starts(&self, loss: Loss) -> [[L; N]; 2] {
@@ -147,25 +164,15 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         for row in self.rows {
             mean_weight = mean_weight + self.range_weight(row) * (1.0 / self.rows.len() as f64);
         }
-        let mut log_squares = SmallVec::<[L; 16]>::new();
-        for row in if self.model == Model::Signal { self.rows } else { &[] } {
-            log_squares.push(row.range.ln() * 2.0);
-        }
-        let nowhere = Candidate { point: self.rows[0].anchor, cost: self.zero + f64::MAX };
+        let nowhere = Candidate { point: self.rows.0[0].anchor, cost: self.zero + f64::MAX };
         let (mut best, mut second) = (nowhere, nowhere);
-        let mut chosen = [self.rows[0]; N];
         for subset in subsets(self.rows.len(), space.len()).chunks_exact(space.len()) {
-            for k in 0..space.len() {
-                chosen[k] = self.rows[subset[k]];
-            }
-
+            let chosen = Chosen { rows: self.rows.0, subset: &subset[..space.len()] };
             // So few anchors are exactly flat, and one iteration finds their normal.
-            for point in self.mirror(&chosen[..space.len()], 1).starts {
+            for point in self.mirror(chosen, loss, 1).starts {
                 let point = self.confined(point);
                 let cost = match self.model {
-                    Model::Signal if !loss.rejects => {
-                        self.rough_signal_cost(&point, &log_squares, loss)
-                    }
+                    Model::Signal if !loss.rejects => self.rough_signal_cost(&point, loss),
                     model => self.slope(&point, model, loss).cost,
                 };
                 let new = Candidate { point, cost };
@@ -180,28 +187,15 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         [best.point, second.point]
     }
 
-    /// About the sum of the squared errors of signals, given the logarithm of each squared range.
+    /// About the sum of the squared errors of signals.
     #[inline(always)]
-    fn rough_signal_cost(&self, point: &[L; N], log_squares: &[L], loss: Loss) -> L {
+    fn rough_signal_cost(&self, point: &[L; N], loss: Loss) -> L {
         let mut sum = self.zero;
-        for (row, &log_square) in self.rows.iter().zip(log_squares) {
-            let twice = self.residual(Model::Signal, row, point).square.rough_ln() - log_square;
+        for row in self.rows {
+            let twice = self.residual(Model::Signal, row, point).square.rough_ln() - row.log_square;
             sum = (twice * row.weight).mul_add(twice, sum);
         }
         sum * (loss.sharpness / 4.0)
-    }
-
-    #[inline(always)]
-    pub(super) fn either(
-        &self,
-        mask: L::Mask,
-        yes: &Candidate<L, N>,
-        no: &Candidate<L, N>,
-    ) -> Candidate<L, N> {
-        Candidate {
-            point: self.space.select(mask, &yes.point, &no.point),
-            cost: L::select(mask, yes.cost, no.cost),
-        }
     }
 }
 

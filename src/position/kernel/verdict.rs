@@ -7,6 +7,7 @@ use super::lanes::{Lanes, Mask};
 use super::loss::{LONG_CUT, Loss};
 use super::problem::Problem;
 use super::quality::{MAX_DILUTION, Quality};
+use super::rows::Rows;
 use super::stages::Stage;
 use crate::position::fix::{RIVAL_ODDS, confidence_limit, triangle};
 use crate::position::{Fix, Status};
@@ -92,7 +93,7 @@ struct Evidence {
 }
 
 impl Evidence {
-    fn status(&self, plan: &Plan) -> Status {
+    fn status(&self, plan: Plan) -> Status {
         let redundancy = self.kept.saturating_sub(plan.unknowns);
         // Student's t costs more than a Gaussian, on average by this factor.
         let typical_cost = if plan.noise.multipath { 1.4 } else { 1.0 };
@@ -100,10 +101,10 @@ impl Evidence {
         let is_larger = redundancy as f64 > plan.noise.freedom;
         let allowance =
             if is_larger { CONTRADICTORY * (2.0 / plan.noise.freedom).sqrt() } else { 0.0 };
-        let limit = chi_squared(redundancy, CONTRADICTORY) * typical_cost * (1.0 + allowance);
+        let limit = || chi_squared(redundancy, CONTRADICTORY) * typical_cost * (1.0 + allowance);
         // What is kept must check itself, and outvote what is rejected.
         let is_confirmed = self.rejected == 0 || redundancy > 0 && self.kept > self.rejected;
-        if !(is_confirmed && self.cost <= limit) {
+        if !(is_confirmed && (self.cost < LONG_CUT || self.cost <= limit())) {
             Status::Inconsistent
         } else if !self.is_determined {
             Status::Degenerate
@@ -114,10 +115,9 @@ impl Evidence {
         }
     }
 
-    fn may_hide_outliers(&self, plan: &Plan) -> bool {
+    fn may_hide_outliers(&self, plan: Plan) -> bool {
         let redundancy = self.kept.saturating_sub(plan.unknowns);
-        let limit = chi_squared(redundancy, SUSPICIOUS).max(LONG_CUT);
-        redundancy > 0 && self.cost > limit
+        redundancy > 0 && self.cost > LONG_CUT && self.cost > chi_squared(redundancy, SUSPICIOUS)
     }
 }
 
@@ -130,7 +130,7 @@ struct Answer<L, const N: usize> {
     noise_freedom: L,
 }
 
-impl<L: Lanes, const N: usize> Problem<'_, L, N> {
+impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
     /// Writes each lane's fix, and passes on those that another stage may improve.
     #[inline(always)]
     pub(super) fn report(&self, plan: &Plan, finding: &Finding<L, N>, outlet: &mut Outlet) {
@@ -182,9 +182,10 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
         }
 
         let slots = &outlet.slots[..outlet.slots.len().min(L::WIDTH)];
+        let fixes = &mut *outlet.fixes;
         for (lane, &slot) in slots.iter().enumerate() {
             if plain >> lane & 1 == 1 {
-                self.write(plan, &answer, lane, &mut outlet.fixes[slot]);
+                self.write(plan, &answer, lane, &mut fixes[slot]);
             }
         }
         let mut others = !plain & ((1 << slots.len()) - 1);
@@ -193,19 +194,20 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             others &= others - 1;
             let (has, slot) = (|lanes: u64| lanes >> lane & 1 == 1, slots[lane]);
             if has(finding.doubtful) {
-                (outlet.next)(slot, Stage::Thorough);
+                let is_direct = finding.stage == Stage::Direct;
+                (outlet.next)(slot, if is_direct { Stage::Thorough } else { Stage::Patient });
                 continue;
             }
-            let (fix, kept) = (&mut outlet.fixes[slot], quality.kept.lane(lane) as usize);
+            let (fix, kept) = (&mut outlet.fixes[slot], { quality.kept }.lane(lane) as usize);
             let evidence = Evidence {
                 kept,
                 rejected: self.rows.len() - kept,
-                cost: quality.cost.lane(lane),
+                cost: { quality.cost }.lane(lane),
                 is_determined: has(determined),
                 is_ambiguous: has(finding.ambiguous),
             };
-            let status = evidence.status(plan);
-            let is_suspect = plan.rejects && !is_robust && evidence.may_hide_outliers(plan);
+            let status = evidence.status(*plan);
+            let is_suspect = plan.rejects && !is_robust && evidence.may_hide_outliers(*plan);
             if is_suspect {
                 (outlet.next)(slot, Stage::Robust);
             }
@@ -215,13 +217,16 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             } else if has(finite) {
                 self.write(plan, &answer, lane, fix);
                 fix.status = status;
-                let rival = finding.rival.point[..self.axes()]
-                    .iter()
-                    .map(|coordinate| coordinate.lane(lane));
-                let extras = fix.extras.get_or_insert_default();
-                extras.alternative =
-                    has(finding.ambiguous).then(|| rival.chain(plan.height).collect());
-                extras.rejected.extend(rejections.iter().filter(|row| has(row.1)).map(|row| row.0));
+                if has(finding.ambiguous) {
+                    let (rival, alternative) = (finding.rival.point, &mut fix.extras().alternative);
+                    for coordinate in &rival[..self.axes()] {
+                        alternative.push(coordinate.lane(lane));
+                    }
+                    alternative.extend(plan.height);
+                }
+                for (index, _) in rejections.iter().filter(|row| has(row.1)) {
+                    fix.extras().rejected.push(*index);
+                }
                 if !has(determined) {
                     fix.forget_covariance();
                 } else if is_suspect || status == Status::Inconsistent {
@@ -239,7 +244,7 @@ impl<L: Lanes, const N: usize> Problem<'_, L, N> {
             for (lane, &slot) in slots.iter().enumerate() {
                 let has_rival = plan.scores_rivals && finding.ambiguous >> lane & 1 == 1;
                 let odds =
-                    if has_rival { (-finding.rival.cost.lane(lane) / 2.0).exp() } else { 0.0 };
+                    if has_rival { (-{ finding.rival.cost }.lane(lane) / 2.0).exp() } else { 0.0 };
                 outlet.fixes[slot].deviance = deviance.lane(lane) - 2.0 * odds.ln_1p();
             }
         }

@@ -259,8 +259,9 @@ impl<'a> Track<'a> {
         fix.squared_dilution = alone.dilution().map_or(f64::NAN, |dilution| dilution * dilution);
         fix.noise_freedom = self.solver.noise.freedom as f32;
         if alternative.is_some() || !rejected.is_empty() {
-            let extras = fix.extras.get_or_insert_default();
-            (extras.alternative, extras.rejected) = (alternative.map(<[_]>::to_vec), rejected);
+            let extras = fix.extras();
+            (extras.alternative, extras.rejected) =
+                (alternative.unwrap_or_default().into(), rejected);
         }
         Some(fix)
     }
