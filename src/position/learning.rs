@@ -64,7 +64,7 @@ impl Solver {
         let is_stated = sample.is_stated();
         let freedom = |sample: &Sample| match best.form.multipath {
             // The same walls stand in the way of fix after fix.
-            true => sample.freedom as f64 / (sample.inputs.len() as f64).sqrt(),
+            true => sample.freedom as f64 / (sample.fixes.len() as f64).sqrt(),
             false => sample.freedom as f64,
         };
         if is_stated && !best.form.multipath {
@@ -113,7 +113,7 @@ fn cheapest(trials: Vec<Trial>) -> Trial {
 struct Sample {
     plan: Plan,
     instructions: Instructions,
-    inputs: Vec<Vec<f64>>,
+    fixes: Batch,
     freedom: usize,
     median_range: f64,
     /// The level to expect before any measurement is seen.
@@ -123,13 +123,13 @@ struct Sample {
 impl Sample {
     fn new(solver: &Solver, plan: Plan, batch: &Batch, measurements: usize) -> Self {
         let (shape, stride) = (plan.shape, plan.shape.stride());
-        let useful =
-            batch.records(0..batch.len()).filter(|records| records.len() > plan.unknowns * stride);
+        let useful = batch.inputs().iter().filter(|records| records.len() > plan.unknowns * stride);
         let total: usize =
             useful.clone().map(|records| records.len().min(FIX_SAMPLE * stride)).sum();
         let thinned = |records| thinned(records, stride);
-        let inputs: Vec<_> =
-            useful.step_by(total.div_ceil(measurements * stride).max(1)).map(thinned).collect();
+        let step = total.div_ceil(measurements * stride).max(1);
+        let fixes = Batch::of_records(shape, useful.step_by(step).map(thinned));
+        let inputs = fixes.inputs();
 
         let median_range = median(
             inputs
@@ -138,7 +138,7 @@ impl Sample {
                 .map(|record| record[shape.value()]),
         )
         .unwrap_or(0.0);
-        let spread = |records: &Vec<f64>| {
+        let spread = |records: &[f64]| {
             let along = |axis: usize| records.iter().skip(axis).step_by(stride).copied();
             let extent =
                 |axis| along(axis).fold(f64::MIN, f64::max) - along(axis).fold(f64::MAX, f64::min);
@@ -156,7 +156,7 @@ impl Sample {
             plan: Plan { scores: true, side: None, ..plan },
             instructions: solver.instructions(),
             freedom: inputs.iter().map(|records| records.len() / stride - plan.unknowns).sum(),
-            inputs,
+            fixes,
             median_range,
             unit: unit.max(1e-20),
         }
@@ -202,7 +202,7 @@ impl Sample {
         }
         let (walled, open) = (cheapest(walled), cheapest(open));
         // The fixes of a short log are from much the same place, and say much the same.
-        let lead = (walled.deviance - open.deviance) / (self.inputs.len().min(10) as f64).sqrt();
+        let lead = (walled.deviance - open.deviance) / (self.fixes.len().min(10) as f64).sqrt();
         match self.is_stated() {
             false if lead < guess::GAUSSIAN_LEAD => (walled, 1.0),
             true if lead < 0.0 => (walled, 1.0),
@@ -226,9 +226,8 @@ impl Sample {
 
     fn trial(&self, form: Form, octaves: f64) -> Trial {
         let plan = Plan { noise: self.noise(form, octaves), ..self.plan };
-        let mut fixes = vec![Fix::without_position(Status::Degenerate); self.inputs.len()];
-        let inputs: Vec<_> = self.inputs.iter().map(Vec::as_slice).collect();
-        plan.solve_many(self.instructions, &inputs, &mut fixes);
+        let mut fixes = vec![Fix::without_position(Status::Degenerate); self.fixes.len()];
+        plan.solve_many(self.instructions, self.fixes.inputs(), &mut fixes);
         // A prior, which only a few measurements do not outweigh.
         let typical = octaves - self.shift(form);
         let prior = match form.multipath {

@@ -58,9 +58,16 @@ impl<'a> Measurement<'a> {
             return Err(Error::Mixed);
         }
         let mut is_finite = self.value.abs() <= MAX_MAGNITUDE;
-        for (slot, &coordinate) in record[..shape.dimension].iter_mut().zip(self.anchor) {
-            *slot = coordinate;
+        for coordinate in self.anchor {
             is_finite &= coordinate.abs() <= MAX_MAGNITUDE;
+        }
+        // The solver loads two coordinates at once, and would stall if they were stored one by one.
+        let (pairs, odd) = self.anchor.as_chunks::<2>();
+        for (slots, pair) in record.as_chunks_mut().0.iter_mut().zip(pairs) {
+            *slots = *pair;
+        }
+        if let [last] = odd {
+            record[shape.dimension - 1] = *last;
         }
         record[shape.value()] = self.value;
         if let Some(sigma) = self.sigma {
@@ -173,12 +180,19 @@ impl Shape {
 }
 
 /// The measurements of many fixes, all of one kind and dimension.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Batch {
     pub(super) shape: Option<Shape>,
-    /// The records of each fix, up to its end, and then spare room.
+    /// The records of each fix, and then spare room.
     numbers: Vec<f64>,
-    ends: Vec<usize>,
+    /// Where each fix starts, and where the last one ends.
+    starts: Vec<usize>,
+}
+
+impl Default for Batch {
+    fn default() -> Self {
+        Self { shape: None, numbers: Vec::new(), starts: vec![0] }
+    }
 }
 
 impl Batch {
@@ -192,7 +206,7 @@ impl Batch {
         &mut self,
         fix: impl IntoIterator<Item = Measurement<'a>>,
     ) -> Result<(), Error> {
-        let start = self.ends.last().copied().unwrap_or(0);
+        let start = self.starts[self.len()];
         let (mut end, mut shape) = (start, self.shape);
         fix.into_iter().try_for_each(|measurement| {
             let shape = *shape.get_or_insert(measurement.shape());
@@ -207,25 +221,65 @@ impl Batch {
             return Err(Error::Empty);
         }
         self.shape = shape;
-        self.ends.push(end);
+        self.starts.push(end);
         Ok(())
     }
 
     /// The number of fixes.
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.starts.len() - 1
     }
 
     /// Whether there are no fixes.
     pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
+        self.len() == 0
     }
 
-    /// The records of each of these fixes.
-    pub(super) fn records(&self, fixes: Range<usize>) -> impl Iterator<Item = &[f64]> + Clone {
-        let mut start = fixes.start.checked_sub(1).map_or(0, |previous| self.ends[previous]);
-        self.ends[fixes]
-            .iter()
-            .map(move |&end| &self.numbers[std::mem::replace(&mut start, end)..end])
+    /// A batch of fixes whose records are already encoded.
+    pub(super) fn of_records(shape: Shape, fixes: impl Iterator<Item = Vec<f64>>) -> Self {
+        let mut batch = Self { shape: Some(shape), ..Self::new() };
+        for records in fixes {
+            batch.numbers.extend(records);
+            batch.starts.push(batch.numbers.len());
+        }
+        batch
+    }
+
+    pub(super) fn inputs(&self) -> Inputs<'_> {
+        Inputs { numbers: &self.numbers, starts: &self.starts }
+    }
+}
+
+/// The records of each fix in a stretch of a [`Batch`].
+#[derive(Clone, Copy)]
+pub(super) struct Inputs<'a> {
+    numbers: &'a [f64],
+    starts: &'a [usize],
+}
+
+impl<'a> Inputs<'a> {
+    pub(super) fn stretch(self, fixes: Range<usize>) -> Self {
+        Self { starts: &self.starts[fixes.start..=fixes.end], ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn of(self, fix: usize) -> &'a [f64] {
+        &self.numbers[self.starts[fix]..self.starts[fix + 1]]
+    }
+
+    pub(super) fn numbers(self) -> &'a [f64] {
+        &self.numbers[self.starts[0]..self.starts[self.starts.len() - 1]]
+    }
+
+    pub(super) fn iter(self) -> impl Iterator<Item = &'a [f64]> + Clone {
+        self.starts.windows(2).map(|ends| &self.numbers[ends[0]..ends[1]])
+    }
+
+    /// Whether all the fixes have equally many measurements.
+    pub(super) fn are_alike(self) -> bool {
+        // Without an early exit, this is vectorised.
+        let sizes = self.starts.windows(2).map(|ends| ends[1] - ends[0]);
+        let (any, all) = sizes.fold((0, !0), |(any, all), size| (any | size, all & size));
+        any == all
     }
 }

@@ -143,9 +143,7 @@ impl Solver {
         for (measurement, record) in measurements.iter().zip(numbers.chunks_exact_mut(stride)) {
             measurement.encode(shape, record)?;
         }
-        let mut fix = Fix::without_position(Status::Degenerate);
-        plan.solve_one(numbers, &mut fix);
-        Ok(fix)
+        Ok(plan.fix(numbers))
     }
 
     /// Solves many fixes with SIMD, on the threads of the current rayon pool. The answers are
@@ -176,8 +174,8 @@ impl Solver {
         let Some(plan) = plan else { return Ok(()) };
         let size = batch.len().div_ceil(2 * rayon::current_num_threads()).clamp(CHUNKS.0, CHUNKS.1);
         fixes.par_chunks_mut(size).enumerate().for_each(|(chunk, fixes)| {
-            let inputs: Vec<_> = batch.records(chunk * size..chunk * size + fixes.len()).collect();
-            plan.solve_many(self.instructions(), &inputs, fixes);
+            let inputs = batch.inputs().stretch(chunk * size..chunk * size + fixes.len());
+            plan.solve_many(self.instructions(), inputs, fixes);
         });
         Ok(())
     }

@@ -9,6 +9,17 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
 const MANTISSA_BITS: u32 = 52;
 const ONE: u64 = 1f64.to_bits();
+/// 2 artanh(t) / t as a polynomial in t², interpolated at Chebyshev's nodes for |t| < 0.172.
+const ARTANH: [f64; 8] = [
+    2.0,
+    0.6666666666666765,
+    0.3999999999930234,
+    0.2857142876064168,
+    0.22222197056726048,
+    0.18183631680229329,
+    0.1531252814836419,
+    0.14809710360655273,
+];
 
 /// One truth value per lane.
 pub(super) trait Mask:
@@ -204,6 +215,33 @@ impl<S: Simd> Wide<S> {
         Self([S::f64s::splat(simd, 0.0); 2])
     }
 
+    /// Transposes the square block at `start` in registers, but for its first `skipped` columns.
+    /// Left to itself, the compiler uses scatter instructions, which are slow.
+    #[inline(always)]
+    fn transpose_block(
+        columns: &mut [Self],
+        half: usize,
+        inputs: &[&[f64]; 8],
+        start: usize,
+        skipped: usize,
+    ) {
+        let (width, simd) = (S::f64s::LEN, columns[0].0[0].token());
+        let mut rows = [S::f64s::splat(simd, 0.0); 8];
+        for lane in 0..width {
+            rows[lane] = S::f64s::from_slice(simd, &inputs[lane][start..start + width]);
+        }
+        for _ in 0..width.ilog2() {
+            let before = rows;
+            for k in 0..width / 2 {
+                (rows[2 * k], rows[2 * k + 1]) = before[k].interleave(before[k + width / 2]);
+            }
+        }
+        let columns = &mut columns[start..start + width];
+        for k in skipped..width {
+            columns[k].0[half] = rows[k];
+        }
+    }
+
     #[inline(always)]
     fn split_half(value: S::f64s) -> (S::f64s, S::f64s) {
         // An integer in the low bits of this number's mantissa is added to it.
@@ -250,29 +288,15 @@ impl<S: Simd> Lanes for Wide<S> {
                 }
                 continue;
             }
-            // A square block at a time, in registers. Left to itself, the compiler uses scatter
-            // instructions, which are slow.
             let mut inputs = [&[][..]; 8];
             for lane in 0..width {
                 inputs[lane] = &input(half * width + lane)[..length];
             }
-            for block in 0..length.div_ceil(width) {
-                let start = (block * width).min(length - width);
-                let mut rows = [S::f64s::splat(simd, 0.0); 8];
-                for lane in 0..width {
-                    rows[lane] = S::f64s::from_slice(simd, &inputs[lane][start..start + width]);
-                }
-                for _ in 0..width.ilog2() {
-                    let before = rows;
-                    for k in 0..width / 2 {
-                        (rows[2 * k], rows[2 * k + 1]) =
-                            before[k].interleave(before[k + width / 2]);
-                    }
-                }
-                let columns = &mut columns[start..start + width];
-                for k in 0..width {
-                    columns[k].0[half] = rows[k];
-                }
+            for start in (0..length - width / 2).step_by(width) {
+                Self::transpose_block(columns, half, &inputs, start.min(length - width), 0);
+            }
+            if (1..=width / 2).contains(&(length % width)) {
+                Self::transpose_block(columns, half, &inputs, length - width, width / 2);
             }
         }
     }
@@ -300,13 +324,13 @@ impl<S: Simd> Lanes for Wide<S> {
     #[inline(always)]
     fn ln(self) -> Self {
         let (fraction, exponent) = self.split();
-        // ln f = 2 artanh t, whose series gains five bits a term because |t| < 0.172.
+        // ln f = 2 artanh t, where |t| < 0.172.
         let t = (fraction + -1.0) / (fraction + 1.0);
         // Alternate terms are summed apart, so that neither sum waits for the other.
-        let (square, mut even, mut odd) = (t * t, self.splat(2.0 / 17.0), self.splat(2.0 / 19.0));
-        for power in [13.0, 9.0, 5.0, 1.0] {
-            even = even.mul_add(square * square, self.splat(2.0 / power));
-            odd = odd.mul_add(square * square, self.splat(2.0 / (power + 2.0)));
+        let (square, mut even, mut odd) = (t * t, self.splat(ARTANH[6]), self.splat(ARTANH[7]));
+        for power in [4, 2, 0] {
+            even = even.mul_add(square * square, self.splat(ARTANH[power]));
+            odd = odd.mul_add(square * square, self.splat(ARTANH[power + 1]));
         }
         odd.mul_add(square, even).mul_add(t, exponent * LN_2)
     }

@@ -19,7 +19,7 @@ mod stages;
 mod starts;
 mod verdict;
 
-use super::measurement::{Model, Shape};
+use super::measurement::{Inputs, Model, Shape};
 use super::{Bounds, Fix, Instructions, Noise, Side, Status};
 use algebra::ANY_SIZE;
 use fearless_simd::Level;
@@ -99,8 +99,15 @@ impl Plan {
     }
 
     /// Solves one fix from its encoded measurements.
+    #[inline(always)]
+    pub(super) fn fix(&self, numbers: &[f64]) -> Fix {
+        let mut fix = Fix::without_position(Status::Degenerate);
+        self.solve_one(numbers, &mut fix);
+        fix
+    }
+
     #[inline]
-    pub(super) fn solve_one(&self, numbers: &[f64], fix: &mut Fix) {
+    fn solve_one(&self, numbers: &[f64], fix: &mut Fix) {
         let mut next = self
             .first_stage(numbers.len())
             .map_err(|status| *fix = Fix::without_position(status))
@@ -140,12 +147,7 @@ impl Plan {
     }
 
     /// Solves the fix in each of `inputs` into the same place of `fixes`.
-    pub(super) fn solve_many(
-        &self,
-        instructions: Instructions,
-        inputs: &[&[f64]],
-        fixes: &mut [Fix],
-    ) {
+    pub(super) fn solve_many(&self, instructions: Instructions, inputs: Inputs, fixes: &mut [Fix]) {
         let level = Level::new();
         match instructions {
             _ if !(2..=4).contains(&self.unknowns) => {}
@@ -163,61 +165,78 @@ impl Plan {
             }
             _ => {}
         }
-        for (fix, numbers) in fixes.iter_mut().zip(inputs) {
+        for (fix, numbers) in fixes.iter_mut().zip(inputs.iter()) {
             self.solve_one(numbers, fix);
         }
     }
 
-    fn solve_in_lanes<L: Lanes>(&self, zero: L, inputs: &[&[f64]], fixes: &mut [Fix]) {
+    fn solve_in_lanes<L: Lanes>(&self, zero: L, inputs: Inputs, fixes: &mut [Fix]) {
         let run = match self.unknowns {
             2 => run::<L, 2>,
             3 => run::<L, 3>,
             _ => run::<L, 4>,
         };
+        let mut slots: Vec<_> = (0..fixes.len()).collect();
         let (mut columns, level) = (Vec::new(), Level::new());
         let mut run_alike = |stage: Stage, alike: &[usize], queues: &mut [Vec<usize>; 4]| {
             let next = &mut |slot, stage| queues[stage as usize].push(slot);
-            if inputs[alike[0]].len() > MAX_IN_LANES || alike.len() < MIN_IN_LANES {
+            if inputs.of(alike[0]).len() > MAX_IN_LANES || alike.len() < MIN_IN_LANES {
                 for slots in alike.chunks(1) {
-                    self.run_alone(stage, inputs[slots[0]], &mut Outlet { slots, fixes, next });
+                    self.run_alone(stage, inputs.of(slots[0]), &mut Outlet { slots, fixes, next });
                 }
                 return;
             }
-            columns.resize(inputs[alike[0]].len(), zero);
-            let is_uncached = alike.len() * size_of_val(inputs[alike[0]]) > CACHED_BYTES;
+            columns.resize(inputs.of(alike[0]).len(), zero);
+            let is_uncached = alike.len() * size_of_val(inputs.of(alike[0])) > CACHED_BYTES;
             for (turn, slots) in alike.chunks(L::WIDTH).enumerate() {
                 if is_uncached {
-                    for &slot in alike.iter().skip((turn + 1) * L::WIDTH).take(L::WIDTH) {
-                        prefetch(level, inputs[slot]);
-                        prefetch(level, &fixes[slot..=slot]);
+                    let coming = alike.chunks(L::WIDTH).nth(turn + 1).unwrap_or_default();
+                    for run in coming.chunk_by(|slot, next| slot + 1 == *next) {
+                        let run = run[0]..run[0] + run.len();
+                        prefetch(level, inputs.stretch(run.clone()).numbers());
+                        prefetch(level, &fixes[run]);
                     }
                 }
                 let outlet = &mut Outlet { slots, fixes, next };
                 if self.samples(stage) {
-                    let sorted: Vec<_> =
-                        slots.iter().map(|&slot| Sorted::new(self.shape, inputs[slot])).collect();
+                    let sorted: Vec<_> = slots
+                        .iter()
+                        .map(|&slot| Sorted::new(self.shape, inputs.of(slot)))
+                        .collect();
                     transpose(&mut columns, slots.len(), |lane| &sorted[lane].numbers);
                     run(self, stage, &columns, outlet);
                     for (sorted, &slot) in sorted.iter().zip(slots) {
                         sorted.restore_order(&mut fixes[slot]);
                     }
-                } else {
-                    transpose(&mut columns, slots.len(), |lane| inputs[slots[lane]]);
-                    run(self, stage, &columns, outlet);
+                    continue;
                 }
+                let adjacent = slots[0]..slots[0] + L::WIDTH;
+                // This stage's slots ascend. Adjacent ones need not be looked up one by one.
+                if stage == Stage::Direct && slots.get(L::WIDTH - 1) == Some(&(adjacent.end - 1)) {
+                    let (numbers, length) = (inputs.stretch(adjacent).numbers(), columns.len());
+                    transpose(&mut columns, L::WIDTH, |lane| &numbers[lane * length..]);
+                } else {
+                    transpose(&mut columns, slots.len(), |lane| inputs.of(slots[lane]));
+                }
+                run(self, stage, &columns, outlet);
             }
         };
 
-        let size = |&slot: &usize| inputs[slot].len();
+        let size = |&slot: &usize| inputs.of(slot).len();
         let (mut queues, mut hopeless) = (Default::default(), Vec::new());
-        for alike in groups(&mut (0..inputs.len()).collect::<Vec<_>>(), size) {
+        if !inputs.are_alike() {
+            slots.sort_by_key(size);
+        }
+        for alike in groups(&slots, size) {
             match self.first_stage(size(&alike[0])) {
                 Ok(stage) => run_alike(stage, alike, &mut queues),
                 Err(status) => hopeless.extend(alike.iter().map(|&slot| (slot, status))),
             }
         }
         for stage in [Stage::Thorough, Stage::Patient, Stage::Robust] {
-            for alike in groups(&mut std::mem::take(&mut queues[stage as usize]), size) {
+            let mut slots = std::mem::take(&mut queues[stage as usize]);
+            slots.sort_by_key(size);
+            for alike in groups(&slots, size) {
                 run_alike(stage, alike, &mut queues);
             }
         }
@@ -237,15 +256,8 @@ fn run<L: Lanes, const N: usize>(plan: &Plan, stage: Stage, numbers: &[L], outle
     );
 }
 
-/// Sorts slots into runs of equal size.
-fn groups(
-    slots: &mut [usize],
-    size: impl Fn(&usize) -> usize + Copy,
-) -> impl Iterator<Item = &[usize]> {
-    if !slots.is_sorted_by_key(size) {
-        slots.sort_by_key(size);
-    }
-    let mut rest = &*slots;
+/// The runs of equal size in slots that are sorted by it.
+fn groups(mut rest: &[usize], size: impl Fn(&usize) -> usize) -> impl Iterator<Item = &[usize]> {
     std::iter::from_fn(move || {
         let first = size(rest.first()?);
         rest.split_off(..rest.partition_point(|slot| size(slot) == first))
@@ -253,7 +265,7 @@ fn groups(
 }
 
 /// Puts `input(lane)` in each of `used` lanes. The rest repeat the last, and so end no later.
-#[inline]
+#[inline(always)]
 fn transpose<'a, L: Lanes>(columns: &mut [L], used: usize, input: impl Fn(usize) -> &'a [f64]) {
     columns[0].compiled(
         #[inline(always)]
@@ -278,8 +290,9 @@ struct Sorted {
 
 impl Sorted {
     fn new(shape: Shape, numbers: &[f64]) -> Self {
-        let record = |index: usize| &numbers[index * shape.stride()..][..shape.stride()];
-        let count = numbers.len() / shape.stride();
+        let stride = shape.stride();
+        let (count, record) =
+            (numbers.len() / stride, |index: usize| &numbers[index * stride..][..stride]);
         let mut order = SmallVec::from_elem(usize::MAX, count);
         if count <= FEW {
             let mut values = [f64::INFINITY; FEW];
@@ -298,9 +311,9 @@ impl Sorted {
         }
         let mut sorted = vec![0.0; numbers.len()];
         // Column by column, since a record is too short to be worth a call of `memcpy`.
-        for column in 0..shape.stride() {
+        for column in 0..stride {
             for (place, &index) in order.iter().enumerate() {
-                sorted[place * shape.stride() + column] = record(index)[column];
+                sorted[place * stride + column] = numbers[index * stride + column];
             }
         }
         Self { numbers: sorted, order }

@@ -100,7 +100,7 @@ impl<'a, L: Lanes, const N: usize> Records<'a, L, N> {
     pub(super) fn new(plan: &'a Plan, numbers: &'a [L]) -> Self {
         let first = numbers[plan.shape.value()];
         let least_square = (first * 1e-6).mul_add(first, first.splat(1e-60));
-        let weight = first.splat(plan.noise.sigma.map_or(1.0, |sigma| 1.0 / (sigma * sigma)));
+        let weight = first.splat(plan.noise.sigma.map_or(1.0, |sigma| sigma.recip().powi(2)));
         Self { plan, numbers, least_square, weight }
     }
 }
@@ -157,7 +157,7 @@ impl<L: Lanes, const N: usize> Iterator for Records<'_, L, N> {
         }
         let square = row.range * row.range;
         row.square_weight = match shape.model {
-            Model::Range => row.weight / (square + self.least_square),
+            Model::Range => row.weight * (square + self.least_square).recip(),
             Model::Pseudorange => row.weight,
             Model::Signal => row.weight / (square * square),
         };

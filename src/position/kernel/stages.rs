@@ -125,12 +125,12 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
         // to undo their slope, there is no rival.
         let handicap = if plan.side.is_some() { WRONG_SIDE } else { 0.0 };
         let slack = cost * 4.0 + (margin.above(cost) + handicap) * 2.0;
-        let (stretch, bending) = match self.model {
-            Model::Range => (self.zero + STRETCH, linear.share.recip()),
-            Model::Pseudorange | Model::Signal => (quality.farthest_squared, quality.bending),
+        let (stretch, straightness) = match self.model {
+            Model::Range => (self.zero + STRETCH, linear.share),
+            _ => (quality.farthest_squared, quality.bending.recip()),
         };
         let reach = slack * stretch * space.trace(&inverse_scatter);
-        let is_alone = (reach * bending * space.trace(&covariance)).below(SAFE_BENDING);
+        let is_alone = (reach * space.trace(&covariance)).lt(straightness * SAFE_BENDING);
         let mut is_settled = is_hopeful & is_alone & has_converged;
         if self.bounds.is_some() {
             let excess = space.difference(&point, &self.confined(point));

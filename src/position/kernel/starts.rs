@@ -83,7 +83,7 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
         let space = self.space;
         let solution = self.clock_reversed(&space.apply(inverse, &linear.moment));
         let mut offset = solution;
-        for _ in 0..if self.model == Model::Range { 2 } else { 0 } {
+        for _ in 0..if self.model == Model::Range { L::WIDTH.min(2) } else { 0 } {
             let direction = space.apply(inverse, &offset);
             let square = space.dot(&offset, &offset);
             let shortfall = (square + linear.squared_radius) * 0.5 - space.dot(&offset, &solution);

@@ -142,7 +142,8 @@ impl<'a> Track<'a> {
         };
         let plan = self.solver.plan(batch.shape.ok_or(Error::Empty)?)?;
         Ok(batch
-            .records(0..batch.len())
+            .inputs()
+            .iter()
             .zip(&*points)
             .map(|(numbers, at)| plan.linearise(numbers, at))
             .collect())
