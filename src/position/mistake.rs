@@ -1,10 +1,12 @@
 //! Mistakes of set-up, which learned noise would otherwise swallow.
 
-use super::{Error, Noise, Quantity, Survey};
+use super::{Batch, Error, Fix, Noise, Quantity, Survey};
 use std::fmt;
 
 /// The measurements on which each mistake is tried.
 const SAMPLE: usize = 240;
+/// The most measurements that are solved together, to try many scales at once.
+const TOGETHER: usize = 1 << 16;
 /// Undoing a mistake must shrink the residuals this many times,
 const LEAST_GAIN: f64 = 1.6;
 /// and make the measurements this many times likelier.
@@ -111,33 +113,57 @@ impl<'a> Witnesses<'a> {
         Self { survey, fixes, redundancies }
     }
 
-    /// The mean logarithm of the residuals, in the unit of the measurements, with a mistake undone.
-    fn misfit(&self, undone: Option<Mistake>) -> Result<f64, Error> {
+    fn undoing(&self, undone: Option<Mistake>) -> Survey<'a> {
         let mut survey = self.survey.clone();
         survey.undone = undone;
         survey.solver.bounds = survey.solver.bounds.filter(|_| undone.is_none());
+        survey
+    }
+
+    fn misfit(&self, undone: Option<Mistake>) -> Result<f64, Error> {
+        Ok(self.misfit_of(&self.undoing(undone).solve(self.fixes.iter().copied())?, undone))
+    }
+
+    /// The mean logarithm of the residuals, in the unit of the measurements, with a mistake undone.
+    fn misfit_of(&self, fixes: &[Fix], undone: Option<Mistake>) -> f64 {
         let unit = if let Some(Mistake::Scale(factor)) = undone { factor } else { 1.0 };
-        let mut sum = 0.0;
-        for ((fix, &number), redundancy) in survey
-            .solve(self.fixes.iter().copied())?
-            .iter()
-            .zip(&self.fixes)
-            .zip(&self.redundancies)
-        {
+        let (table, mut sum) = (self.survey.table, 0.0);
+        for ((fix, &number), redundancy) in fixes.iter().zip(&self.fixes).zip(&self.redundancies) {
             // Smaller residuals than this are rounding, and no evidence.
-            let rounding =
-                1e-9 * survey.table.values[survey.table.rows_of(number)][0].abs() + 1e-30;
+            let rounding = 1e-9 * table.values[table.rows_of(number)][0].abs() + 1e-30;
             sum += redundancy * fix.residual().map_or(f64::MAX, |it| it * unit).max(rounding).ln();
         }
-        Ok(sum / self.redundancies.iter().sum::<f64>())
+        sum / self.redundancies.iter().sum::<f64>()
+    }
+
+    /// The misfit at each factor, unless that takes a range out of what the solver accepts. Off the
+    /// globe they are solved as one batch, so that even a lone fix fills the vectors.
+    fn scaled_misfits(&self, factors: &[f64]) -> Vec<Option<f64>> {
+        let scales = factors.iter().map(|&factor| Some(Mistake::Scale(factor)));
+        if self.survey.terrain().is_some() {
+            return scales.map(|scale| self.misfit(scale).ok()).collect();
+        }
+        let (mut survey, mut batch) = (self.undoing(Some(Mistake::Bounds)), Batch::new());
+        let add = |scale| {
+            let start = batch.len();
+            survey.undone = scale;
+            survey.add_to(&mut batch, &self.fixes).ok().map(|()| (start..batch.len(), scale))
+        };
+        let stretches: Vec<_> = scales.map(add).collect();
+        let fixes = survey.solver.solve_batch(&batch).unwrap_or_default();
+        let misfit = |(stretch, scale)| Some(self.misfit_of(fixes.get(stretch)?, scale));
+        stretches.into_iter().map(|stretch| stretch.and_then(misfit)).collect()
     }
 
     /// Of some factors, the one with the least misfit, and that misfit.
     fn best_scale(&self, factors: impl IntoIterator<Item = f64>) -> (f64, f64) {
-        factors.into_iter().fold((1.0, f64::INFINITY), |best, factor| {
-            // A factor that takes a range out of what the solver accepts is not the one.
-            let misfit = self.misfit(Some(Mistake::Scale(factor))).unwrap_or(f64::INFINITY);
-            if misfit < best.1 { (factor, misfit) } else { best }
+        let factors: Vec<_> = factors.into_iter().collect();
+        let rows = self.fixes.iter().map(|&fix| self.survey.table.rows_of(fix).len()).sum();
+        let misfits =
+            factors.chunks(TOGETHER.div_ceil(rows)).flat_map(|it| self.scaled_misfits(it));
+        factors.iter().zip(misfits).fold((1.0, f64::INFINITY), |best, trial| match trial {
+            (&factor, Some(misfit)) if misfit < best.1 => (factor, misfit),
+            _ => best,
         })
     }
 

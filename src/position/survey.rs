@@ -196,12 +196,14 @@ impl<'a> Survey<'a> {
     }
 
     pub(super) fn batch(&self, fixes: &[usize]) -> Result<Batch, Error> {
-        let (table, mut batch) = (self.table, Batch::new());
-        for &fix in fixes {
-            let measurement = |row| self.measurement(row, table.anchor_point(row), [1.0; 2]);
-            batch.push(table.rows_of(fix).map(measurement))?;
-        }
+        let mut batch = Batch::new();
+        self.add_to(&mut batch, fixes)?;
         Ok(batch)
+    }
+
+    pub(super) fn add_to(&self, batch: &mut Batch, fixes: &[usize]) -> Result<(), Error> {
+        let measurement = |row| self.measurement(row, self.table.anchor_point(row), [1.0; 2]);
+        fixes.iter().try_for_each(|&fix| batch.push(self.table.rows_of(fix).map(measurement)))
     }
 
     pub(super) fn flat_batch<'s>(
