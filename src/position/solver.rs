@@ -5,6 +5,7 @@ use super::measurement::{Model, Shape};
 use super::{Batch, Bounds, Error, Fix, MAX_DIMENSION, Measurement, Noise, Status};
 use fearless_simd::Level;
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 /// The fewest and most fixes that a thread takes at a time. The more there are, the better the few
 /// hard ones fill whole vectors.
@@ -125,25 +126,33 @@ impl Solver {
         const PLANE: Shape = Shape::plain(2);
         const SPACE: Shape = Shape::plain(3);
         match shape {
-            PLANE => self.solve_as(PLANE, measurements),
-            SPACE => self.solve_as(SPACE, measurements),
-            _ => self.solve_as(shape, measurements),
+            PLANE => self.solve_as::<2>(PLANE, measurements),
+            SPACE => self.solve_as::<3>(SPACE, measurements),
+            _ => self.solve_as::<MAX_DIMENSION>(shape, measurements),
         }
     }
 
     #[inline(always)]
-    fn solve_as(&self, shape: Shape, measurements: &[Measurement]) -> Result<Fix, Error> {
+    fn solve_as<const N: usize>(
+        &self,
+        shape: Shape,
+        measurements: &[Measurement],
+    ) -> Result<Fix, Error> {
         let plan = self.plan(shape)?;
         let (stride, length) = (shape.stride(), measurements.len() * shape.stride());
-        let (mut few, mut many) = ([0.0; 32], Vec::new());
-        let numbers = few.get_mut(..length).unwrap_or_else(|| {
-            many.resize(length, 0.0);
-            &mut many
-        });
+        // Zeroing the larger buffer would be a noticeable part of the smallest fix.
+        let (mut few, mut several);
+        let numbers = if length <= 16 {
+            few = [0.0; 16];
+            &mut few[..length]
+        } else {
+            several = SmallVec::<[f64; 64]>::from_elem(0.0, length);
+            &mut several[..]
+        };
         for (measurement, record) in measurements.iter().zip(numbers.chunks_exact_mut(stride)) {
             measurement.encode(shape, record)?;
         }
-        Ok(plan.fix(numbers))
+        Ok(plan.fix::<N>(numbers))
     }
 
     /// Solves many fixes with SIMD, on the threads of the current rayon pool. The answers are

@@ -97,6 +97,26 @@ prop_assert!((a - &b).norm() <= 1e-2 * b.norm());
 }
 
 #[test]
+fn slow_fixes_under_a_ceiling_end_as_they_do_alone_even_in_reused_memory() {
+    let ceiling = Scene { layout: Layout::Ceiling, ..Scene::new(3, 8, 0.1) };
+    let (problems, solver) = (ceiling.problems(1000, 1), knowing(0.1));
+    let earlier = Scene { blunders: 0.5, ..ceiling }.problems(1000, 2);
+    for instructions in Instructions::available() {
+        let mut fixes = solver.solve_batch(&batch(&earlier)).unwrap();
+        solver
+            .with_instructions(instructions)
+            .solve_batch_into(&batch(&problems), &mut fixes)
+            .unwrap();
+        for (problem, fix) in problems.iter().zip(&fixes) {
+            let single = solver.solve(&problem.measurements()).unwrap();
+            assert_eq!((fix.status(), fix.rejected()), (single.status(), single.rejected()));
+            let mut answers = fix.estimate().into_iter().chain(fix.alternative());
+            assert!(answers.all(|answer| offers(&single, answer)), "{fix:?} {single:?}");
+        }
+    }
+}
+
+#[test]
 fn a_dense_multi_start_finds_no_better_minimum() {
     let ceiling =
         |anchors, sigma| Scene { layout: Layout::Ceiling, ..Scene::new(3, anchors, sigma) };

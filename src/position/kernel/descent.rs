@@ -46,7 +46,7 @@ pub(super) struct Slope<L, const N: usize> {
 
 impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
     /// Moves each of `minima` to the bottom of its basin. With a `mirror`, the last starts instead
-    /// from the image of the lowest of the others. Returns a bit for each lane that was left unfinished.
+    /// from the image of the lowest of the others. Returns a bit for each lane left unfinished.
     #[inline(always)]
     pub(super) fn descend(
         &self,
@@ -89,7 +89,8 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
         let mut known = [Candidate { point, cost }; 2];
         let (mut step, mut gain, mut steps, mut turn) = ([zero; N], zero, zero, zero);
         let mut is_moving = zero.below(1.0);
-        // A few fixes take five times as many steps as the rest.
+        // A few fixes take five times as many steps as the rest. They do better in each other's
+        // company, even though they must start again.
         let stragglers =
             if stage == Stage::Thorough && model == Model::Range { L::WIDTH as u32 / 8 } else { 0 };
         while is_moving.bits().count_ones() > stragglers {
@@ -105,6 +106,7 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
             // Where the cost is nearly flat, the step would leave the layout far behind.
             let (length, taken) = (space.dot(&newton, &newton), space.dot(&step, &step));
             let mut limit = self.scope;
+            // A cut loss has kinks, at which a short step says nothing about the next.
             if stage != Stage::Robust {
                 limit = L::select(steps.below(0.5), limit, limit.min(taken * GROWTH.powi(2)));
                 if model == Model::Signal {

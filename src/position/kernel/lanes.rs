@@ -341,6 +341,22 @@ mod tests {
     use super::*;
 
     #[test]
+    fn each_lane_reads_as_its_input_whatever_the_length() {
+        let numbers: Vec<_> = (0..1000).map(f64::from).collect();
+        fearless_simd::dispatch!(fearless_simd::Level::new(), simd => {
+            for length in 1..40 {
+                let mut columns = vec![Wide::zero(simd); length];
+                Wide::transpose(&mut columns, |lane| &numbers[50 * lane..]);
+                for (index, column) in columns.iter().enumerate() {
+                    for lane in 0..size_of_val(column) / size_of::<f64>() {
+                        assert_eq!(column.lane(lane), numbers[50 * lane + index]);
+                    }
+                }
+            }
+        });
+    }
+
+    #[test]
     fn the_logarithms_agree_with_the_standard_one() {
         fearless_simd::dispatch!(fearless_simd::Level::new(), simd => {
             for step in -20_000..20_000 {

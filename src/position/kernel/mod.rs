@@ -99,19 +99,39 @@ impl Plan {
     }
 
     /// Solves one fix from its encoded measurements.
+    ///
+    /// If they are plain ranges in `N` dimensions, the first stage is inlined into the caller. The
+    /// stores that calls take would keep the processor from overlapping one fix with the next.
     #[inline(always)]
-    pub(super) fn fix(&self, numbers: &[f64]) -> Fix {
+    pub(super) fn fix<const N: usize>(self, numbers: &[f64]) -> Fix {
         let mut fix = Fix::without_position(Status::Degenerate);
-        self.solve_one(numbers, &mut fix);
+        // Calls borrow copies of the plan, so that it can otherwise stay in registers.
+        let (Some(plan), Ok(Stage::Direct)) =
+            (self.as_plain::<N>(), self.first_stage(numbers.len()))
+        else {
+            { self }.solve_one(numbers, &mut fix);
+            return fix;
+        };
+        let (fixes, mut next) = (std::slice::from_mut(&mut fix), None);
+        let outlet = &mut Outlet { slots: &[0], fixes, next: &mut |_, stage| next = Some(stage) };
+        if !stages::try_plain::<f64, N>(&plan, numbers, outlet) {
+            next = Some(Stage::Thorough);
+        }
+        if next.is_some() || self.needs_review() {
+            { self }.finish(next, numbers, &mut fix);
+        }
         fix
     }
 
-    #[inline]
     fn solve_one(&self, numbers: &[f64], fix: &mut Fix) {
-        let mut next = self
-            .first_stage(numbers.len())
-            .map_err(|status| *fix = Fix::without_position(status))
-            .ok();
+        match self.first_stage(numbers.len()) {
+            Ok(stage) => self.finish(Some(stage), numbers, fix),
+            Err(status) => *fix = Fix::without_position(status),
+        }
+    }
+
+    /// Takes one fix through the stages from `next` on.
+    fn finish(&self, mut next: Option<Stage>, numbers: &[f64], fix: &mut Fix) {
         while let Some(stage) = next.take() {
             let fixes = std::slice::from_mut(fix);
             let mut outlet =

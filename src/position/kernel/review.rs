@@ -61,7 +61,11 @@ impl Plan {
             ..Noise::default()
         };
         let sigma = variance.sqrt().max(1e-6 * guess);
-        let deviance = |noise| Self { noise, scores: true, ..*self }.fix(numbers).deviance;
+        let deviance = |noise| {
+            let mut trial = Fix::without_position(Status::Degenerate);
+            Self { noise, scores: true, ..*self }.solve_one(numbers, &mut trial);
+            trial.deviance
+        };
         let open = deviance(Noise::gaussian(sigma).ok()?)
             + guess::gaussian_surprise((sigma / guess).log2());
         (deviance(walled) - open < guess::GAUSSIAN_LEAD).then_some(walled)

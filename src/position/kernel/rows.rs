@@ -88,7 +88,8 @@ impl<L: Lanes, const N: usize> Iterator for Chosen<'_, L, N> {
 pub(super) struct Records<'a, L, const N: usize> {
     plan: &'a Plan,
     numbers: &'a [L],
-    /// Sums about the first anchor would lose their digits to a range far shorter than its own.
+    /// Added to each squared range. Sums about the first anchor would lose their digits to the
+    /// weight of a range far shorter than its own.
     least_square: L,
     /// The inverse of the variance, at no distance, of measurements that state none.
     pub(super) weight: L,

@@ -1,4 +1,4 @@
-//! Three searches of rising cost. A fix stops at the first that settles it.
+//! Searches of rising cost. A fix stops at the first that settles it.
 
 use super::Plan;
 use super::descent::{Candidate, Minima};
@@ -18,7 +18,8 @@ const DIRECT_STEPS: usize = 4;
 /// The bound on rivals is a proof at about 1, but each of its factors is a worst case. The
 /// accuracy benchmark checks that this looser one lets no wrong minimum through.
 const SAFE_BENDING: f64 = 8.0;
-/// By how much a rival's squared distances to the anchors may exceed the squared ranges.
+/// The linear system is weighted by the squared ranges. The bound allows a rival's squared
+/// distances to be this many times as large.
 const STRETCH: f64 = 2.0;
 /// Where the geometry is good, a step of this share of the layout can be the last.
 const LAST_DIRECT_STEP: f64 = 1e-4;
@@ -46,7 +47,7 @@ pub(super) fn run<L: Lanes, const N: usize>(
     if stage == Stage::Direct
         && let Some(plan) = plan.as_plain::<N>()
     {
-        if Problem::<L, N, _>::new(&plan, numbers).direct(&plan, true, outlet) {
+        if try_plain::<L, N>(&plan, numbers, outlet) {
             return;
         }
         stage = Stage::Thorough;
@@ -68,6 +69,16 @@ pub(super) fn run<L: Lanes, const N: usize>(
             );
         },
     );
+}
+
+/// Runs the direct stage of a [plain](Plan::as_plain) plan, unless that is hopeless in every lane.
+#[inline(always)]
+pub(super) fn try_plain<L: Lanes, const N: usize>(
+    plan: &Plan,
+    numbers: &[L],
+    outlet: &mut Outlet,
+) -> bool {
+    Problem::<L, N, _>::new(plan, numbers).direct(plan, true, outlet)
 }
 
 impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
@@ -125,6 +136,7 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
         // to undo their slope, there is no rival.
         let handicap = if plan.side.is_some() { WRONG_SIDE } else { 0.0 };
         let slack = cost * 4.0 + (margin.above(cost) + handicap) * 2.0;
+        // For ranges, the weights of the linear system add up to the bending.
         let (stretch, straightness) = match self.model {
             Model::Range => (self.zero + STRETCH, linear.share),
             _ => (quality.farthest_squared, quality.bending.recip()),

@@ -78,11 +78,15 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
     }
 
     /// The solution of the linear system, given the inverse of its scatter.
+    ///
+    /// For ranges, Gauss-Newton steps then fit the mean equation too.
+    /// They need no pass over the rows, and leave an error of second order in the noise.
     #[inline(always)]
     pub(super) fn linear_start(&self, linear: &Linear<L, N>, inverse: &Matrix<L, N>) -> [L; N] {
         let space = self.space;
         let solution = self.clock_reversed(&space.apply(inverse, &linear.moment));
         let mut offset = solution;
+        // One fix seldom needs a second step, but a vector of them usually has one that does.
         for _ in 0..if self.model == Model::Range { L::WIDTH.min(2) } else { 0 } {
             let direction = space.apply(inverse, &offset);
             let square = space.dot(&offset, &offset);
@@ -90,7 +94,7 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
             let length = shortfall / (linear.share + space.dot(&offset, &direction));
             offset = space.along(&solution, &direction, length);
         }
-        self.space.along(&linear.centre, &offset, self.zero.splat(1.0))
+        space.along(&linear.centre, &offset, self.zero.splat(1.0))
     }
 
     /// Finds the normal by this many power iterations.
@@ -213,4 +217,37 @@ fn subsets(count: usize, size: usize) -> Vec<usize> {
     }
     let mut random = Pcg64Mcg::seed_from_u64(0);
     (0..MAX_SUBSETS).flat_map(|_| rand::seq::index::sample(&mut random, count, size)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::position::measurement::Shape;
+    use crate::position::{Solver, distance};
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn the_start_is_within_a_twentieth_of_the_noise_of_the_minimum(
+            truth in prop::array::uniform2(20.0..80.0),
+            errors in prop::array::uniform4(-0.1..0.1),
+        ) {
+            let anchors = [[0.0, 0.0], [100.0, 10.0], [5.0, 100.0], [110.0, 95.0]];
+            let record = |([x, y], error): ([f64; 2], f64)| [x, y, distance(&[x, y], &truth) + error];
+            let numbers: Vec<_> = anchors.into_iter().zip(errors).flat_map(record).collect();
+            let plan = Solver::new().least_squares().plan(Shape::plain(2))?;
+            let problem = Problem::<f64, 2, _>::new(&plan, &numbers);
+            let linear = problem.linear(problem.rows, Loss::SQUARES);
+            let start = problem.linear_start(&linear, &problem.space.quick_inverse(&linear.scatter));
+
+            let newton = |point, _| {
+                let step = problem.slope(&point, Model::Range, Loss::SQUARES).newton_step().0;
+                problem.space.difference(&point, &step)
+            };
+            prop_assert!(distance(&start, &(0..10).fold(truth, newton)) < 0.005);
+        }
+    }
 }

@@ -104,6 +104,7 @@ impl Evidence {
         let limit = || chi_squared(redundancy, CONTRADICTORY) * typical_cost * (1.0 + allowance);
         // What is kept must check itself, and outvote what is rejected.
         let is_confirmed = self.rejected == 0 || redundancy > 0 && self.kept > self.rejected;
+        // No limit is below the cut, which spares most fixes the roots.
         if !(is_confirmed && (self.cost < LONG_CUT || self.cost <= limit())) {
             Status::Inconsistent
         } else if !self.is_determined {
@@ -188,6 +189,7 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
                 self.write(plan, &answer, lane, &mut fixes[slot]);
             }
         }
+        // Reading a lane of a field's copy keeps the rest of its struct out of memory.
         let mut others = !plain & ((1 << slots.len()) - 1);
         while others != 0 {
             let lane = others.trailing_zeros() as usize;
