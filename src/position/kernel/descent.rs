@@ -40,8 +40,7 @@ pub(super) struct Slope<L, const N: usize> {
     /// The Hessian is this, plus `isotropic` on its diagonal.
     radial: Matrix<L, N>,
     isotropic: L,
-    /// The inverse of the squared distance to the nearest anchor.
-    nearness: L,
+    nearest_squared: L,
 }
 
 impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
@@ -91,8 +90,8 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
         let mut is_moving = zero.below(1.0);
         // A few fixes take five times as many steps as the rest. They do better in each other's
         // company, even though they must start again.
-        let stragglers =
-            if stage == Stage::Thorough && model == Model::Range { L::WIDTH as u32 / 8 } else { 0 };
+        let one_in = if model == Model::Range { 8 } else { 16 };
+        let stragglers = if stage == Stage::Thorough { L::WIDTH as u32 / one_in } else { 0 };
         while is_moving.bits().count_ones() > stragglers {
             let trial = self.confined(space.difference(&point, &step));
             let mut slope = self.slope(&trial, model, loss);
@@ -111,7 +110,7 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
                 limit = L::select(steps.below(0.5), limit, limit.min(taken * GROWTH.powi(2)));
                 if model == Model::Signal {
                     // The logarithm of a distance is like a parabola only over about that distance.
-                    limit = limit.min(slope.nearness.recip() * 2.0);
+                    limit = limit.min(slope.nearest_squared * 2.0);
                 }
             }
             if limit.lt(length).any() {
@@ -219,7 +218,7 @@ impl<L: Lanes, const N: usize> Slope<L, N> {
             gradient: [zero; N],
             radial: [[zero; N]; N],
             isotropic: zero,
-            nearness: zero,
+            nearest_squared: zero.splat(f64::MAX),
         }
     }
 
@@ -232,7 +231,7 @@ impl<L: Lanes, const N: usize> Slope<L, N> {
             Model::Range | Model::Pseudorange => terms.curvature - bend,
         };
         (self.cost, self.isotropic) = (self.cost + terms.cost, self.isotropic + bend);
-        self.nearness = self.nearness.max(residual.inverse_square);
+        self.nearest_squared = self.nearest_squared.min(residual.square);
         self.gradient = space.along(&self.gradient, &residual.offset, bend);
         space.add_outer(&mut self.radial, &residual.offset, radial * residual.inverse_square);
         if self.model == Model::Pseudorange {

@@ -330,10 +330,11 @@ impl Sorted {
             });
         }
         let mut sorted = vec![0.0; numbers.len()];
-        // Column by column, since a record is too short to be worth a call of `memcpy`.
-        for column in 0..stride {
-            for (place, &index) in order.iter().enumerate() {
-                sorted[place * stride + column] = numbers[index * stride + column];
+        for (place, &index) in sorted.chunks_exact_mut(stride).zip(&order) {
+            // Most records are too short to be worth a call of `memcpy`.
+            match (<&mut [f64; 4]>::try_from(&mut *place), record(index).first_chunk()) {
+                (Ok(place), Some(record)) => *place = *record,
+                _ => place.copy_from_slice(record(index)),
             }
         }
         Self { numbers: sorted, order }

@@ -168,14 +168,12 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
     #[inline(always)]
     pub(super) fn rejections(&self, point: &[L; N], loss: Loss) -> Vec<(usize, u64)> {
         let mut rejections = Vec::new();
-        let mut index = 0;
-        for row in self.rows {
+        for (index, row) in self.rows.enumerate() {
             let is_rejected =
                 !loss.terms(self.residual(self.model, row, point).error, row.weight).is_kept;
             if is_rejected.any() {
                 rejections.push((index, is_rejected.bits()));
             }
-            index += 1;
         }
         rejections
     }

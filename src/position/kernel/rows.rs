@@ -131,9 +131,7 @@ impl<L: Lanes, const N: usize> Iterator for Records<'_, L, N> {
             square_weight: zero,
             gain: one,
         };
-        for k in 0..space.len() {
-            row.anchor[k] = record[k];
-        }
+        row.anchor[..space.len()].copy_from_slice(&record[..space.len()]);
         match shape.model {
             // Timing can report a negative range next to an anchor.
             Model::Range => row.range = value.max(zero),
