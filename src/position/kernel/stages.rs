@@ -22,7 +22,7 @@ const SAFE_BENDING: f64 = 8.0;
 /// distances to be this many times as large.
 const STRETCH: f64 = 2.0;
 /// Where the geometry is good, a step of this share of the layout can be the last.
-const LAST_DIRECT_STEP: f64 = 1e-4;
+const LAST_DIRECT_STEP: f64 = 6e-5;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(super) enum Stage {
