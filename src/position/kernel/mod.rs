@@ -14,11 +14,12 @@ mod prefetch;
 mod problem;
 mod quality;
 mod review;
+mod rows;
 mod stages;
 mod starts;
 mod verdict;
 
-use super::measurement::{Model, Shape};
+use super::measurement::{Inputs, Model, Shape};
 use super::{Bounds, Fix, Instructions, Noise, Side, Status};
 use algebra::ANY_SIZE;
 use fearless_simd::Level;
@@ -68,9 +69,17 @@ impl Plan {
     fn as_plain<const N: usize>(&self) -> Option<Self> {
         let shape = Shape::plain(N);
         let is_free = self.height.is_none() && self.bounds.is_none();
-        let is_plain = N <= 3 && self.shape == shape && is_free && self.noise.growth == 0.0;
-        let noise = Noise { growth: 0.0, ..self.noise };
-        is_plain.then_some(Self { shape, height: None, bounds: None, noise, ..*self })
+        let is_even = self.noise.growth == 0.0 && self.noise.widening == 1.0;
+        let is_plain = N <= 3 && self.shape == shape && is_free && is_even && !self.scores;
+        let noise = Noise { growth: 0.0, widening: 1.0, ..self.noise };
+        is_plain.then_some(Self {
+            shape,
+            height: None,
+            bounds: None,
+            noise,
+            scores: false,
+            ..*self
+        })
     }
 
     /// Where a fix with this many numbers begins, or why it cannot.
@@ -90,12 +99,39 @@ impl Plan {
     }
 
     /// Solves one fix from its encoded measurements.
-    #[inline]
-    pub(super) fn solve_one(&self, numbers: &[f64], fix: &mut Fix) {
-        let mut next = self
-            .first_stage(numbers.len())
-            .map_err(|status| *fix = Fix::without_position(status))
-            .ok();
+    ///
+    /// If they are plain ranges in `N` dimensions, the first stage is inlined into the caller. The
+    /// stores that calls take would keep the processor from overlapping one fix with the next.
+    #[inline(always)]
+    pub(super) fn fix<const N: usize>(self, numbers: &[f64]) -> Fix {
+        let mut fix = Fix::without_position(Status::Degenerate);
+        // Calls borrow copies of the plan, so that it can otherwise stay in registers.
+        let (Some(plan), Ok(Stage::Direct)) =
+            (self.as_plain::<N>(), self.first_stage(numbers.len()))
+        else {
+            { self }.solve_one(numbers, &mut fix);
+            return fix;
+        };
+        let (fixes, mut next) = (std::slice::from_mut(&mut fix), None);
+        let outlet = &mut Outlet { slots: &[0], fixes, next: &mut |_, stage| next = Some(stage) };
+        if !stages::try_plain::<f64, N>(&plan, numbers, outlet) {
+            next = Some(Stage::Thorough);
+        }
+        if next.is_some() || self.needs_review() {
+            { self }.finish(next, numbers, &mut fix);
+        }
+        fix
+    }
+
+    fn solve_one(&self, numbers: &[f64], fix: &mut Fix) {
+        match self.first_stage(numbers.len()) {
+            Ok(stage) => self.finish(Some(stage), numbers, fix),
+            Err(status) => *fix = Fix::without_position(status),
+        }
+    }
+
+    /// Takes one fix through the stages from `next` on.
+    fn finish(&self, mut next: Option<Stage>, numbers: &[f64], fix: &mut Fix) {
         while let Some(stage) = next.take() {
             let fixes = std::slice::from_mut(fix);
             let mut outlet =
@@ -127,16 +163,11 @@ impl Plan {
     /// Whether a stage may sample the measurements, and so depends on their order.
     #[inline]
     fn samples(&self, stage: Stage) -> bool {
-        stage == Stage::Robust || stage == Stage::Thorough && self.shape.model != Model::Range
+        stage == Stage::Robust || stage != Stage::Direct && self.shape.model != Model::Range
     }
 
     /// Solves the fix in each of `inputs` into the same place of `fixes`.
-    pub(super) fn solve_many(
-        &self,
-        instructions: Instructions,
-        inputs: &[&[f64]],
-        fixes: &mut [Fix],
-    ) {
+    pub(super) fn solve_many(&self, instructions: Instructions, inputs: Inputs, fixes: &mut [Fix]) {
         let level = Level::new();
         match instructions {
             _ if !(2..=4).contains(&self.unknowns) => {}
@@ -154,61 +185,78 @@ impl Plan {
             }
             _ => {}
         }
-        for (fix, numbers) in fixes.iter_mut().zip(inputs) {
+        for (fix, numbers) in fixes.iter_mut().zip(inputs.iter()) {
             self.solve_one(numbers, fix);
         }
     }
 
-    fn solve_in_lanes<L: Lanes>(&self, zero: L, inputs: &[&[f64]], fixes: &mut [Fix]) {
+    fn solve_in_lanes<L: Lanes>(&self, zero: L, inputs: Inputs, fixes: &mut [Fix]) {
         let run = match self.unknowns {
             2 => run::<L, 2>,
             3 => run::<L, 3>,
             _ => run::<L, 4>,
         };
+        let mut slots: Vec<_> = (0..fixes.len()).collect();
         let (mut columns, level) = (Vec::new(), Level::new());
-        let mut run_alike = |stage: Stage, alike: &[usize], queues: &mut [Vec<usize>; 3]| {
+        let mut run_alike = |stage: Stage, alike: &[usize], queues: &mut [Vec<usize>; 4]| {
             let next = &mut |slot, stage| queues[stage as usize].push(slot);
-            if inputs[alike[0]].len() > MAX_IN_LANES || alike.len() < MIN_IN_LANES {
+            if inputs.of(alike[0]).len() > MAX_IN_LANES || alike.len() < MIN_IN_LANES {
                 for slots in alike.chunks(1) {
-                    self.run_alone(stage, inputs[slots[0]], &mut Outlet { slots, fixes, next });
+                    self.run_alone(stage, inputs.of(slots[0]), &mut Outlet { slots, fixes, next });
                 }
                 return;
             }
-            columns.resize(inputs[alike[0]].len(), zero);
-            let is_uncached = alike.len() * size_of_val(inputs[alike[0]]) > CACHED_BYTES;
+            columns.resize(inputs.of(alike[0]).len(), zero);
+            let is_uncached = alike.len() * size_of_val(inputs.of(alike[0])) > CACHED_BYTES;
             for (turn, slots) in alike.chunks(L::WIDTH).enumerate() {
                 if is_uncached {
-                    for &slot in alike.iter().skip((turn + 1) * L::WIDTH).take(L::WIDTH) {
-                        prefetch(level, inputs[slot]);
-                        prefetch(level, &fixes[slot..=slot]);
+                    let coming = alike.chunks(L::WIDTH).nth(turn + 1).unwrap_or_default();
+                    for run in coming.chunk_by(|slot, next| slot + 1 == *next) {
+                        let run = run[0]..run[0] + run.len();
+                        prefetch(level, inputs.stretch(run.clone()).numbers());
+                        prefetch(level, &fixes[run]);
                     }
                 }
                 let outlet = &mut Outlet { slots, fixes, next };
                 if self.samples(stage) {
-                    let sorted: Vec<_> =
-                        slots.iter().map(|&slot| Sorted::new(self.shape, inputs[slot])).collect();
+                    let sorted: Vec<_> = slots
+                        .iter()
+                        .map(|&slot| Sorted::new(self.shape, inputs.of(slot)))
+                        .collect();
                     transpose(&mut columns, slots.len(), |lane| &sorted[lane].numbers);
                     run(self, stage, &columns, outlet);
                     for (sorted, &slot) in sorted.iter().zip(slots) {
                         sorted.restore_order(&mut fixes[slot]);
                     }
-                } else {
-                    transpose(&mut columns, slots.len(), |lane| inputs[slots[lane]]);
-                    run(self, stage, &columns, outlet);
+                    continue;
                 }
+                let adjacent = slots[0]..slots[0] + L::WIDTH;
+                // This stage's slots ascend. Adjacent ones need not be looked up one by one.
+                if stage == Stage::Direct && slots.get(L::WIDTH - 1) == Some(&(adjacent.end - 1)) {
+                    let (numbers, length) = (inputs.stretch(adjacent).numbers(), columns.len());
+                    transpose(&mut columns, L::WIDTH, |lane| &numbers[lane * length..]);
+                } else {
+                    transpose(&mut columns, slots.len(), |lane| inputs.of(slots[lane]));
+                }
+                run(self, stage, &columns, outlet);
             }
         };
 
-        let size = |&slot: &usize| inputs[slot].len();
+        let size = |&slot: &usize| inputs.of(slot).len();
         let (mut queues, mut hopeless) = (Default::default(), Vec::new());
-        for alike in groups(&mut (0..inputs.len()).collect::<Vec<_>>(), size) {
+        if !inputs.are_alike() {
+            slots.sort_by_key(size);
+        }
+        for alike in groups(&slots, size) {
             match self.first_stage(size(&alike[0])) {
                 Ok(stage) => run_alike(stage, alike, &mut queues),
                 Err(status) => hopeless.extend(alike.iter().map(|&slot| (slot, status))),
             }
         }
-        for stage in [Stage::Thorough, Stage::Robust] {
-            for alike in groups(&mut std::mem::take(&mut queues[stage as usize]), size) {
+        for stage in [Stage::Thorough, Stage::Patient, Stage::Robust] {
+            let mut slots = std::mem::take(&mut queues[stage as usize]);
+            slots.sort_by_key(size);
+            for alike in groups(&slots, size) {
                 run_alike(stage, alike, &mut queues);
             }
         }
@@ -228,15 +276,8 @@ fn run<L: Lanes, const N: usize>(plan: &Plan, stage: Stage, numbers: &[L], outle
     );
 }
 
-/// Sorts slots into runs of equal size.
-fn groups(
-    slots: &mut [usize],
-    size: impl Fn(&usize) -> usize + Copy,
-) -> impl Iterator<Item = &[usize]> {
-    if !slots.is_sorted_by_key(size) {
-        slots.sort_by_key(size);
-    }
-    let mut rest = &*slots;
+/// The runs of equal size in slots that are sorted by it.
+fn groups(mut rest: &[usize], size: impl Fn(&usize) -> usize) -> impl Iterator<Item = &[usize]> {
     std::iter::from_fn(move || {
         let first = size(rest.first()?);
         rest.split_off(..rest.partition_point(|slot| size(slot) == first))
@@ -244,7 +285,7 @@ fn groups(
 }
 
 /// Puts `input(lane)` in each of `used` lanes. The rest repeat the last, and so end no later.
-#[inline]
+#[inline(always)]
 fn transpose<'a, L: Lanes>(columns: &mut [L], used: usize, input: impl Fn(usize) -> &'a [f64]) {
     columns[0].compiled(
         #[inline(always)]
@@ -269,13 +310,17 @@ struct Sorted {
 
 impl Sorted {
     fn new(shape: Shape, numbers: &[f64]) -> Self {
-        let record = |index: usize| &numbers[index * shape.stride()..][..shape.stride()];
-        let count = numbers.len() / shape.stride();
-        let values = || numbers.chunks_exact(shape.stride()).map(|record| record[shape.value()]);
+        let stride = shape.stride();
+        let (count, record) =
+            (numbers.len() / stride, |index: usize| &numbers[index * stride..][..stride]);
         let mut order = SmallVec::from_elem(usize::MAX, count);
-        // Counting the smaller values takes no branches, and fills every place unless there are ties.
-        for (index, value) in values().enumerate().filter(|_| count <= FEW) {
-            order[values().filter(|&other| other < value).count()] = index;
+        if count <= FEW {
+            let mut values = [f64::INFINITY; FEW];
+            (0..count).for_each(|index| values[index] = record(index)[shape.value()]);
+            // Counting the smaller values takes no branches, and fills every place unless there are ties.
+            for (index, value) in values[..count].iter().enumerate() {
+                order[values.iter().filter(|&other| other < value).count()] = index;
+            }
         }
         if order.contains(&usize::MAX) {
             order = (0..count).collect();
@@ -284,8 +329,14 @@ impl Sorted {
                 by_value.then_with(|| record(a).partial_cmp(record(b)).unwrap_or(by_value))
             });
         }
-        let mut sorted = Vec::with_capacity(numbers.len());
-        order.iter().for_each(|&index| sorted.extend_from_slice(record(index)));
+        let mut sorted = vec![0.0; numbers.len()];
+        for (place, &index) in sorted.chunks_exact_mut(stride).zip(&order) {
+            // Most records are too short to be worth a call of `memcpy`.
+            match (<&mut [f64; 4]>::try_from(&mut *place), record(index).first_chunk()) {
+                (Ok(place), Some(record)) => *place = *record,
+                _ => place.copy_from_slice(record(index)),
+            }
+        }
         Self { numbers: sorted, order }
     }
 

@@ -142,7 +142,8 @@ impl<'a> Track<'a> {
         };
         let plan = self.solver.plan(batch.shape.ok_or(Error::Empty)?)?;
         Ok(batch
-            .records(0..batch.len())
+            .inputs()
+            .iter()
             .zip(&*points)
             .map(|(numbers, at)| plan.linearise(numbers, at))
             .collect())
@@ -259,8 +260,9 @@ impl<'a> Track<'a> {
         fix.squared_dilution = alone.dilution().map_or(f64::NAN, |dilution| dilution * dilution);
         fix.noise_freedom = self.solver.noise.freedom as f32;
         if alternative.is_some() || !rejected.is_empty() {
-            let extras = fix.extras.get_or_insert_default();
-            (extras.alternative, extras.rejected) = (alternative.map(<[_]>::to_vec), rejected);
+            let extras = fix.extras();
+            (extras.alternative, extras.rejected) =
+                (alternative.unwrap_or_default().into(), rejected);
         }
         Some(fix)
     }
