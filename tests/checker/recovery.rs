@@ -150,11 +150,11 @@ fn a_way_back_that_real_timers_cannot_take_is_none() {
 
 /// Timer 2 starts timer 1 at some moment of a period of timer 0, and those two then take turns. The
 /// state is 3 once one of them has fired twice in a row, which takes a tie.
-fn metronomes<const LATEST: u64>(_: usize, last: u32, input: Input, o: &mut Out<Script>) -> u32 {
+fn metronomes<const FROM: u64>(_: usize, last: u32, input: Input, o: &mut Out<Script>) -> u32 {
     match input {
         Start(_) => {
             arm_for(o, 0, 100..=100);
-            arm_for(o, 2, 0..=LATEST);
+            arm_for(o, 2, FROM..=100);
             0
         }
         Timer(2) => {
@@ -173,8 +173,8 @@ fn metronomes<const LATEST: u64>(_: usize, last: u32, input: Input, o: &mut Out<
 #[test]
 fn two_timers_that_are_a_fraction_of_a_period_apart_can_have_no_way_back() {
     let tie = |protocol: Protocol<_>| protocol.can_recover("tie", is(0, 3));
-    assert_eq!(check(&tie(script(metronomes::<0>)), &nodes(1)).verdict(), Holds);
-    let report = check(&tie(script(metronomes::<100>)), &nodes(1));
+    assert_eq!(check(&tie(script(metronomes::<100>)), &nodes(1)).verdict(), Holds);
+    let report = check(&tie(script(metronomes::<0>)), &nodes(1));
     assert_tells(&report.to_string(), &["node 0's timer 2 fires", "There is no way back"]);
     let trace = report.counterexamples().next().unwrap();
     let started = trace.moments[1].time.unwrap();
