@@ -11,7 +11,7 @@ use crate::system::slot::Channel;
 use crate::system::step::{Cause, Step, StepId};
 use smallvec::SmallVec;
 
-/// Looking further back finds hardly any more.
+/// Any number is sound. Each step back is one more read of the graph for every row.
 const STEPS_BACK: usize = 4;
 
 impl Graph {
