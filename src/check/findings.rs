@@ -19,6 +19,7 @@ pub(super) enum Finding<R> {
 
 /// The longest from the last fault, or from a later request, until a liveness goal is out of reach, and a run whose last step
 /// comes that late.
+#[derive(Clone)]
 pub(super) struct Longest {
     pub goal: usize,
     pub time: Micros,
@@ -26,6 +27,7 @@ pub(super) struct Longest {
 }
 
 /// A search's runs are its own. Those of a whole check are traces.
+#[derive(Clone)]
 pub(super) struct Findings<R = Run> {
     pub goals: Vec<(Goal, Finding<R>)>,
     pub states: BigUint,

@@ -2,6 +2,9 @@
 //!
 //! Every model allows every real run, so what one rules out is ruled out. What one reaches counts only
 //! once a real run with the same events has been found.
+//!
+//! Spare threads play the rounds whose turn is yet to come. Each is taken over only in its turn, so the
+//! check takes the same course with any number of threads.
 
 use super::findings::{Finding, Findings};
 use super::limits::{Guard, Stop};
@@ -9,6 +12,7 @@ use super::options::{Engine, Options, Progress, Until};
 use super::plans::{Lessons, Wants};
 use super::report::{Notes, WorstCase};
 use super::rung::{Plan, Reach, Rung};
+use super::searcher;
 use super::symbolic::Strategy;
 use crate::system::goal::{Goal, Kind};
 use crate::system::time::{Channels, Clocks};
@@ -73,7 +77,8 @@ impl<'a> Ladder<'a> {
     fn take_turns(&mut self) -> Result<(), Stop> {
         while !self.is_done() {
             self.replan()?;
-            let Some(index) = self.next_turn() else {
+            let turns = self.turns();
+            let Some(&index) = turns.first() else {
                 if self.findings.is_done() {
                     break;
                 } else if std::mem::replace(&mut self.lessons.needs_clocks, true) {
@@ -81,17 +86,40 @@ impl<'a> Ladder<'a> {
                 }
                 continue;
             };
+            let waiting = self.rungs[index].is_busy().then(|| self.guard.stand_down());
+            if self.spent >= self.strategy.plays_ahead_from {
+                self.play_ahead(&turns[1..]);
+            }
             let mut rung = self.rungs.swap_remove(index);
-            let (before, advanced) = (rung.spent, rung.advance(self.guard));
+            let (before, _) = (rung.spent, rung.advance());
+            drop(waiting);
             self.spent += rung.spent - before;
             self.harvest(&mut rung);
             self.learn(&rung);
-            let rested = if self.rungs.is_empty() { Ok(()) } else { rung.rest() };
+            self.notes.take_seen(&rung.system.rules());
+            let stop = rung.guard.reached().map(|limit| self.guard.stop(limit));
             self.rungs.push(rung);
             self.report_progress();
-            advanced.and(rested)?;
+            stop.map_or(Ok(()), Err)?;
         }
         Ok(())
+    }
+
+    /// Books the next round of each of these rungs, and has spare threads play them in that order.
+    fn play_ahead(&mut self, turns: &[usize]) {
+        turns.iter().for_each(|&index| self.rungs[index].book());
+        let hopeful = turns.iter().map(|&index| &self.rungs[index]).filter(|it| !self.is_stuck(it));
+        let errands = || Vec::from_iter(hopeful.clone().filter_map(Rung::errand));
+        for _ in 0..errands().len() {
+            let (crew, errands) = (self.guard.hire(1), errands());
+            if crew.size() > 0 && self.guard.has_memory_to_spare() {
+                // Without the thread, each round is played in its turn.
+                let _ = searcher(self.system.scenario(), self.guard).spawn(move || {
+                    errands.into_iter().for_each(|errand| errand());
+                    drop(crew);
+                });
+            }
+        }
     }
 
     fn wants_worst_cases(&self) -> bool {
@@ -201,12 +229,10 @@ impl<'a> Ladder<'a> {
         dropped.into_iter().any(|(goal, _)| self.findings.is_open(goal))
     }
 
-    fn next_turn(&self) -> Option<usize> {
+    /// The rungs, by their claim to the next turn.
+    fn turns(&self) -> Vec<usize> {
         // However many models are searched, dives have an eighth of the effort.
         let is_owed = |rung: &Rung| rung.plan.reach == Reach::Some && rung.spent < self.spent / 8;
-        if let Some(dives) = self.rungs.iter().position(is_owed) {
-            return Some(dives);
-        }
         let has_cheap_ticks = self.rungs.iter().any(|rung| {
             let semantics = rung.plan.semantics;
             let is_cheap = |tick| {
@@ -233,6 +259,7 @@ impl<'a> Ladder<'a> {
                 || (may_be_lazy && !rung.plan.semantics.is_lazy)
                 || (has_cheap_ticks && matches!(rung.plan.semantics.clocks, Clocks::Zones { .. }));
             (
+                !is_owed(rung),
                 self.is_stuck(rung),
                 rung.spent.saturating_mul(
                     if is_second_best { 8 } else { 1 } * if is_premature { 4 } else { 1 },
@@ -240,7 +267,9 @@ impl<'a> Ladder<'a> {
                 self.tried.iter().position(|plan| *plan == rung.plan),
             )
         };
-        (0..self.rungs.len()).min_by_key(claim)
+        let mut turns = Vec::from_iter(0..self.rungs.len());
+        turns.sort_by_cached_key(claim);
+        turns
     }
 
     /// Takes over what `rung` has shown of the real runs.
@@ -285,8 +314,8 @@ impl<'a> Ladder<'a> {
         }
         let is_whole = found.is_counted && !found.overflowed && !found.has_panicked() && {
             let rules = &mut *rung.system.rules();
-            rules.test_fingerprint(&|| self.guard.poll().is_err());
-            !rules.handlers.has_fingerprint() || self.guard.poll_with(rules).is_ok()
+            rules.test_fingerprint(&|| rung.guard.poll().is_err());
+            !rules.handlers.has_fingerprint() || rung.guard.poll_with(rules).is_ok()
         };
         let is_proof = |goal: &Goal| is_whole && rung.system.rules().can_rule_out(goal.target);
         for (goal, _) in
@@ -348,8 +377,9 @@ impl<'a> Ladder<'a> {
     }
 
     fn retire(&mut self, rung: Rung) {
+        rung.halt();
         if rung.spent > 0 || self.guard.reached().is_some() {
-            self.notes.take_from(&mut rung.system.rules());
+            self.notes.audit(&mut rung.system.rules());
         }
     }
 

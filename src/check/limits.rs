@@ -1,9 +1,9 @@
-//! Watching for what ends a check early.
+//! What a check may use: time, memory and threads.
 
 use super::options::Options;
 use crate::Limit;
 use crate::system::rules::Rules;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
@@ -11,21 +11,29 @@ use std::time::{Duration, Instant};
 #[derive(Debug)]
 pub(super) struct Stop;
 
-/// Watches the clock, the memory and the interrupt for every part of one check.
+/// Watches the clock, the memory and the interrupt for one search, or for a whole check.
 #[derive(Clone)]
-pub(super) struct Guard(Arc<Watch>);
+pub(super) struct Guard(Arc<Post>);
 
+struct Post {
+    watch: Arc<Watch>,
+    /// The bytes in its search's rules.
+    in_rules: AtomicU64,
+    reached: OnceLock<Limit>,
+}
+
+/// What the guards of one check share.
 struct Watch {
     started: Instant,
     time_limit: Option<Duration>,
     memory_limit: u64,
-    /// The bytes that this check holds in its meters, and in the rules of the search at work.
-    metered: AtomicU64,
-    in_rules: AtomicU64,
+    /// The bytes in the check's meters and rules.
+    held: AtomicU64,
+    /// How many more threads may work. It is below zero while one that has waited is back too early.
+    spare_threads: AtomicIsize,
     interrupt: Arc<AtomicBool>,
     /// Milliseconds from the start.
     next_weighing: AtomicU64,
-    reached: OnceLock<Limit>,
 }
 
 /// The checks of this process.
@@ -33,7 +41,11 @@ static RUNNING: Mutex<Vec<Weak<Watch>>> = Mutex::new(Vec::new());
 
 impl Watch {
     fn held(&self) -> u64 {
-        self.metered.load(Relaxed) + self.in_rules.load(Relaxed)
+        self.held.load(Relaxed)
+    }
+
+    fn recount(&self, before: u64, now: u64) {
+        self.held.fetch_add(now.wrapping_sub(before), Relaxed);
     }
 
     /// If all checks together are about to exhaust the machine, the largest gives way.
@@ -55,15 +67,38 @@ pub(super) struct Meter {
 impl Meter {
     /// Notes what the structure takes now, and looks at the limits.
     pub fn poll(&mut self, bytes: usize) -> Result<(), Stop> {
-        let growth = (bytes as u64).wrapping_sub(std::mem::replace(&mut self.bytes, bytes as u64));
-        self.guard.0.metered.fetch_add(growth, Relaxed);
+        self.guard.0.watch.recount(std::mem::replace(&mut self.bytes, bytes as u64), bytes as u64);
         self.guard.poll()
     }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        self.guard.0.metered.fetch_sub(self.bytes, Relaxed);
+        self.guard.0.watch.recount(self.bytes, 0);
+    }
+}
+
+impl Drop for Post {
+    fn drop(&mut self) {
+        self.watch.recount(*self.in_rules.get_mut(), 0);
+    }
+}
+
+/// Some of a check's spare threads, for as long as it lives.
+pub(super) struct Crew {
+    watch: Arc<Watch>,
+    size: isize,
+}
+
+impl Crew {
+    pub fn size(&self) -> usize {
+        self.size as usize
+    }
+}
+
+impl Drop for Crew {
+    fn drop(&mut self) {
+        self.watch.spare_threads.fetch_add(self.size, Relaxed);
     }
 }
 
@@ -75,16 +110,43 @@ impl Guard {
             started: Instant::now(),
             time_limit: options.time_limit,
             memory_limit: options.memory_limit.unwrap_or_else(default_memory_limit),
-            metered: AtomicU64::new(0),
-            in_rules: AtomicU64::new(0),
+            held: AtomicU64::new(0),
+            spare_threads: AtomicIsize::new(options.thread_count().min(1 << 12) as isize - 1),
             interrupt: Arc::clone(&options.interrupt),
             next_weighing: AtomicU64::new(Self::MILLIS_BETWEEN_WEIGHINGS),
-            reached: OnceLock::new(),
         });
         let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
         running.retain(|other| other.strong_count() > 0);
         running.push(Arc::downgrade(&watch));
-        Self(watch)
+        Self::at(watch)
+    }
+
+    fn at(watch: Arc<Watch>) -> Self {
+        Self(Arc::new(Post { watch, in_rules: AtomicU64::new(0), reached: OnceLock::new() }))
+    }
+
+    /// A guard with the same limits, which is stopped on its own.
+    pub fn branch(&self) -> Self {
+        Self::at(Arc::clone(&self.0.watch))
+    }
+
+    /// As many spare threads as there are, up to `most`. How many must not change any result.
+    pub fn hire(&self, most: usize) -> Crew {
+        let (watch, size) =
+            (Arc::clone(&self.0.watch), |spare: isize| spare.clamp(0, most as isize));
+        let spare = watch.spare_threads.update(Relaxed, Relaxed, |spare| spare - size(spare));
+        Crew { watch, size: size(spare) }
+    }
+
+    /// Lets another thread work in place of this one, which is about to wait.
+    pub fn stand_down(&self) -> impl Drop + use<> {
+        self.0.watch.spare_threads.fetch_add(1, Relaxed);
+        Crew { watch: Arc::clone(&self.0.watch), size: -1 }
+    }
+
+    /// Whether there is memory for work that may turn out not to be needed.
+    pub fn has_memory_to_spare(&self) -> bool {
+        self.0.watch.held() < self.memory_limit() / 4
     }
 
     pub fn meter(&self) -> Meter {
@@ -92,17 +154,17 @@ impl Guard {
     }
 
     pub fn elapsed(&self) -> Duration {
-        self.0.started.elapsed()
+        self.0.watch.started.elapsed()
     }
 
     pub fn memory_limit(&self) -> u64 {
-        self.0.memory_limit
+        self.0.watch.memory_limit
     }
 
     pub fn poll(&self) -> Result<(), Stop> {
-        let (watch, elapsed) = (&*self.0, self.elapsed());
+        let (watch, elapsed) = (&*self.0.watch, self.elapsed());
         let millis = elapsed.as_millis() as u64;
-        if watch.reached.get().is_some() {
+        if self.0.reached.get().is_some() {
             return Err(Stop);
         } else if watch.interrupt.load(Relaxed) {
             return Err(self.stop(Limit::Interrupted));
@@ -119,14 +181,19 @@ impl Guard {
         Ok(())
     }
 
+    pub fn weigh(&self, rules: &Rules) {
+        let bytes = rules.bytes() as u64;
+        self.0.watch.recount(self.0.in_rules.swap(bytes, Relaxed), bytes);
+    }
+
     /// To be called after handlers have run: they can take any time and memory, or prove impure.
     pub fn poll_with(&self, rules: &Rules) -> Result<(), Stop> {
-        self.0.in_rules.store(rules.bytes() as u64, Relaxed);
+        self.weigh(rules);
         rules.flaw().map_or_else(|| self.poll(), |flaw| Err(self.stop(flaw)))
     }
 
     pub fn out_of_memory(&self) -> Stop {
-        self.stop(Limit::Memory(self.0.memory_limit))
+        self.stop(Limit::Memory(self.memory_limit()))
     }
 
     pub fn stop(&self, limit: Limit) -> Stop {

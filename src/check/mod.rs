@@ -32,10 +32,11 @@ use ladder::Ladder;
 use limits::Guard;
 use std::{panic, thread};
 
-/// Diagrams are walked recursively, to the depth of every channel being full.
-fn stack_bytes(scenario: &Scenario, guard: &Guard) -> usize {
+/// A thread for a search. Diagrams are walked recursively, to the depth of every channel being full.
+fn searcher(scenario: &Scenario, guard: &Guard) -> thread::Builder {
     let depth = scenario.nodes * (scenario.nodes + 1) * (scenario.longest_queue() as usize + 1);
-    depth.saturating_mul(1 << 10).min(guard.memory_limit() as usize / 2).clamp(16 << 20, 512 << 20)
+    let bytes = depth.saturating_mul(1 << 10).min(guard.memory_limit() as usize / 2);
+    thread::Builder::new().stack_size(bytes.clamp(16 << 20, 512 << 20))
 }
 
 impl System {
@@ -49,9 +50,7 @@ impl System {
         let mut ladder = Ladder::new(self, options, &guard);
         tune(&mut ladder);
         thread::scope(|scope| {
-            let searcher = thread::Builder::new()
-                .stack_size(stack_bytes(self.scenario(), &guard))
-                .spawn_scoped(scope, || ladder.climb());
+            let searcher = searcher(self.scenario(), &guard).spawn_scoped(scope, || ladder.climb());
             match searcher.map(|searcher| searcher.join()) {
                 Ok(Ok(())) => {}
                 Ok(Err(payload)) => panic::resume_unwind(payload),

@@ -4,8 +4,8 @@ use crate::Trace;
 use num_bigint::BigUint;
 use serde::Serialize;
 use std::num::NonZeroUsize;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 /// Which search decides.
@@ -50,7 +50,7 @@ pub(super) type Listener = dyn Fn(&Progress) + Send + Sync;
 pub struct Options {
     /// Which search decides.
     pub engine: Engine,
-    /// How many threads the search may use. By default, one per core.
+    /// How many threads the search may use. By default, one per core. The report is the same with any number.
     pub threads: Option<NonZeroUsize>,
     /// When to give up, inconclusive. By default, never.
     pub time_limit: Option<Duration>,
@@ -66,4 +66,13 @@ pub struct Options {
     pub interrupt: Arc<AtomicBool>,
     /// Called as more becomes known.
     pub progress: Option<Arc<Listener>>,
+}
+
+impl Options {
+    pub(super) fn thread_count(&self) -> usize {
+        // The system's answer comes from several files, which takes as long as a small check.
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        self.threads.map_or_else(|| *CORES, usize::from)
+    }
 }

@@ -5,6 +5,7 @@ use super::growth::Growth;
 use super::limits::Guard;
 use super::options::Engine;
 use crate::spec::{Micros, duration};
+use crate::system::book::Book;
 use crate::system::goal::{Kind, Target};
 use crate::system::handlers::Value;
 use crate::system::rules::Rules;
@@ -106,10 +107,13 @@ impl Notes {
     }
 
     /// Audits the handlers of a search that is over.
-    pub fn take_from(&mut self, rules: &mut Rules) {
+    pub fn audit(&mut self, rules: &mut Rules) {
         rules.audit_again();
         self.flaw = self.flaw.take().or(rules.flaw());
         self.growth.measure(rules);
+    }
+
+    pub fn take_seen(&mut self, rules: &Rules) {
         self.meets_bound |= rules.seen.meets_bound;
         self.strays.extend(rules.seen.strays.iter().map(|&id| usize::from(id)));
         let timing = &mut self.timing;

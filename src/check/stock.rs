@@ -5,6 +5,7 @@
 
 use super::findings::Findings;
 use super::limits::Guard;
+use crate::system::book::Book;
 use crate::system::goal::{Kind, Target};
 use crate::{Action, Row, System};
 use stateright::{Checker, Model, Property};

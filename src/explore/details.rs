@@ -31,7 +31,7 @@ pub(crate) fn details(rules: &Rules, row: &Row) -> Vec<String> {
             .map(|monitor| format!("Monitor: {}", rules.memory(monitor, row))),
     );
 
-    let spent = row.0.iter().filter_map(|token| match token.slot {
+    let spent = row.0.iter().filter_map(|token| match token.slot() {
         Slot::Spent(fault) => {
             Some(format!("{} {} of {}", fault.key(), token.symbol, rules.scenario.budget(fault)))
         }

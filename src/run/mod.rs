@@ -22,6 +22,7 @@ pub(crate) use schedule::Schedule;
 pub use trace::{Ending, Trace};
 
 use crate::spec::{duration, micros};
+use crate::system::book::Book;
 use crate::system::goal::{Case, Goal, Kind, Target};
 use crate::system::row::Row;
 use crate::system::rules::Rules;

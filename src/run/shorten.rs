@@ -2,6 +2,7 @@
 
 use super::Run;
 use crate::Ending;
+use crate::system::book::Book;
 use crate::system::goal::Goal;
 use crate::system::row::Row;
 use crate::system::rules::Rules;

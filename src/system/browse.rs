@@ -1,5 +1,6 @@
 //! The part of a state graph that has been looked at.
 
+use super::book::Book;
 use super::row::Row;
 use super::rules::Rules;
 use super::step::StepId;

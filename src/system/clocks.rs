@@ -203,7 +203,7 @@ impl Rules {
 
     /// Whether no fault in `row` has yet to end, so that the stopwatch counts.
     pub fn is_calm(&self, row: &Row) -> bool {
-        let is_severed = |token: &Token| matches!(token.slot, Slot::Channel(it) if row.link_has(it, link::SEVERED));
+        let is_severed = |token: &Token| matches!(token.slot(), Slot::Channel(it) if row.link_has(it, link::SEVERED));
         let must_heal = self.scenario.heals && self.scenario.partitions > 0;
         row.locals().all(|local| local.as_receiver() & link::HELD == 0)
             && !(must_heal && row.0.iter().any(is_severed))

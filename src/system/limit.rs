@@ -54,8 +54,11 @@ pub enum Limit {
     /// A condition panicked, as these words tell. That is a mistake in the check, and no verdict.
     #[error("{0}")]
     Condition(String),
-    /// The actors have more distinct messages or timers than can be numbered.
-    #[error("the actors have more than four million distinct messages, or four thousand timers")]
+    /// The actors have more distinct messages, timers or channels than can be numbered.
+    #[error(
+        "the actors have more than four million distinct messages, four thousand timers, or 62,500 \
+         channels in use"
+    )]
     Values,
     /// The search stopped because the outcome was already clear.
     #[error("the search stopped at a violation")]

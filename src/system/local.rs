@@ -2,6 +2,7 @@
 
 use super::heartbeats::{Pulse, Watch};
 use super::monitors::Memories;
+use super::op::Tables;
 use super::slot::link::{self, Flags};
 use super::slot::{NodeIx, Symbol};
 use crate::spec::Span;
@@ -164,7 +165,7 @@ impl Local {
 pub(crate) struct Locals {
     pub monitors: Vec<Memories>,
     all: IndexSet<Local, FxBuildHasher>,
-    told: FxHashMap<(LocalId, NodeIx, News), LocalId>,
+    pub(super) told: FxHashMap<(LocalId, NodeIx, News), LocalId>,
 }
 
 impl Locals {
@@ -185,10 +186,15 @@ impl Locals {
             | bit(local.is_slow, LocalId::SLOW);
         LocalId((self.all.insert_full(local).0 as Symbol) << LocalId::BITS | bits)
     }
+}
 
-    /// See [`Op::Tell`](super::op::Op::Tell).
+impl Tables for Locals {
+    fn observe(&mut self, monitor: u16, state: Symbol, scene: u32) -> Symbol {
+        self.monitors[usize::from(monitor)].observe(state, scene)
+    }
+
     #[inline(never)]
-    pub fn tell(&mut self, id: LocalId, peer: NodeIx, news: News) -> LocalId {
+    fn tell(&mut self, id: LocalId, peer: NodeIx, news: News) -> LocalId {
         if let Some(&known) = self.told.get(&(id, peer, news)) {
             return known;
         }

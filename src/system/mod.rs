@@ -3,6 +3,7 @@
 //! A state is a [`Row`] of slots, and a step is a short list of operations on single slots. Each rule
 //! is written once, in those terms, and serves both the explicit model and the decision diagrams.
 
+pub(crate) mod book;
 pub(crate) mod browse;
 pub(crate) mod clocks;
 pub(crate) mod conditions;
@@ -34,6 +35,7 @@ pub(crate) mod zone;
 
 use crate::spec::Claim;
 use crate::{Checkable, Cuts, Error, Protocol, Scenario};
+use book::Book;
 use faults::MAX_NODES_IN_GROUPS;
 use goal::{Goal, Kind};
 use handlers::{Handlers, Typed};

@@ -29,7 +29,7 @@ pub(crate) struct Memories {
     pub states: Numbering<Opaque>,
     /// All that some step shows it, in order.
     scenes: IndexMap<Vec<Sight>, Vec<Update>, FxBuildHasher>,
-    after: FxHashMap<(Symbol, u32), Symbol>,
+    pub(super) after: FxHashMap<(Symbol, u32), Symbol>,
     /// The first panic of a hook, in words.
     pub broken: Option<String>,
 }

@@ -3,7 +3,7 @@
 //! An operation reads a word from the front and rewrites it, so the explicit model can run it on one
 //! word and the diagrams on a set of words.
 
-use super::local::{LocalId, Locals, News};
+use super::local::{LocalId, News};
 use super::slot::link::{self, Flags};
 use super::slot::{Countdown, DialId, MessageId, NodeIx, Symbol, tag};
 
@@ -48,6 +48,14 @@ pub(crate) enum Op {
     Clock(DialId, Turn),
     /// A tick passes, unless a clock is due.
     Tick,
+}
+
+/// Gives the results of the operations that are too much for a symbol alone.
+pub(crate) trait Tables {
+    /// See [`Op::Tell`].
+    fn tell(&mut self, local: LocalId, peer: NodeIx, news: News) -> LocalId;
+    /// See [`Op::Observe`].
+    fn observe(&mut self, monitor: u16, state: Symbol, scene: u32) -> Symbol;
 }
 
 /// What a step does to one clock.
@@ -138,7 +146,7 @@ impl Rewrite {
 impl Op {
     /// Reads one symbol. `None` means that the step is not enabled.
     #[inline(always)]
-    pub fn read(self, symbol: Symbol, locals: &mut Locals) -> Option<Rewrite> {
+    pub fn read(self, symbol: Symbol, tables: &mut impl Tables) -> Option<Rewrite> {
         let keep = Rewrite::to([symbol]);
         let found = MessageId::of(symbol);
         let is_message = found.is_some();
@@ -146,10 +154,10 @@ impl Op {
         match self {
             Self::Move { from, to } => (symbol == from.0).then(|| Rewrite::to([to.0])),
             Self::Tell { peer, news } => {
-                Some(Rewrite::to([locals.tell(LocalId(symbol), peer, news).0]))
+                Some(Rewrite::to([tables.tell(LocalId(symbol), peer, news).0]))
             }
             Self::Observe { monitor, scene } => {
-                Some(Rewrite::to([locals.monitors[usize::from(monitor)].observe(symbol, scene)]))
+                Some(Rewrite::to([tables.observe(monitor, symbol, scene)]))
             }
             Self::Spend { budget } => (symbol < budget).then(|| Rewrite::to([symbol + 1])),
             Self::Take { message, leaves, unordered } if found == Some(message) => match leaves {
@@ -236,6 +244,18 @@ impl Op {
             Self::Move { from, .. } => Some(from.0),
             Self::Take { message, unordered: false, .. } => Some(message.0),
             _ => None,
+        }
+    }
+
+    /// The first symbols with which a word can pass, or more.
+    pub fn accepts(self) -> [Symbol; 2] {
+        match self {
+            Self::Move { from, .. } => [from.0; 2],
+            Self::Take { message, unordered, .. } => [
+                if unordered { 1 << tag::BITS } else { message.0 },
+                message.0 | ((1 << tag::BITS) - 1),
+            ],
+            _ => [0, Symbol::MAX],
         }
     }
 

@@ -1,8 +1,8 @@
 //! One state of the whole system.
 
-use super::local::{LocalId, Locals};
-use super::op::Op;
-use super::slot::{Channel, MessageId, NodeIx, Slot, Symbol, link};
+use super::local::LocalId;
+use super::op::{Op, Tables};
+use super::slot::{Channel, MessageId, NodeIx, Place, Slot, Symbol, link};
 use super::step::{Step, Sweep};
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
@@ -17,16 +17,14 @@ pub struct Row(pub(crate) Vec<Token>);
 /// budget and the end of a link that is not severed, so that idle channels cost nothing.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) struct Token {
-    pub slot: Slot,
+    place: Place,
     pub symbol: Symbol,
 }
 
 impl Row {
     pub(crate) fn of_nodes(locals: impl IntoIterator<Item = LocalId>) -> Self {
-        let token = |(node, local): (usize, LocalId)| Token {
-            slot: Slot::Node(node as NodeIx),
-            symbol: local.0,
-        };
+        let token =
+            |(node, local): (usize, LocalId)| Token::new(Slot::Node(node as NodeIx), local.0);
         Self(locals.into_iter().enumerate().map(token).collect())
     }
 
@@ -37,16 +35,25 @@ impl Row {
     pub(crate) fn locals(&self) -> impl Iterator<Item = LocalId> {
         self.0
             .iter()
-            .take_while(|token| matches!(token.slot, Slot::Node(_)))
+            .take_while(|token| matches!(token.slot(), Slot::Node(_)))
             .map(|token| LocalId(token.symbol))
     }
 
     /// The whole word in `slot`, with its last symbol even if that is left out of the row.
     pub(crate) fn word(&self, slot: Slot) -> impl DoubleEndedIterator<Item = Symbol> {
-        let tokens = &self.0[self.0.partition_point(|token| token.slot < slot)..];
-        let tokens = &tokens[..tokens.partition_point(|token| token.slot == slot)];
+        let (tokens, place) = (&self.0[self.start_of(slot)..], Place::of(slot));
+        let tokens = &tokens[..tokens.iter().take_while(|token| token.place == place).count()];
         let is_whole = tokens.last().is_some_and(|token| !slot.goes_on_after(token.symbol));
         tokens.iter().map(|token| token.symbol).chain((!is_whole).then(|| self.implied(slot)))
+    }
+
+    #[inline]
+    fn start_of(&self, slot: Slot) -> usize {
+        let place = Place::of(slot);
+        match slot {
+            Slot::Node(node) => usize::from(node),
+            _ => self.0.partition_point(|token| token.place < place),
+        }
     }
 
     /// The last symbol of a word, where the row leaves it out.
@@ -74,14 +81,14 @@ impl Row {
     /// The number of its zone, and the rest.
     pub(crate) fn split_zone(&self) -> (Symbol, &[Token]) {
         match self.0.split_last() {
-            Some((&Token { slot: Slot::Zone, symbol }, rest)) => (symbol, rest),
+            Some((last, rest)) if last.slot() == Slot::Zone => (last.symbol, rest),
             _ => (0, &self.0),
         }
     }
 
     pub(super) fn set_zone(&mut self, symbol: Symbol) {
         self.0.truncate(self.split_zone().1.len());
-        self.0.extend(Some(Token { slot: Slot::Zone, symbol }).filter(|token| token.is_listed()));
+        self.0.extend(Some(Token::new(Slot::Zone, symbol)).filter(|token| token.is_listed()));
     }
 
     /// Writes the state after `part` of each operation of `step` into `next`, and says whether those
@@ -91,28 +98,31 @@ impl Row {
         &self,
         step: &Step,
         part: impl Fn(Op) -> Option<Op>,
-        locals: &mut Locals,
+        tables: &mut impl Tables,
         next: &mut Self,
     ) -> bool {
         if (step.sweep == Some(Sweep::RequireQuiet) && !self.is_quiet())
-            || step.gate.is_some_and(|(slot, op)| !self.allows(slot, op, locals))
+            || step.gate.is_some_and(|(slot, op)| !self.allows(slot, op, tables))
         {
             return false;
         }
         next.0.clone_from(&self.0);
-        let mut operate = |(slot, op)| part(op).is_none_or(|op| next.operate(slot, op, locals));
+        let mut operate = |(slot, op)| part(op).is_none_or(|op| next.operate(slot, op, tables));
         let Some(tick @ Sweep::Tick { .. }) = step.sweep else {
             return step.ops.iter().copied().all(operate);
         };
-        let mut ops: SmallVec<[_; 16]> =
-            self.0.iter().filter_map(|token| Some((token.slot, tick.op(token.slot)?))).collect();
+        let mut ops: SmallVec<[_; 16]> = self
+            .0
+            .iter()
+            .filter_map(|token| Some((token.slot(), tick.op(token.slot())?)))
+            .collect();
         ops.dedup();
         ops.into_iter().all(&mut operate)
     }
 
-    fn allows(&self, slot: Slot, mut op: Op, locals: &mut Locals) -> bool {
+    fn allows(&self, slot: Slot, mut op: Op, tables: &mut impl Tables) -> bool {
         for symbol in self.word(slot) {
-            match op.read(symbol, locals) {
+            match op.read(symbol, tables) {
                 Some(rewrite) if rewrite.goes_on => op = op.deeper(),
                 rewrite => return rewrite.is_some(),
             }
@@ -121,22 +131,19 @@ impl Row {
     }
 
     /// Runs `op` along the word in `slot`, and says whether it is enabled.
-    pub(super) fn operate(&mut self, slot: Slot, mut op: Op, locals: &mut Locals) -> bool {
-        let mut at = match slot {
-            Slot::Node(node) => usize::from(node),
-            _ => self.0.partition_point(|token| token.slot < slot),
-        };
+    pub(super) fn operate(&mut self, slot: Slot, mut op: Op, tables: &mut impl Tables) -> bool {
+        let (mut at, place) = (self.start_of(slot), Place::of(slot));
         loop {
             let mut old =
-                self.0.get(at).filter(|token| token.slot == slot).map(|token| token.symbol);
-            let Some(rewrite) = op.read(old.unwrap_or_else(|| self.implied(slot)), locals) else {
+                self.0.get(at).filter(|token| token.place == place).map(|token| token.symbol);
+            let Some(rewrite) = op.read(old.unwrap_or_else(|| self.implied(slot)), tables) else {
                 return false;
             };
             for &symbol in rewrite.symbols() {
-                if (Token { slot, symbol }).is_listed() {
+                if (Token { place, symbol }).is_listed() {
                     match old.take() {
                         Some(_) => self.0[at].symbol = symbol,
-                        None => self.0.insert(at, Token { slot, symbol }),
+                        None => self.0.insert(at, Token { place, symbol }),
                     }
                     at += 1;
                 }
@@ -159,7 +166,7 @@ impl Row {
     pub(crate) fn queue_over(&self, limit: u32) -> Option<Channel> {
         self.0.windows(limit as usize + 1).find_map(|tokens| {
             let last = tokens[limit as usize];
-            Some(last.message().filter(|_| tokens[0].slot == last.slot)?.0)
+            Some(last.message().filter(|_| tokens[0].place == last.place)?.0)
         })
     }
 }
@@ -167,22 +174,22 @@ impl Row {
 impl Hash for Token {
     /// As one word, since rows are hashed more than anything else is done to them.
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let slot = match self.slot {
-            Slot::Node(node) => [0, node, 0, 0],
-            Slot::Spent(fault) => [1, fault as u8, 0, 0],
-            Slot::Channel(Channel { from, to }) => [2, from, to, 0],
-            Slot::Clocks(node) => [3, node, 0, 0],
-            Slot::Monitor(monitor) => [4, monitor as u8, (monitor >> 8) as u8, 0],
-            Slot::Attended => [5, 0, 0, 0],
-            Slot::Zone => [6, 0, 0, 0],
-        };
-        hasher.write_u64(u64::from(u32::from_le_bytes(slot)) << 32 | u64::from(self.symbol));
+        hasher.write_u64(u64::from(self.place.0) << 32 | u64::from(self.symbol));
     }
 }
 
 impl Token {
+    fn new(slot: Slot, symbol: Symbol) -> Self {
+        Self { place: Place::of(slot), symbol }
+    }
+
+    #[inline]
+    pub fn slot(self) -> Slot {
+        self.place.slot()
+    }
+
     fn is_listed(self) -> bool {
-        match self.slot {
+        match self.slot() {
             Slot::Node(_) => true,
             Slot::Channel(_) => {
                 self.message().is_some() || self.symbol & Symbol::from(link::SEVERED) != 0
@@ -192,6 +199,6 @@ impl Token {
     }
 
     fn message(self) -> Option<(Channel, MessageId)> {
-        Some((self.slot.channel()?, MessageId::of(self.symbol)?))
+        Some((self.slot().channel()?, MessageId::of(self.symbol)?))
     }
 }

@@ -4,10 +4,11 @@
 //! and kept as a [`Step`]. The steps of nodes are made in `reactions`, `timers` and `heartbeats`, and
 //! those of faults in `faults`.
 
+use super::book::{Book, Index};
 use super::clocks::Zones;
 use super::goal::{Case, Goal};
-use super::handlers::{Handlers, Value};
-use super::local::{LocalId, Locals, ValueId};
+use super::handlers::Handlers;
+use super::local::{Locals, ValueId};
 use super::monitors::Memories;
 use super::op::{Op, Wire};
 use super::purity::Audit;
@@ -19,8 +20,7 @@ use super::time::{Channels, Clocks, Delay, Dial, Semantics};
 use crate::spec::Micros;
 use crate::{Error, Limit, Network, Scenario};
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::SmallVec;
+use rustc_hash::FxBuildHasher;
 use stateright::actor::Id;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -43,9 +43,7 @@ pub(crate) struct Rules {
     pub(super) audit: Audit,
     /// What the stopwatch can attend to.
     pub(super) requests: Vec<Case>,
-    own_steps: Vec<Option<Range<StepId>>>,
-    deliveries: FxHashMap<(LocalId, NodeIx, MessageId), Range<StepId>>,
-    mishaps: FxHashMap<(Channel, MessageId), Range<StepId>>,
+    pub(super) index: Index,
 }
 
 /// What the handlers have done in the steps so far. No run need reach those steps.
@@ -112,9 +110,7 @@ impl Rules {
             ops: 0,
             audit: Audit::default(),
             requests: Vec::new(),
-            own_steps: Vec::new(),
-            deliveries: FxHashMap::default(),
-            mishaps: FxHashMap::default(),
+            index: Index::default(),
         };
         rules.locals.monitors = rules.handlers.monitors().into_iter().map(Memories::new).collect();
         rules.start()?;
@@ -157,99 +153,14 @@ impl Rules {
         has_clocks || asks_unheard || pauses > 0 || losses.max(duplications) == Scenario::UNLIMITED
     }
 
-    pub fn is_unordered(&self) -> bool {
-        self.wire.unordered
-    }
-
     pub fn step(&self, id: StepId) -> &Step {
         &self.steps[id as usize]
     }
 
-    /// What a node can do, or suffer, without a message.
-    pub fn own_steps(&mut self, local: LocalId) -> Range<StepId> {
-        let index = local.index();
-        if let Some(Some(known)) = self.own_steps.get(index) {
-            return known.clone();
-        }
-        let steps = self.record(|rules| {
-            rules.add_timeouts(local);
-            rules.add_choices(local);
-            rules.add_heartbeat_steps(local);
-            rules.add_outages(local);
-        });
-        self.own_steps.resize(self.own_steps.len().max(index + 1), None);
-        self.own_steps[index] = Some(steps.clone());
-        steps
-    }
-
-    /// The steps in which `message` reaches a node.
-    pub fn delivery(&mut self, local: LocalId, from: NodeIx, message: MessageId) -> Range<StepId> {
-        if let Some(known) = self.deliveries.get(&(local, from, message)) {
-            return known.clone();
-        }
-        let steps = self.record(|rules| rules.add_delivery(local, from, message));
-        self.deliveries.insert((local, from, message), steps.clone());
-        steps
-    }
-
-    /// What the network can do to a message that could be delivered.
-    pub fn mishaps(&mut self, channel: Channel, message: MessageId) -> Range<StepId> {
-        if self.scenario.losses.max(self.scenario.duplications) == 0
-            || self.semantics.channels == Channels::Set
-        {
-            return 0..0;
-        }
-        if let Some(known) = self.mishaps.get(&(channel, message)) {
-            return known.clone();
-        }
-        let steps = self.record(|rules| rules.add_mishaps(channel, message));
-        self.mishaps.insert((channel, message), steps.clone());
-        steps
-    }
-
-    fn record(&mut self, add: impl FnOnce(&mut Self)) -> Range<StepId> {
+    pub(super) fn record(&mut self, add: impl FnOnce(&mut Self)) -> Range<StepId> {
         let first = self.steps.len() as StepId;
         add(self);
         first..self.steps.len() as StepId
-    }
-
-    /// The steps that might be enabled in `row`, in an order that is the same on every run.
-    pub fn candidates(&mut self, row: &Row, steps: &mut Vec<StepId>) {
-        let mut next_up: SmallVec<[_; 32]> = row.in_flight().collect();
-        if self.is_unordered() {
-            next_up.dedup();
-            for queue in next_up.chunk_by_mut(|a, b| a.0 == b.0).filter(|queue| queue.len() > 1) {
-                queue.sort_by_cached_key(|&(_, message)| {
-                    self.handlers.rank(Value::Message(message))
-                });
-            }
-        } else {
-            next_up.dedup_by_key(|(channel, _)| *channel);
-        }
-        steps.clear();
-        for &(channel, message) in &next_up {
-            steps.extend(self.delivery(row.local(channel.to), channel.from, message));
-        }
-        for local in row.locals() {
-            steps.extend(self.own_steps(local));
-        }
-        for &(channel, message) in &next_up {
-            steps.extend(self.mishaps(channel, message));
-        }
-        steps.extend(self.common_steps.clone());
-    }
-
-    /// Writes the state after `step` into `next`, and says whether the step is enabled.
-    pub fn apply(&mut self, row: &Row, step: StepId, next: &mut Row) -> bool {
-        row.apply(&self.steps[step as usize], Some, &mut self.locals, next)
-            && (self.requests.is_empty() || self.attend(step, next))
-            && match (&self.zones, self.semantics.delay) {
-                (None, _) => true,
-                (_, Delay::Any) if self.seen.constants.is_empty() => {
-                    self.step(step).cause != Cause::Wait
-                }
-                _ => self.advance_zone(row, step as usize, next).is_some(),
-            }
     }
 
     /// The duty of `step`, if in `row` it is enabled or only waits for its time. `scratch` is overwritten.
@@ -284,10 +195,9 @@ impl Rules {
     /// About how much memory the steps and the actor's values take.
     pub fn bytes(&self) -> usize {
         let steps = self.steps.capacity() * size_of::<Step>() + self.ops * size_of::<(Slot, Op)>();
-        let index = self.deliveries.capacity() * 24 + size_of_val(&self.own_steps[..]);
         let starts = self.starts.len() * 2 * size_of_val(&self.initial().0[..]);
         let zones = self.zones.as_ref().map_or(0, |zones| zones.bytes);
-        steps + index + starts + zones + self.locals.bytes() + self.handlers.bytes()
+        steps + self.index.bytes() + starts + zones + self.locals.bytes() + self.handlers.bytes()
     }
 
     /// How often a handler has run, as a measure of work.

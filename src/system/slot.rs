@@ -7,16 +7,15 @@
 use crate::spec::Fault;
 
 /// A node's id as an index.
-pub(crate) type NodeIx = u8;
+pub(crate) type NodeIx = u16;
 /// The number of a [`Dial`](super::time::Dial).
 pub(crate) type DialId = u16;
 pub(crate) type Symbol = u32;
 
-/// The most nodes that the checker takes. Every slot then has a 16-bit place in a diagram.
-pub(crate) const MAX_NODES: usize = 250;
+/// The most nodes that the checker takes.
+pub(crate) const MAX_NODES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
-#[repr(align(4))]
 pub(crate) enum Slot {
     Node(NodeIx),
     /// How many faults of one kind have happened.
@@ -41,6 +40,43 @@ impl Slot {
     #[inline]
     pub fn goes_on_after(self, symbol: Symbol) -> bool {
         matches!(self, Self::Channel(_) | Self::Clocks(_)) && symbol >> tag::BITS > 0
+    }
+}
+
+/// A slot as one number, which sorts as slots do.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub(crate) struct Place(pub u32);
+
+impl Place {
+    const NODE_BITS: u32 = 14;
+    const KIND: u32 = 2 * Self::NODE_BITS;
+
+    #[inline]
+    pub fn of(slot: Slot) -> Self {
+        let (kind, index) = match slot {
+            Slot::Node(node) => (0, node.into()),
+            Slot::Spent(fault) => (1, fault as u32),
+            Slot::Clocks(node) => (2, node.into()),
+            Slot::Channel(it) => (3, u32::from(it.from) << Self::NODE_BITS | u32::from(it.to)),
+            Slot::Monitor(monitor) => (4, monitor.into()),
+            Slot::Attended => (5, 0),
+            Slot::Zone => (6, 0),
+        };
+        Self(kind << Self::KIND | index)
+    }
+
+    #[inline]
+    pub fn slot(self) -> Slot {
+        let node = |shift: u32| (self.0 >> shift) as NodeIx % (1 << Self::NODE_BITS);
+        match self.0 >> Self::KIND {
+            0 => Slot::Node(node(0)),
+            1 => Slot::Spent(Fault::ALL[usize::from(node(0))]),
+            2 => Slot::Clocks(node(0)),
+            3 => Slot::Channel(Channel { from: node(Self::NODE_BITS), to: node(0) }),
+            4 => Slot::Monitor(self.0 as u16),
+            5 => Slot::Attended,
+            _ => Slot::Zone,
+        }
     }
 }
 

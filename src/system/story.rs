@@ -1,5 +1,6 @@
 //! Steps and states in words, for people and for pictures.
 
+use super::book::Book;
 use super::handlers::Value;
 use super::local::{Local, Status};
 use super::op::Op;

@@ -54,7 +54,7 @@ impl Rules {
                 let nodes = nodes.filter(|local| node.is_none_or(|node| node == local.node));
                 self.handlers.holds(test, &nodes.collect::<SmallVec<[_; 8]>>())
             }
-            Probe::InFlight(_) => row.0.iter().any(|it| self.finds_at(probe, it.slot, it.symbol)),
+            Probe::InFlight(_) => row.0.iter().any(|it| self.finds_at(probe, it.slot(), it.symbol)),
             Probe::Monitor { monitor, .. } => {
                 let slot = Slot::Monitor(monitor as u16);
                 row.word(slot).any(|symbol| self.finds_at(probe, slot, symbol))

@@ -57,7 +57,7 @@ fn a_mistake_is_named_and_gives_exit_2() {
         ("buly", "unknown protocol `buly` (did you mean `bully`?)"),
         ("bully --property one-cordinator", "did you mean `one-coordinator`"),
         ("bully --nodes 0", "nodes is 0"),
-        ("bully --nodes 251", "at most 250"),
+        ("bully --nodes 1001", "at most 1000"),
         ("bully --nodes -3", "--nodes"),
         ("bully --crashes 4", "crashes is 4"),
         ("bully --recoveries 1", "only a crashed node recovers"),

@@ -1,6 +1,7 @@
 //! Where dives have been, so that others can go on from what is seldom seen.
 
 use crate::run::Run;
+use crate::system::book::Book;
 use crate::system::local::LocalId;
 use crate::system::row::Row;
 use crate::system::rules::Rules;
@@ -78,7 +79,7 @@ impl Landmarks {
                 || FxBuildHasher.hash_one(&rules.handlers.internals(&rules.locals[local])[0]);
             self.prints.entry(local).or_insert_with(print).hash(&mut hasher);
         }
-        let faults = row.0.iter().filter(|token| match token.slot {
+        let faults = row.0.iter().filter(|token| match token.slot() {
             Slot::Spent(_) => true,
             Slot::Channel(_) => MessageId::of(token.symbol).is_none(),
             _ => false,

@@ -8,6 +8,7 @@ use super::findings::Findings;
 use super::limits::{Guard, Stop};
 use crate::Ending;
 use crate::run::Run;
+use crate::system::book::Book;
 use crate::system::goal::{Goal, Kind, Target};
 use crate::system::row::Row;
 use crate::system::rules::Rules;

@@ -6,7 +6,6 @@
 //! only the edges are missing.
 
 use super::graph::{Graph, RowId};
-use crate::system::rules::Rules;
 use crate::system::slot::Channel;
 use crate::system::step::{Cause, Step, StepId};
 use smallvec::SmallVec;
@@ -16,11 +15,11 @@ const STEPS_BACK: usize = 4;
 
 impl Graph {
     /// Drops such steps from the `candidates` of `row`. The model must have no zones.
-    pub fn drop_detours(&self, rules: &Rules, row: RowId, candidates: &mut Vec<StepId>) {
-        let way = self.way_back(row).take(STEPS_BACK).map(|(_, step)| rules.step(step));
+    pub fn drop_detours(&self, steps: &[Step], row: RowId, candidates: &mut Vec<StepId>) {
+        let way = self.way_back(row).take(STEPS_BACK).map(|(_, step)| &steps[step as usize]);
         let way: SmallVec<[_; STEPS_BACK]> = way.collect();
         candidates.retain(|&step| {
-            let step = rules.step(step);
+            let step = &steps[step as usize];
             let Some(channel) = delivers_on(step) else { return true };
             // Candidates begin with the deliveries, by channel.
             let mut swappable = way.iter().take_while(|earlier| commute(earlier, step));

@@ -13,33 +13,74 @@ use std::hash::BuildHasher;
 pub(super) type RowId = u32;
 
 /// Many short lists in one allocation, since there are millions and they are freed together.
-struct Lists<T> {
-    items: Vec<T>,
+pub(super) struct Lists<T> {
+    pub items: Vec<T>,
     /// Where each list starts, and then where the open one does.
     starts: Vec<usize>,
 }
 
 impl<T> Lists<T> {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { items: Vec::new(), starts: vec![0] }
     }
 
-    fn close(&mut self) {
+    pub fn close(&mut self) {
         self.starts.push(self.items.len());
     }
 
-    fn get(&self, id: RowId) -> &[T] {
+    pub fn get(&self, id: RowId) -> &[T] {
         &self.items[self.starts[id as usize]..self.starts[id as usize + 1]]
     }
 
-    fn len(&self) -> RowId {
+    pub fn len(&self) -> RowId {
         self.starts.len() as RowId - 1
     }
 }
 
-pub(super) struct Graph {
-    rows: Lists<Token>,
+/// A row with its hash.
+#[derive(Clone, Copy)]
+pub(super) struct Hashed<'a>(pub &'a [Token], pub u32);
+
+impl<'a> Hashed<'a> {
+    pub fn new(row: &'a Row) -> Self {
+        Self(&row.0, shorten(FxBuildHasher.hash_one(row)))
+    }
+}
+
+/// Distinct rows, by number.
+pub(super) struct Rows {
+    pub tokens: Lists<Token>,
     ids: HashTable<(RowId, u32)>,
+}
+
+impl Rows {
+    pub fn new() -> Self {
+        Self { tokens: Lists::new(), ids: HashTable::new() }
+    }
+
+    #[inline]
+    pub fn find(&self, Hashed(row, hash): Hashed) -> Option<RowId> {
+        self.ids
+            .find(spread(hash), |&(id, other)| other == hash && self.tokens.get(id) == row)
+            .map(|&(id, _)| id)
+    }
+
+    /// The number of `row`, and whether it is new.
+    #[inline]
+    pub fn insert(&mut self, row: Hashed) -> (RowId, bool) {
+        if let Some(known) = self.find(row) {
+            return (known, false);
+        }
+        let (id, Hashed(tokens, hash)) = (self.tokens.len(), row);
+        self.ids.insert_unique(spread(hash), (id, hash), |&(_, hash)| spread(hash));
+        self.tokens.items.extend_from_slice(tokens);
+        self.tokens.close();
+        (id, true)
+    }
+}
+
+pub(super) struct Graph {
+    pub rows: Rows,
     /// The row and step that first led to each row.
     parents: Vec<Option<(RowId, StepId)>>,
     edges: Lists<(RowId, StepId)>,
@@ -53,18 +94,17 @@ impl Graph {
 
     pub fn new<'a>(starts: impl Iterator<Item = &'a Row>) -> Self {
         let mut graph = Self {
-            rows: Lists::new(),
-            ids: HashTable::new(),
+            rows: Rows::new(),
             parents: Vec::new(),
             edges: Lists::new(),
             already_asked: Vec::new(),
         };
-        starts.for_each(|row| _ = graph.insert(row, None));
+        starts.for_each(|row| _ = graph.insert(Hashed::new(row), None));
         graph
     }
 
     pub fn found(&self) -> RowId {
-        self.rows.len()
+        self.rows.tokens.len()
     }
 
     /// The rows before this one have all their edges.
@@ -73,30 +113,18 @@ impl Graph {
     }
 
     pub fn row(&self, id: RowId) -> Row {
-        Row(self.rows.get(id).to_vec())
+        Row(self.rows.tokens.get(id).to_vec())
     }
 
     pub fn id(&self, row: &Row) -> Option<RowId> {
-        self.find(row, hash(row))
-    }
-
-    fn find(&self, row: &Row, hash: u32) -> Option<RowId> {
-        self.ids
-            .find(spread(hash), |&(id, other)| other == hash && self.rows.get(id) == row.0)
-            .map(|&(id, _)| id)
+        self.rows.find(Hashed::new(row))
     }
 
     /// The number of `row`, and whether it is new.
-    pub fn insert(&mut self, row: &Row, parent: Option<(RowId, StepId)>) -> (RowId, bool) {
-        let (id, hash) = (self.found(), hash(row));
-        if let Some(known) = self.find(row, hash) {
-            return (known, false);
-        }
-        self.ids.insert_unique(spread(hash), (id, hash), |&(_, hash)| spread(hash));
-        self.rows.items.extend_from_slice(&row.0);
-        self.rows.close();
-        self.parents.push(parent);
-        (id, true)
+    pub fn insert(&mut self, row: Hashed, parent: Option<(RowId, StepId)>) -> (RowId, bool) {
+        let (id, is_new) = self.rows.insert(row);
+        self.parents.extend(is_new.then_some(parent));
+        (id, is_new)
     }
 
     /// Adds an edge from the row that is being expanded.
@@ -126,11 +154,7 @@ impl Graph {
     }
 
     pub fn bytes(&self) -> usize {
-        let lists = size_of_val(&self.rows.items[..]) + size_of_val(&self.edges.items[..]);
-        lists + self.ids.allocation_size() + self.parents.len() * Self::BYTES_PER_ROW
+        let lists = size_of_val(&self.rows.tokens.items[..]) + size_of_val(&self.edges.items[..]);
+        lists + self.rows.ids.allocation_size() + self.parents.len() * Self::BYTES_PER_ROW
     }
-}
-
-fn hash(row: &Row) -> u32 {
-    shorten(FxBuildHasher.hash_one(row))
 }

@@ -4,8 +4,10 @@
 mod cover;
 mod cycles;
 mod detours;
+mod expand;
 mod graph;
 mod recovery;
+mod sheets;
 
 use super::findings::Findings;
 use super::limits::{Guard, Meter, Stop};
@@ -24,18 +26,14 @@ pub(super) struct GraphSearch {
     graph: Graph,
     cover: Option<Cover>,
     meter: Meter,
+    /// How many rows a thread expands at a time.
+    pub rows_per_sheet: RowId,
 }
 
 /// Goals that are still to be reached.
 type Sought = Vec<(usize, Target)>;
 
 impl GraphSearch {
-    /// In the units of the symbolic engine's effort.
-    const WORK_PER_STEP: u64 = 2;
-    const WORK_PER_HANDLER: u64 = 12;
-    /// One row of a large cluster can have gigabytes of successors.
-    const TOKENS_BETWEEN_POLLS: usize = 1 << 16;
-
     pub fn new(rules: &Rules, guard: &Guard, findings: &mut Findings) -> Self {
         Self::starting_at(&Vec::from_iter(rules.starts.keys()), rules, guard, findings)
     }
@@ -49,8 +47,12 @@ impl GraphSearch {
     }
 
     fn starting_at(starts: &[&Row], rules: &Rules, guard: &Guard, findings: &mut Findings) -> Self {
-        let search =
-            Self { graph: Graph::new(starts.iter().copied()), cover: None, meter: guard.meter() };
+        let search = Self {
+            graph: Graph::new(starts.iter().copied()),
+            cover: None,
+            meter: guard.meter(),
+            rows_per_sheet: 1 << 11,
+        };
         let mut sought = Self::sought(findings);
         for start in (0..).zip(starts.iter().copied()) {
             search.inspect(rules, start, &mut sought, Ending::State, findings);
@@ -66,17 +68,6 @@ impl GraphSearch {
     /// Whether the stopwatch has turned out too short to decide some liveness goal.
     pub fn is_outrun(&self) -> bool {
         self.cover.as_ref().is_some_and(Cover::is_outrun)
-    }
-
-    fn work(&self, rules: &Rules) -> u64 {
-        let zones = rules.zones.as_ref().map_or(0, |zones| zones.work);
-        Self::WORK_PER_HANDLER * rules.handler_calls()
-            + zones
-            + self.cover.as_ref().map_or(0, |it| it.widest.work / 4)
-    }
-
-    fn poll(&mut self) -> Result<(), Stop> {
-        self.meter.poll(self.graph.bytes() + self.cover.as_ref().map_or(0, |it| it.widest.bytes))
     }
 
     fn sought(findings: &Findings) -> Sought {
@@ -133,93 +124,6 @@ impl GraphSearch {
         }
         if self.is_complete() && !findings.is_settled() {
             self.decide_recovery(rules, findings)?;
-        }
-        Ok(())
-    }
-
-    fn expand(
-        &mut self,
-        rules: &mut Rules,
-        effort: u64,
-        findings: &mut Findings,
-    ) -> Result<(), Stop> {
-        let (mut sought, mut liveness) =
-            (Self::sought(findings), findings.open(|kind| kind == Kind::Liveness));
-        let (mut next, mut candidates, mut work, mut stored) = (Row::default(), Vec::new(), 0, 0);
-        let (keeps_edges, sees_only_nodes) =
-            (!liveness.is_empty(), rules.handlers.sees_only_nodes());
-        // Whether a request waits in an end state depends on the way there.
-        liveness.retain(|(_, target)| !matches!(target, Target::Request { .. }));
-        while !self.is_complete() && work < effort {
-            let (from, calls, worked) =
-                (self.graph.expanded(), rules.handler_calls(), self.work(rules));
-            if self.cover.as_ref().is_some_and(|cover| cover.widest.is_covered(from)) {
-                self.graph.finish_expanding();
-                continue;
-            }
-            let (row, goals) = (self.graph.row(from), sought.len() + liveness.len());
-            let is_timed = self.cover.as_mut().is_some_and(|cover| cover.time_row(rules, &row));
-            let mut is_end_state = true;
-            rules.candidates(&row, &mut candidates);
-            if !keeps_edges && rules.zones.is_none() {
-                self.graph.drop_detours(rules, from, &mut candidates);
-            }
-            for &step in &candidates {
-                if !rules.apply(&row, step, &mut next) {
-                    continue;
-                }
-                is_end_state &= rules.step(step).duty().is_none();
-                if next.is_beyond_bound() {
-                    for (goal, _) in sought.extract_if(.., |(_, target)| *target == Target::Bound) {
-                        findings.reach(goal, Some(self.graph.run_to(from)));
-                    }
-                    continue;
-                } else if let Some(channel) = next.queue_over(rules.scenario.longest_queue()) {
-                    (findings.overflowed, rules.seen.overflowing) = (true, Some(channel));
-                    continue;
-                } else if let Some(cover) = &mut self.cover {
-                    if is_timed {
-                        cover.time_step(rules, (from, &row), step, &next);
-                    }
-                    let (zones, id) =
-                        (rules.zones.as_ref().expect("it has zones"), self.graph.found());
-                    if self.graph.id(&next).is_some()
-                        || cover.widest.find_or_add(zones, &next, id) != id
-                    {
-                        continue;
-                    }
-                }
-                let (to, is_new) = self.graph.insert(&next, Some((from, step)));
-                stored += if is_new { next.0.len() } else { 0 };
-                if stored > Self::TOKENS_BETWEEN_POLLS {
-                    stored = 0;
-                    self.poll()?;
-                }
-                // The nodes of `row` have been inspected.
-                if is_new && !(sees_only_nodes && next.locals().eq(row.locals())) {
-                    self.inspect(rules, (to, &next), &mut sought, Ending::State, findings);
-                }
-                if keeps_edges && self.cover.is_none() && rules.step(step).can_recur() {
-                    self.graph.add_edge(to, step);
-                }
-            }
-            self.graph.finish_expanding();
-            // A timer that is not yet ripe is owed all the same.
-            if is_end_state && !liveness.is_empty() && rules.duties(&row).is_empty() {
-                self.inspect(rules, (from, &row), &mut liveness, Ending::EndState, findings);
-            }
-
-            let calls = rules.handler_calls() - calls;
-            work += Self::WORK_PER_STEP * (1 + candidates.len() as u64) + self.work(rules) - worked;
-            if self.graph.found() > RowId::MAX / 2 {
-                return Err(self.meter.guard.out_of_memory());
-            } else if calls > 0 || from.is_multiple_of(256) {
-                self.poll()?;
-                self.meter.guard.poll_with(rules)?;
-            }
-            if sought.len() + liveness.len() < goals && findings.is_done() {
-                break;
-            }
         }
         Ok(())
     }

@@ -3,18 +3,18 @@
 use super::Engine;
 use super::discover::Known;
 use super::forest::{Forest, Set, Stoppable, Watermark};
-use super::layout::{Layout, Wiring};
+use super::layout::{Layout, Order, Wiring};
 use super::relation::Relations;
 use crate::check::limits::Guard;
 use crate::system::rules::Rules;
-use crate::system::slot::NodeIx;
 use num_bigint::BigUint;
 
 pub(super) struct Attempt {
-    pub order: Vec<NodeIx>,
-    /// The rows that the last round found, and how many they are.
+    pub order: Order,
+    /// The rows that the last round found.
     pub reached: Set,
-    pub states: BigUint,
+    /// How many each round found.
+    pub counts: Vec<BigUint>,
     layout: Layout,
     forest: Forest,
     relations: Relations,
@@ -27,18 +27,18 @@ impl Attempt {
     pub fn new(
         rules: &Rules,
         wiring: &Wiring,
-        order: Vec<NodeIx>,
+        order: Order,
         guard: &Guard,
         collect_at: u64,
     ) -> Self {
         let layout = Layout::new(rules, wiring, &order);
         let forest = Forest::new(layout.slots.clone(), guard.clone(), collect_at);
         let mut relations = Relations::new();
-        let known = Known::new(&mut relations, guard.meter());
+        let known = Known::new(rules.scenario.nodes, &mut relations, guard.meter());
         Self {
             order,
             reached: Set::EMPTY,
-            states: BigUint::ZERO,
+            counts: Vec::new(),
             layout,
             forest,
             relations,
@@ -57,6 +57,15 @@ impl Attempt {
         self.forest.work
     }
 
+    pub fn states(&self) -> &BigUint {
+        self.counts.last().expect("it has had a round")
+    }
+
+    /// It is 0 while the diagrams pay off.
+    pub fn work_per_state(&self) -> u64 {
+        u64::try_from(BigUint::from(self.work()) / self.states()).expect("it is at most the work")
+    }
+
     pub fn is_complete(&self) -> bool {
         self.known.is_complete
     }
@@ -66,9 +75,6 @@ impl Attempt {
     /// Each round starts over and finds its way back through the cache. Going on from the ragged,
     /// partial set would be slower, and is done only when the cache has had to be freed.
     pub fn advance(&mut self, rules: &mut Rules, effort: u64) -> Stoppable<bool> {
-        if self.known.is_complete {
-            return Ok(true);
-        }
         let (mut saved, pause_at) = (self.saved, self.work().saturating_add(effort));
         let mut engine = self.engine(rules);
         engine.pause_at = pause_at;
@@ -90,7 +96,8 @@ impl Attempt {
             engine.collect_if_crowded(Watermark::START, std::slice::from_mut(&mut reached));
             saved = Some(reached);
         };
-        (self.saved, self.reached, self.states) = (saved, reached, self.forest.count(reached));
+        (self.saved, self.reached) = (saved, reached);
+        self.counts.push(self.forest.count(reached));
         Ok(self.known.is_complete || self.known.outgrew_layout)
     }
 }

@@ -1,13 +1,16 @@
 //! Finding the steps that a set of rows needs.
 //!
 //! A handler runs only on a node state and a message that some reachable row holds together. Of the
-//! node's slot and the channel's, the upper one looks down to see what the other holds.
+//! node's slot and the channel's, the upper one looks down to see what the other holds. The lower levels
+//! must have been discovered first.
 
 use super::Engine;
 use super::cache::Tag;
 use super::forest::{Closure, Edge, Level, Set, Stoppable};
+use super::meetings::{Meetings, Party};
 use super::relation::{Relation, Relations};
 use crate::check::limits::Meter;
+use crate::system::book::Book;
 use crate::system::local::LocalId;
 use crate::system::slot::{Channel, MessageId, NodeIx, Slot, Symbol};
 use crate::system::step::StepId;
@@ -34,12 +37,13 @@ pub(super) struct Known {
     is_added: Vec<bool>,
     /// Numbers each sender and message, so that an inbox is a set of symbols.
     envelopes: IndexSet<(NodeIx, MessageId), FxBuildHasher>,
+    meetings: Meetings,
     /// The edges that have been paired with each set of symbols below them.
     paired: FxHashSet<(Level, Symbol, Set)>,
 }
 
 impl Known {
-    pub fn new(relations: &mut Relations, meter: Meter) -> Self {
+    pub fn new(nodes: usize, relations: &mut Relations, meter: Meter) -> Self {
         Self {
             all: relations.empty(),
             narrowed_levels: 0,
@@ -51,6 +55,7 @@ impl Known {
             meter,
             is_added: Vec::new(),
             envelopes: IndexSet::default(),
+            meetings: Meetings::new(nodes),
             paired: FxHashSet::default(),
         }
     }
@@ -89,7 +94,8 @@ impl Engine<'_> {
                 self.relations.add(self.known.crossing, step, self.layout);
             }
             self.forest.spend(Self::WORK_PER_STEP)?;
-            self.known.meter.poll(self.relations.bytes() + self.known.paired.capacity() * 13)?;
+            let tables = self.known.meetings.bytes() + self.known.paired.capacity() * 13;
+            self.known.meter.poll(self.relations.bytes() + tables)?;
             self.forest.guard.poll_with(self.rules)?;
         }
         Ok(())
@@ -105,10 +111,8 @@ impl Engine<'_> {
             return Ok(());
         }
         self.visit(Tag::Discover, set, is_mid_queue.into(), |engine, level, edge| {
-            if !is_mid_queue {
-                engine.discover_at(level, edge)?;
-            }
-            engine.discover_within(edge.child, engine.forest.stays(level, edge.symbol))
+            engine.discover_within(edge.child, engine.forest.stays(level, edge.symbol))?;
+            if is_mid_queue { Ok(()) } else { engine.discover_at(level, edge) }
         })
     }
 
@@ -123,40 +127,55 @@ impl Engine<'_> {
     }
 
     fn discover_at_node(&mut self, level: Level, node: NodeIx, edge: Edge) -> Stoppable<()> {
-        let inbox = self.inbox(edge.child, node, false)?;
-        if self.known.paired.insert((level, edge.symbol, inbox)) {
-            let local = LocalId(edge.symbol);
+        let local = LocalId(edge.symbol);
+        let receiver = Party::Receiver(node, local);
+        if self.known.meetings.arrive(receiver, true) {
             let own = self.rules.own_steps(local);
             self.add_steps(own)?;
-            for position in self.forest.span(inbox) {
-                let (from, message) =
-                    self.known.envelopes[self.forest.edge(position).symbol as usize];
-                let delivery = self.rules.delivery(local, from, message);
-                self.add_steps(delivery)?;
-            }
-            self.forest.spend(self.forest.span(inbox).len() as u64)?;
         }
-        Ok(())
+        if !self.known.meetings.has_strangers(receiver) {
+            return Ok(());
+        }
+        let inbox = self.inbox(edge.child, node, false)?;
+        self.pair((level, edge.symbol, inbox), receiver, |known, envelope| {
+            let (from, message) = known.envelopes[envelope as usize];
+            (local, from, message)
+        })
+    }
+
+    /// Adds the `delivery` that `upper`, a symbol on a level, makes with each of the symbols below it.
+    fn pair(
+        &mut self,
+        (level, symbol, below): (Level, Symbol, Set),
+        upper: Party,
+        delivery: impl Fn(&Known, Symbol) -> (LocalId, NodeIx, MessageId),
+    ) -> Stoppable<()> {
+        if !self.known.paired.insert((level, symbol, below)) {
+            return Ok(());
+        }
+        for position in self.forest.span(below) {
+            let (local, from, message) = delivery(self.known, self.forest.edge(position).symbol);
+            if self.known.meetings.meet(upper, (local, from, message)) {
+                let steps = self.rules.delivery(local, from, message);
+                self.add_steps(steps)?;
+            }
+        }
+        self.forest.spend(self.forest.span(below).len() as u64)
     }
 
     fn discover_at_channel(&mut self, level: Level, channel: Channel, edge: Edge) -> Stoppable<()> {
         let Some(message) = MessageId::of(edge.symbol) else { return Ok(()) };
-        let mishaps = self.rules.mishaps(channel, message);
-        self.add_steps(mishaps)?;
-        let receiver = self.layout.node_level(channel.to);
-        if receiver > level {
+        let (envelope, receiver) =
+            (Party::Envelope(channel, message), self.layout.node_level(channel.to));
+        if self.known.meetings.arrive(envelope, level > receiver) {
+            let mishaps = self.rules.mishaps(channel, message);
+            self.add_steps(mishaps)?;
+        }
+        if level < receiver && self.known.meetings.has_strangers(envelope) {
             let locals = self.locals(edge.child, receiver)?;
-            if self.known.paired.insert((level, edge.symbol, locals)) {
-                for position in self.forest.span(locals) {
-                    let delivery = self.rules.delivery(
-                        LocalId(self.forest.edge(position).symbol),
-                        channel.from,
-                        message,
-                    );
-                    self.add_steps(delivery)?;
-                }
-                self.forest.spend(self.forest.span(locals).len() as u64)?;
-            }
+            self.pair((level, edge.symbol, locals), envelope, |_, local| {
+                (LocalId(local), channel.from, message)
+            })?;
         }
         if self.rules.is_unordered() {
             self.visit(Tag::DiscoverAlong, edge.child, 0, |engine, level, edge| {

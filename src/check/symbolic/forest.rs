@@ -184,6 +184,19 @@ impl Forest {
         first..first + self.header(set).len as usize
     }
 
+    /// The same, for at least the edges whose symbols lie from `least` to `most`.
+    #[inline]
+    pub fn span_within(&self, set: Set, [least, most]: [Symbol; 2]) -> std::ops::Range<usize> {
+        const FEW: usize = 4;
+        let (span, edges) = (self.span(set), self.edges(set));
+        if edges.len() <= FEW {
+            return span;
+        }
+        let skipped = edges.partition_point(|edge| edge.symbol < least);
+        let kept = edges[skipped..].iter().take_while(|edge| edge.symbol <= most).count();
+        span.start + skipped..span.start + skipped + kept
+    }
+
     #[inline]
     pub fn edge(&self, position: usize) -> Edge {
         self.arena[position]

@@ -23,7 +23,11 @@ impl Engine<'_> {
         self.forward::<SATURATE>(key, |engine, base, level| {
             let group = engine.relations.group(relation, level);
             let passes = engine.relations.passes(relation, level);
-            for position in engine.forest.span(set) {
+            let span = match group {
+                Some(group) if !passes => engine.forest.span_within(set, group.accepts),
+                _ => engine.forest.span(set),
+            };
+            for position in span {
                 let edge = engine.forest.edge(position);
                 let mut choices = engine.relations.choices(group, edge.symbol);
                 while let Some(choice) = engine.relations.next(&mut choices) {

@@ -9,7 +9,7 @@ use crate::system::step::Step;
 use crate::system::time::Clocks;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 /// The channels that known steps use. The others stay out of the diagrams, so that a ring of 100
@@ -27,7 +27,7 @@ impl Wiring {
     pub fn update(&mut self, rules: &Rules) -> bool {
         let known = self.uses.len();
         if !std::mem::replace(&mut self.has_read_starts, true) {
-            let slots = rules.starts.keys().flat_map(|row| &row.0).map(|token| token.slot);
+            let slots = rules.starts.keys().flat_map(|row| &row.0).map(|token| token.slot());
             self.uses.extend(slots.filter_map(Slot::channel).map(|channel| (channel, 0)));
         }
         for channel in rules.steps[self.steps_read..].iter().flat_map(channels_used_by) {
@@ -37,12 +37,28 @@ impl Wiring {
         self.uses.len() > known
     }
 
-    /// The orders of the nodes that are worth trying. The best can be a hundred times faster than
-    /// its own reverse.
-    pub fn orders(&self, rules: &Rules) -> IndexSet<Vec<NodeIx>> {
+    /// Whether every channel can have a level, with room left for the other slots.
+    pub fn fits_levels(&self) -> bool {
+        self.uses.len() <= 250 * 250
+    }
+
+    /// The orders of the nodes that are worth trying.
+    pub fn orders(&self, rules: &Rules) -> IndexSet<Order> {
         let (by_id, tour): (Vec<_>, _) = (rules.nodes().collect(), self.tour(rules));
         let reversed = |order: &[NodeIx]| order.iter().copied().rev().collect();
-        IndexSet::from([by_id.clone(), reversed(&tour), reversed(&by_id), tour])
+        let orders = [by_id.clone(), reversed(&tour), reversed(&by_id), tour];
+        orders.into_iter().map(|nodes| Order { nodes, is_mirrored: false }).collect()
+    }
+
+    /// Whether the reverse of `channel` is used as well.
+    fn is_two_way(&self, channel: Channel) -> bool {
+        self.uses.contains_key(&channel.reverse())
+    }
+
+    /// The mirror image of `order`, if that is a different layout.
+    pub fn mirror(&self, order: &Order) -> Option<Order> {
+        let differs = self.uses.keys().any(|&channel| self.is_two_way(channel));
+        differs.then(|| Order { is_mirrored: !order.is_mirrored, ..order.clone() })
     }
 
     /// The nodes in the order in which messages tend to travel: each is followed by the one that it
@@ -65,6 +81,14 @@ fn channels_used_by(step: &Step) -> impl Iterator<Item = Channel> {
     ops.filter_map(|(slot, _)| slot.channel())
 }
 
+/// The choices that make a layout.
+#[derive(Clone, Eq, Hash, PartialEq)]
+pub(super) struct Order {
+    nodes: Vec<NodeIx>,
+    /// Whether each node lies below its two-way channels, and not above them.
+    is_mirrored: bool,
+}
+
 pub(super) struct Layout {
     /// From the root down.
     pub slots: Vec<Slot>,
@@ -78,9 +102,13 @@ impl Layout {
     /// The budgets, and then each node in `order` with its clocks and the channels between it and later nodes.
     /// The monitors come last, so that they see only steps that are enabled.
     ///
-    /// The two directions of a pair stay together, farthest peer first. A channel with no reverse that
+    /// The two directions of a pair stay together, those of the farthest peer next to the node. A channel with no reverse that
     /// leads to a later node goes above its sender, where saturation can append to it all at once.
-    pub fn new(rules: &Rules, wiring: &Wiring, order: &[NodeIx]) -> Self {
+    pub fn new(
+        rules: &Rules,
+        wiring: &Wiring,
+        Order { nodes: order, is_mirrored }: &Order,
+    ) -> Self {
         let mut places = vec![0; order.len()];
         for (place, &node) in order.iter().enumerate() {
             places[usize::from(node)] = place;
@@ -93,16 +121,16 @@ impl Layout {
         body.sort_by_key(|&slot| match slot {
             Slot::Channel(channel) => {
                 let [from, to] = [channel.from, channel.to].map(|node| places[usize::from(node)]);
-                let is_above_sender = from < to && !wiring.uses.contains_key(&channel.reverse());
-                (
-                    from.min(to),
-                    if is_above_sender { Ordering::Less } else { Ordering::Greater },
-                    Reverse(from.max(to)),
-                    from > to,
-                )
+                let peer = from.max(to) as isize;
+                let (side, rank) = match wiring.is_two_way(channel) {
+                    true if *is_mirrored => (Ordering::Less, peer),
+                    false if from < to => (Ordering::Less, -peer),
+                    _ => (Ordering::Greater, -peer),
+                };
+                (from.min(to), side, rank, from > to)
             }
             Slot::Node(node) | Slot::Clocks(node) => {
-                (places[usize::from(node)], Ordering::Equal, Reverse(0), false)
+                (places[usize::from(node)], Ordering::Equal, 0, false)
             }
             _ => unreachable!("the body has no such slot"),
         });

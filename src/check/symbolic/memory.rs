@@ -20,7 +20,7 @@ impl Forest {
     /// The result for `key`, if it is known. If not, the same will be asked of the children, so what
     /// that takes is fetched meanwhile.
     #[inline(always)]
-    pub fn recall(&self, key: Key) -> Option<Set> {
+    pub fn recall(&mut self, key: Key) -> Option<Set> {
         let ahead = |set| self.edges(set).iter().take(EDGES_AHEAD);
         for edge in ahead(key.a) {
             self.prefetch(edge.child);
@@ -31,7 +31,10 @@ impl Forest {
                 self.prefetch(other.child);
             }
         }
-        if self.is_worth_caching(key) { self.cache.get(key) } else { None }
+        let known = self.is_worth_caching(key).then(|| self.cache.get(key)).flatten()?;
+        // It is handed out for a second time, so what is done to it next may be repeated too.
+        self.mark_as_shared(known);
+        Some(known)
     }
 
     /// Notes the `result` of what was begun when the work stood at `since`.

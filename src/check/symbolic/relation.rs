@@ -63,6 +63,8 @@ pub(super) struct Group {
     appends: ChoiceId,
     /// The first of the others.
     unkeyed: ChoiceId,
+    /// The least and the greatest symbol that a choice might accept.
+    pub accepts: [Symbol; 2],
     relation: Relation,
 }
 
@@ -257,11 +259,14 @@ impl Relations {
                     is_channel: false,
                     appends: NO_CHOICE,
                     unkeyed: NO_CHOICE,
+                    accepts: op.accepts(),
                     relation,
                 },
             );
         }
         let group = &mut groups[place];
+        let [least, most] = op.accepts();
+        group.accepts = [group.accepts[0].min(least), group.accepts[1].max(most)];
         // The first few choices are quicker to try than to look up.
         let is_crowded = self
             .choices
@@ -319,7 +324,8 @@ impl Relations {
     /// The choices that might accept a word that starts with `symbol`.
     #[inline]
     pub fn choices(&self, group: Option<Group>, symbol: Symbol) -> Choices {
-        let Some(Group { level, has_keyed, is_channel, appends, unkeyed, relation }) = group else {
+        let Some(Group { level, has_keyed, is_channel, appends, unkeyed, relation, .. }) = group
+        else {
             return Choices([NO_CHOICE; 3]);
         };
         let key = MessageId::of(symbol).filter(|_| is_channel).map_or(symbol, |message| message.0);

@@ -1,26 +1,22 @@
 //! The default search, in rounds of growing effort.
 //!
-//! The first rounds race a few orders of the nodes, and keep the one that finds the most states.
-//!
 //! Saturation decides nearly every model. But it can dive down an unbounded counter past a shallow
 //! bug, and some models do not compress at all. So between rounds an explicit search, the scout, gets
 //! a share of the effort, which is large only while the diagrams are not paying off. Effort is
 //! counted and not timed, so every run takes the same course and tells the same story.
 
 use super::Engine;
-use super::attempt::Attempt;
 use super::forest::{Set, Stoppable};
-use super::layout::Wiring;
+use super::race::Race;
 use crate::check::explicit::GraphSearch;
 use crate::check::findings::Findings;
 use crate::check::limits::Guard;
+use crate::system::book::Book;
 use crate::system::goal::Kind;
 use crate::system::rules::Rules;
 use crate::system::step::Cause;
-use num_bigint::BigUint;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
-use std::cmp::Reverse;
 
 /// How a search divides its effort. A unit is about one diagram node, or a tenth of a microsecond.
 #[derive(Clone, Copy)]
@@ -30,16 +26,15 @@ pub(in crate::check) struct Strategy {
     pub scouts: bool,
     /// How many bytes of diagrams are first collected, if not a quarter of the memory limit.
     pub collect_at: Option<u64>,
+    /// The effort of a whole check from which its rounds are played ahead of their turn.
+    pub plays_ahead_from: u64,
 }
 
 impl Strategy {
-    pub const DEFAULT: Self = Self { first_round: 1 << 13, scouts: true, collect_at: None };
+    pub const DEFAULT: Self =
+        Self { first_round: 1 << 13, scouts: true, collect_at: None, plays_ahead_from: 1 << 20 };
 }
 
-/// After a round of this size only the leading order goes on.
-const LAST_ROUND_OF_RACE: u64 = 1 << 17;
-/// Before that, an order drops out once the leader has found this many times more states.
-const HOPELESS_LEAD: u8 = 3;
 /// While the diagrams pay off, the scout stops at this size.
 const SMALL_SCOUT_STATES: usize = 1 << 18;
 
@@ -47,20 +42,14 @@ const SMALL_SCOUT_STATES: usize = 1 << 18;
 pub(in crate::check) struct Saturation {
     strategy: Strategy,
     scout: Option<GraphSearch>,
-    wiring: Wiring,
-    attempts: Vec<Attempt>,
-    effort: u64,
+    race: Race,
 }
 
 impl Saturation {
-    pub fn new(strategy: Strategy) -> Self {
-        Self {
-            strategy,
-            scout: None,
-            wiring: Wiring::default(),
-            attempts: Vec::new(),
-            effort: strategy.first_round,
-        }
+    pub fn new(strategy: Strategy, guard: &Guard) -> Self {
+        let collect_at = strategy.collect_at.unwrap_or(guard.memory_limit() / 4);
+        let race = Race::new(strategy.first_round, collect_at, guard.clone());
+        Self { strategy, scout: None, race }
     }
 
     /// Works on the goals of `findings`, and returns about how much effort that took.
@@ -70,34 +59,22 @@ impl Saturation {
         guard: &Guard,
         findings: &mut Findings,
     ) -> Stoppable<u64> {
-        let &mut Self { strategy, ref mut scout, ref mut wiring, ref mut attempts, effort } = self;
-        if strategy.scouts && scout.is_none() {
-            let scout = scout.insert(GraphSearch::new(rules, guard, findings));
+        if self.strategy.scouts && self.scout.is_none() {
+            let scout = self.scout.insert(GraphSearch::new(rules, guard, findings));
             scout.peek(rules, findings)?;
             if findings.is_done() {
                 return scout.round_off(rules, findings).map(|()| 0);
             }
         }
-        let is_complete = attempts.first().is_some_and(Attempt::is_complete);
-        if !is_complete {
-            survey(rules, (effort / 64).min(1 << 13), guard)?;
+        if !self.race.is_complete() {
+            survey(rules, (self.race.effort() / 64).min(1 << 13), guard)?;
         }
-        if !is_complete && (wiring.update(rules) || attempts.is_empty()) {
-            let orders: Vec<_> = match &attempts[..] {
-                [Attempt { order, .. }] if effort > LAST_ROUND_OF_RACE => vec![order.clone()],
-                _ => wiring.orders(rules).into_iter().collect(),
-            };
-            let collect_at = strategy.collect_at.unwrap_or(guard.memory_limit() / 4);
-            *attempts = orders
-                .into_iter()
-                .map(|order| Attempt::new(rules, wiring, order, guard, collect_at))
-                .collect();
-        }
-        let mut spent = race(attempts, rules, effort)?;
+        let mut spent = self.race.round(rules)?;
 
-        let leader = &mut attempts[0];
-        let (reached, states, work) = (leader.reached, leader.states.clone(), leader.work());
-        findings.count_at_least(states.clone());
+        let leader = self.race.leader();
+        let (reached, work, work_per_state) =
+            (leader.reached, leader.work(), leader.work_per_state());
+        findings.count_at_least(leader.states().clone());
         let mut engine = leader.engine(rules);
         findings.overflowed |= engine.known.overflows > 0;
         engine.inspect(reached, findings)?;
@@ -105,48 +82,22 @@ impl Saturation {
             return engine.conclude(reached, findings).map(|()| spent + engine.forest.work - work);
         }
 
-        let work_per_state =
-            u64::try_from(BigUint::from(work) / states).expect("it is at most the work");
-        if let Some(scout) =
-            scout.as_mut().filter(|scout| work_per_state > 0 || scout.states() < SMALL_SCOUT_STATES)
+        if let Some(scout) = self
+            .scout
+            .as_mut()
+            .filter(|scout| work_per_state > 0 || scout.states() < SMALL_SCOUT_STATES)
         {
             let share = if work_per_state == 0 {
-                effort / 32
+                spent / 32
             } else {
-                effort.saturating_mul(work_per_state.min(16))
+                spent.saturating_mul(work_per_state.min(16))
             };
             scout.advance(engine.rules, share, findings)?;
             spent += share;
         }
         engine.find_missing_runs(reached, findings)?;
-        if !engine.known.outgrew_layout {
-            self.effort = effort.saturating_mul(if work_per_state == 0 { 4 } else { 2 });
-        }
         Ok(spent)
     }
-}
-
-/// Runs one round of each attempt, and keeps the promising ones, best first. Returns the work done.
-fn race(attempts: &mut Vec<Attempt>, rules: &mut Rules, effort: u64) -> Stoppable<u64> {
-    let mut spent = 0;
-    for index in 0..attempts.len() {
-        let before = attempts[index].work();
-        let is_over = attempts[index].advance(rules, effort)?;
-        spent += attempts[index].work() - before;
-        if is_over {
-            // It has either finished, or found a channel that every layout lacks.
-            attempts.swap(0, index);
-            attempts.truncate(1);
-            return Ok(spent);
-        }
-    }
-    attempts.sort_by_key(|attempt| Reverse(attempt.states.clone()));
-    let lead = attempts[0].states.clone();
-    attempts.retain(|attempt| &attempt.states * HOPELESS_LEAD >= lead);
-    if effort >= LAST_ROUND_OF_RACE {
-        attempts.truncate(1);
-    }
-    Ok(spent)
 }
 
 impl Engine<'_> {

@@ -9,7 +9,7 @@ mod stock;
 mod timed;
 
 use super::explicit::GraphSearch;
-use super::findings::Findings;
+use super::findings::{Finding, Findings};
 use super::limits::Guard;
 use super::rung::{Plan, Reach};
 use super::symbolic::Strategy;
@@ -25,6 +25,7 @@ use stateright::Model;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 const MOST_STATES: usize = 4000;
 
@@ -165,8 +166,12 @@ fn diagrams_agree_with_the_explicit_graph_on_counts_verdicts_and_shortest_traces
             plan,
         );
 
-        let report =
-            check_only(&system, &thorough(), Strategy { first_round, scouts, collect_at }, plan);
+        let report = check_only(
+            &system,
+            &thorough(),
+            Strategy { first_round, scouts, collect_at, ..Strategy::DEFAULT },
+            plan,
+        );
         assert_same(&report, &twin)?;
         prop_assert!(twin.limit == Some(Limit::Panic) || report.states == rows.len().into());
 
@@ -206,29 +211,73 @@ fn diagrams_agree_with_the_explicit_graph_on_counts_verdicts_and_shortest_traces
 }
 
 #[test]
-fn a_search_that_needs_no_edges_finds_the_same_rows_in_the_same_order() {
+fn neither_threads_nor_passing_over_detours_change_the_rows_that_a_search_finds_or_their_order() {
     let seen = Variety::default();
-    let compare = |(dice, faults): (Dice, Scenario)| {
+    let compare = |(dice, faults, needs_edges): (Dice, Scenario, bool)| {
         let protocol = Dice { panics: false, ..dice }.questioned();
         let Ok(system) = protocol.system(&Scenario { nodes: dice.nodes, ..faults }) else {
             return Err(TestCaseError::reject("senseless"));
         };
-        let system = system.modelled(plan(&system, Clocks::Ignored, Channels::Exact).semantics);
-        let system = system.expect("the dice are pure");
-        let Some((rows, _)) = graph(&system, MOST_STATES) else {
+        let semantics = plan(&system, Clocks::Ignored, Channels::Exact).semantics;
+        let fresh = || system.modelled(semantics).expect("the dice are pure");
+        let Some((rows, _)) = graph(&fresh(), MOST_STATES) else {
             return Err(TestCaseError::reject("too large"));
         };
-        let (rules, guard) = (&mut *system.rules(), Guard::new(&thorough()));
-        let mut findings = Findings::new(&system.goals, &thorough());
-        findings.drop(|kind| !kind.is_reachability());
-        let mut search = GraphSearch::new(rules, &guard, &mut findings);
-        while !search.is_complete() {
-            search.advance(rules, u64::MAX, &mut findings).expect("there is no limit");
-        }
-        prop_assert!(search.rows().eq(rows.iter().cloned()));
-        seen.note([("large", rows.len() > 100 && dice.nodes > 2)]);
+        let search = |threads| {
+            let (system, options) =
+                (fresh(), Options { threads: NonZeroUsize::new(threads), ..thorough() });
+            let (rules, mut findings) =
+                (&mut *system.rules(), Findings::new(&system.goals, &options));
+            findings.drop(|kind| !kind.is_reachability() && !needs_edges);
+            let mut search = GraphSearch::new(rules, &Guard::new(&options), &mut findings);
+            search.rows_per_sheet = 8;
+            while !search.is_complete() {
+                search.advance(rules, 1 << 12, &mut findings).expect("there is no limit");
+            }
+            let runs = findings.goals.into_iter().map(|(_, finding)| match finding {
+                Finding::Reached(run) => run.map(|run| run.steps),
+                _ => None,
+            });
+            (Vec::from_iter(search.rows()), Vec::from_iter(runs), findings.overflowed)
+        };
+        let alone = search(1);
+        prop_assert!(needs_edges || alone.0.iter().eq(&rows));
+        prop_assert!(alone == search(3));
+        let is_large = rows.len() > 100 && dice.nodes > 2;
+        seen.note([("edges", is_large && needs_edges), ("no edges", is_large && !needs_edges)]);
         Ok(())
     };
-    runner(400).run(&(dice(), faults()), compare).unwrap();
+    runner(500).run(&(dice(), faults(), any::<bool>()), compare).unwrap();
+    seen.assert_each(10);
+}
+
+#[test]
+fn a_check_gives_the_same_report_however_many_threads_play_ahead() {
+    let seen = Variety::default();
+    let compare = |(dice, scenario): (Dice, Scenario)| {
+        let eventual_delay = scenario.max_delay.is_none().then_some(Duration::from_millis(1));
+        let Ok(system) = dice.questioned().system(&Scenario { eventual_delay, ..scenario }) else {
+            return Err(TestCaseError::reject("senseless"));
+        };
+        prop_assume!(graph(&system, 600).is_some());
+        let check = |threads, plays_ahead_from, time_limit| {
+            let options = Options { threads: NonZeroUsize::new(threads), time_limit, ..thorough() };
+            let strategy = Strategy { first_round: 64, plays_ahead_from, ..Strategy::DEFAULT };
+            let report = system.check_with(&options, |ladder| ladder.strategy = strategy);
+            Report { elapsed: Duration::ZERO, ..report }
+        };
+        let unbooked = check(1, u64::MAX, Some(Duration::from_millis(100)));
+        prop_assume!(!matches!(unbooked.limit, Some(Limit::Time(_))));
+        let (alone, shared) = (check(1, 0, None), check(4, 0, None));
+        prop_assert_eq!(alone.to_string(), shared.to_string());
+        if unbooked.limit.is_none() {
+            let verdicts = |it: &Report| Vec::from_iter(it.properties.iter().map(|it| it.verdict));
+            prop_assert_eq!(verdicts(&unbooked), verdicts(&shared));
+        }
+        let has = |verdict| shared.properties.iter().any(|it| it.verdict == verdict);
+        seen.note([("mixed", has(Verdict::Holds) && has(Verdict::Violated))]);
+        Ok(())
+    };
+    runner(200).run(&dice::timed(vec![None, Some(1), Some(2)]), compare).unwrap();
     seen.assert_each(10);
 }
