@@ -10,6 +10,9 @@ use smallvec::SmallVec;
 /// The fewest and most fixes that a thread takes at a time. The more there are, the better the few
 /// hard ones fill whole vectors.
 const CHUNKS: (usize, usize) = (2048, 16_384);
+/// The commonest shapes.
+const PLANE: Shape = Shape::plain(2);
+const SPACE: Shape = Shape::plain(3);
 
 /// A side of the plane of the anchors, or of their line in two dimensions, along the last axis.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -20,11 +23,11 @@ pub enum Side {
     Above,
 }
 
-/// The instructions with which a [`Batch`] is solved.
+/// The instructions with which fixes are solved.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[non_exhaustive]
 pub enum Instructions {
-    /// One fix at a time.
+    /// One number at a time.
     Scalar,
     /// 128-bit vectors on 64-bit Arm.
     Neon,
@@ -112,8 +115,8 @@ impl Solver {
         Self { noise, ..self }
     }
 
-    /// Solves batches with these instructions, or one fix at a time if the processor lacks them.
-    /// The default is the fastest that it has.
+    /// Solves with these instructions, or without vectors if the processor lacks them.
+    /// The default is the fastest that it has. [`solve`](Self::solve) uses AVX2 at most.
     #[must_use]
     pub fn with_instructions(self, instructions: Instructions) -> Self {
         Self { instructions: Some(instructions), ..self }
@@ -122,9 +125,67 @@ impl Solver {
     /// Solves one fix.
     pub fn solve(&self, measurements: &[Measurement]) -> Result<Fix, Error> {
         let shape = measurements.first().ok_or(Error::Empty)?.shape();
+        #[cfg(target_arch = "x86_64")]
+        if let None | Some(Instructions::Avx2 | Instructions::Avx512) = self.instructions
+            && let Some(simd) = Level::new().as_avx2()
+        {
+            match (shape, measurements.len()) {
+                (PLANE, ..=4) => return self.solve_abreast::<2, 1>(simd, measurements),
+                (PLANE, ..=8) => return self.solve_abreast::<2, 2>(simd, measurements),
+                (PLANE, ..=16) => return self.solve_abreast::<2, 4>(simd, measurements),
+                (SPACE, ..=4) => return self.solve_abreast::<3, 1>(simd, measurements),
+                (SPACE, ..=8) => return self.solve_abreast::<3, 2>(simd, measurements),
+                (SPACE, ..=16) => return self.solve_abreast::<3, 4>(simd, measurements),
+                _ => {}
+            }
+        }
+        self.solve_scalar(shape, measurements)
+    }
+
+    /// Solves one plain fix with its measurements in `BLOCKS` vectors of four, if the settings allow.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn solve_abreast<const N: usize, const BLOCKS: usize>(
+        &self,
+        simd: fearless_simd::Avx2,
+        measurements: &[Measurement],
+    ) -> Result<Fix, Error> {
+        fearless_simd::Simd::vectorize(
+            simd,
+            #[inline(always)]
+            || {
+                let shape = Shape::plain(N);
+                let resume = |next, fix| self.resume::<N>(measurements, next, fix);
+                let Some(plan) = self.plan(shape)?.as_plain::<N>() else {
+                    return self.solve_scalar(shape, measurements);
+                };
+                if !plan.is_direct(measurements.len() * shape.stride()) {
+                    return self.solve_scalar(shape, measurements);
+                }
+                plan.fix_abreast::<N, BLOCKS>(simd, measurements, resume)
+            },
+        )
+    }
+
+    /// Takes a fix through the stages from `next` on.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(never)]
+    fn resume<const N: usize>(
+        &self,
+        measurements: &[Measurement],
+        next: Option<super::kernel::Stage>,
+        mut fix: Fix,
+    ) -> Result<Fix, Error> {
+        let shape = Shape::plain(N);
+        let plan = self.plan(shape)?;
+        with_encoded(shape, measurements, |numbers| plan.finish(next, numbers, &mut fix))?;
+        Ok(fix)
+    }
+
+    // Apart, so that `solve` does not set up this function's large frame.
+    #[inline(never)]
+    fn solve_scalar(&self, shape: Shape, measurements: &[Measurement]) -> Result<Fix, Error> {
         // With the commonest shapes as constants, encoding is a plain copy.
-        const PLANE: Shape = Shape::plain(2);
-        const SPACE: Shape = Shape::plain(3);
         match shape {
             PLANE => self.solve_as::<2>(PLANE, measurements),
             SPACE => self.solve_as::<3>(SPACE, measurements),
@@ -139,20 +200,12 @@ impl Solver {
         measurements: &[Measurement],
     ) -> Result<Fix, Error> {
         let plan = self.plan(shape)?;
-        let (stride, length) = (shape.stride(), measurements.len() * shape.stride());
-        // Zeroing the larger buffer would be a noticeable part of the smallest fix.
-        let (mut few, mut several);
-        let numbers = if length <= 16 {
-            few = [0.0; 16];
-            &mut few[..length]
-        } else {
-            several = SmallVec::<[f64; 64]>::from_elem(0.0, length);
-            &mut several[..]
-        };
-        for (measurement, record) in measurements.iter().zip(numbers.chunks_exact_mut(stride)) {
-            measurement.encode(shape, record)?;
-        }
-        Ok(plan.fix::<N>(numbers))
+        with_encoded(
+            shape,
+            measurements,
+            #[inline(always)]
+            |numbers| plan.fix::<N>(numbers),
+        )
     }
 
     /// Solves many fixes with SIMD, on the threads of the current rayon pool. The answers are
@@ -221,4 +274,27 @@ impl Solver {
             scores_rivals: false,
         })
     }
+}
+
+/// Checks and encodes the measurements of one fix, for `work`.
+#[inline(always)]
+fn with_encoded<T>(
+    shape: Shape,
+    measurements: &[Measurement],
+    work: impl FnOnce(&[f64]) -> T,
+) -> Result<T, Error> {
+    let (stride, length) = (shape.stride(), measurements.len() * shape.stride());
+    // Zeroing the larger buffer would be a noticeable part of the smallest fix.
+    let (mut few, mut several);
+    let numbers = if length <= 16 {
+        few = [0.0; 16];
+        &mut few[..length]
+    } else {
+        several = SmallVec::<[f64; 64]>::from_elem(0.0, length);
+        &mut several[..]
+    };
+    for (measurement, record) in measurements.iter().zip(numbers.chunks_exact_mut(stride)) {
+        measurement.encode(shape, record)?;
+    }
+    Ok(work(numbers))
 }

@@ -3,7 +3,7 @@
 use crate::synthetic::{
     CLOCK_OFFSET, Kind, Layout, Problem, Scene, batch, distance, gaussian, quantile,
 };
-use hustings::position::{Fix, Instructions, Measurement, Noise, Solver, Status};
+use hustings::position::{Error, Fix, Instructions, Measurement, Noise, Solver, Status};
 use nalgebra::{DMatrix, DVector};
 use proptest::prelude::*;
 use rand::seq::{IndexedRandom, SliceRandom};
@@ -91,6 +91,68 @@ proptest! {
                     // Each is measured one short step before its position.
 prop_assert!((a - &b).norm() <= 1e-2 * b.norm());
                 }
+            }
+        }
+    }
+}
+
+/// Asserts that two solutions of one problem differ only by rounding.
+fn assert_alike(fix: &Fix, scalar: &Fix) {
+    assert_eq!((fix.status(), fix.rejected()), (scalar.status(), scalar.rejected()));
+    if let Some(position) = fix.position() {
+        assert!(distance(position, scalar.position().unwrap()) < 1e-5, "{fix:?} {scalar:?}");
+        let figures = |fix: &Fix| [fix.residual(), fix.dilution(), fix.standard_deviation(0)];
+        for (ours, theirs) in figures(fix).into_iter().flatten().zip(figures(scalar)) {
+            assert!((ours - theirs.unwrap()).abs() <= 1e-2 * ours + 1e-9, "{fix:?} {scalar:?}");
+        }
+    }
+}
+
+#[test]
+fn a_lone_fix_is_the_same_without_vectors_whatever_its_number_of_anchors() {
+    for (dimension, solver) in [2, 3].into_iter().flat_map(|dimension| {
+        [Solver::new(), Solver::new().least_squares(), knowing(0.1), knowing(0.01).least_squares()]
+            .map(|solver| (dimension, solver))
+    }) {
+        let scene = Scene { anchors: 1..=18, blunders: 0.1, ..Scene::new(dimension, 0, 0.1) };
+        let scalar = solver.with_instructions(Instructions::Scalar);
+        for problem in scene.problems(300, 1) {
+            let measurements = problem.measurements();
+            assert_alike(
+                &solver.solve(&measurements).unwrap(),
+                &scalar.solve(&measurements).unwrap(),
+            );
+        }
+    }
+}
+
+#[test]
+fn a_bad_measurement_is_refused_wherever_it_stands_in_a_lone_fix() {
+    for problem in (3..=17).flat_map(|count| Scene::new(2, count, 0.1).problems(1, 1)) {
+        for row in 0..problem.anchors.len() {
+            for (bad, error) in [
+                (Measurement::range(&[0.0, 0.0], f64::NAN), Error::NotFinite),
+                (Measurement::range(&[0.0, 1e31], 1.0), Error::NotFinite),
+                (Measurement::range(&[0.0, 0.0, 0.0], 1.0), Error::Mixed),
+            ] {
+                let mut measurements = problem.measurements();
+                measurements[row] = bad;
+                assert_eq!(Solver::new().solve(&measurements).err(), Some(error));
+            }
+        }
+    }
+}
+
+#[test]
+fn fixes_that_need_more_steps_than_their_neighbours_end_as_they_do_alone() {
+    for sigma in [0.1, 1.0] {
+        let (problems, solver) = (Scene::new(2, 4, sigma).problems(2000, 1), knowing(sigma));
+        let scalar = solver.with_instructions(Instructions::Scalar);
+        for instructions in Instructions::available() {
+            let fixes =
+                solver.with_instructions(instructions).solve_batch(&batch(&problems)).unwrap();
+            for (problem, fix) in problems.iter().zip(&fixes) {
+                assert_alike(fix, &scalar.solve(&problem.measurements()).unwrap());
             }
         }
     }

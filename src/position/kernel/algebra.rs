@@ -109,7 +109,7 @@ impl<const N: usize> Space<N> {
     /// The inverse of a positive definite matrix. Small ones take a single division, and give NaN
     /// if they are nearly singular.
     #[inline(always)]
-    pub(super) fn quick_inverse<L: Lanes>(self, matrix: &Matrix<L, N>) -> Matrix<L, N> {
+    pub(super) fn quick_inverse<L: Lanes>(self, matrix: &Matrix<L, N>) -> Inverse<L, N> {
         let mut adjugate = *matrix;
         match N {
             2 => {
@@ -126,7 +126,10 @@ impl<const N: usize> Space<N> {
                     }
                 }
             }
-            _ => return self.factor(matrix).inverse(),
+            _ => {
+                let (unscaled, factor) = (self.factor(matrix).inverse(), matrix[0][0].splat(1.0));
+                return Inverse { space: self, unscaled, factor };
+            }
         }
         let trace = self.trace(matrix);
         let (mut determinant, mut floor) = (matrix[0][0] * adjugate[0][0], trace * 1e-10);
@@ -135,10 +138,7 @@ impl<const N: usize> Space<N> {
             floor = floor * trace;
         }
         let factor = L::select(floor.lt(determinant), determinant.recip(), trace.splat(f64::NAN));
-        for i in 0..N {
-            adjugate[i] = self.scaled(&adjugate[i], factor);
-        }
-        adjugate
+        Inverse { space: self, unscaled: adjugate, factor }
     }
 
     /// Factors a matrix as L D Lᵀ, taking each pivot's magnitude and keeping it clear of 0. The
@@ -158,6 +158,35 @@ impl<const N: usize> Space<N> {
             }
         }
         Factors { space: self, packed }
+    }
+}
+
+/// The inverse of a matrix, as a product. Work on `unscaled` need not wait for the division that
+/// gives `factor`.
+pub(super) struct Inverse<L, const N: usize> {
+    space: Space<N>,
+    unscaled: Matrix<L, N>,
+    factor: L,
+}
+
+impl<L: Lanes, const N: usize> Inverse<L, N> {
+    #[inline(always)]
+    pub(super) fn apply(&self, v: &[L; N]) -> [L; N] {
+        self.space.scaled(&self.space.apply(&self.unscaled, v), self.factor)
+    }
+
+    #[inline(always)]
+    pub(super) fn trace(&self) -> L {
+        self.space.trace(&self.unscaled) * self.factor
+    }
+
+    #[inline(always)]
+    pub(super) fn matrix(&self) -> Matrix<L, N> {
+        let mut matrix = self.unscaled;
+        for i in 0..self.space.len() {
+            matrix[i] = self.space.scaled(&matrix[i], self.factor);
+        }
+        matrix
     }
 }
 

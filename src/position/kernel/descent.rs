@@ -193,6 +193,7 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
             let residual = self.residual(model, row, point);
             slope.add(&residual, &loss.terms(residual.error, row.weight));
         }
+        slope.complete(self.rows);
         slope
     }
 
@@ -243,6 +244,14 @@ impl<L: Lanes, const N: usize> Slope<L, N> {
         }
     }
 
+    /// Completes the sums, once all of `rows` have been added.
+    #[inline(always)]
+    pub(super) fn complete(&mut self, rows: impl Rows<L, N>) {
+        (self.cost, self.isotropic) = (rows.total(self.cost), rows.total(self.isotropic));
+        rows.totals(&mut self.gradient);
+        rows.totals(self.radial.as_flattened_mut());
+    }
+
     /// Takes coordinate `k` out of the next step, if it presses against its bound.
     #[inline(always)]
     fn hold_at(&mut self, bounds: &Bounds, point: &[L; N], k: usize) {
@@ -270,7 +279,7 @@ impl<L: Lanes, const N: usize> Slope<L, N> {
     /// Newton's step, to be subtracted, and by how much it should lower the cost.
     #[inline(always)]
     pub(super) fn newton_step(&self) -> ([L; N], L) {
-        let step = self.space.apply(&self.space.quick_inverse(&self.hessian()), &self.gradient);
+        let step = self.space.quick_inverse(&self.hessian()).apply(&self.gradient);
         (step, self.space.dot(&step, &self.gradient))
     }
 

@@ -74,6 +74,12 @@ pub(super) trait Lanes:
         self.splat(1.0) / self
     }
 
+    /// The quotient to within a share of 1e-4, which may be quicker.
+    #[inline(always)]
+    fn rough_div(self, divisor: Self) -> Self {
+        self / divisor
+    }
+
     /// The logarithm to within 0.001, without a division.
     #[inline(always)]
     fn rough_ln(self) -> Self {
@@ -99,6 +105,13 @@ pub(super) trait Lanes:
     fn only(self, mask: Self::Mask) -> Self {
         Self::select(mask, self, self.splat(0.0))
     }
+}
+
+/// [`Lanes::root_and_inverses`] with the least delay: the division does not wait for the root.
+#[inline(always)]
+fn prompt_root_and_inverses<L: Lanes>(square: L) -> (L, L, L) {
+    let (root, inverse) = (square.sqrt(), square.recip());
+    (root, root * inverse, inverse)
 }
 
 /// Defines methods that are always inlined.
@@ -135,9 +148,7 @@ impl Lanes for f64 {
 
     #[inline(always)]
     fn root_and_inverses(self) -> (f64, f64, f64) {
-        // Neither of these waits for the other.
-        let (root, inverse) = (self.sqrt(), 1.0 / self);
-        (root, root * inverse, inverse)
+        prompt_root_and_inverses(self)
     }
 
     #[inline(always)]
@@ -153,27 +164,31 @@ impl Lanes for f64 {
     }
 }
 
-/// Two native vectors. While one waits for a division or a square root, the other can proceed.
+/// `PARTS` native vectors. While one waits for a division or a square root, another can proceed.
 #[derive(Clone, Copy)]
-pub(super) struct Wide<S: Simd>([S::f64s; 2]);
+pub(super) struct Wide<S: Simd, const PARTS: usize>([S::f64s; PARTS]);
 
 #[derive(Clone, Copy)]
-pub(super) struct WideMask<S: Simd>([S::mask64s; 2]);
+pub(super) struct WideMask<S: Simd, const PARTS: usize>([S::mask64s; PARTS]);
 
-/// Applies an expression to both halves of its operands.
-macro_rules! halves {
-    ($($operand:ident = $whole:expr),+ => $result:expr) => {
-        [{ $(let $operand = $whole.0[0];)+ $result }, { $(let $operand = $whole.0[1];)+ $result }]
-    };
+/// Applies an expression to each part of its operands.
+macro_rules! parts {
+    ($($operand:ident = $whole:expr),+ => $result:expr) => {{
+        let mut parts = [{ $(let $operand = $whole.0[0];)+ $result }; PARTS];
+        for part in 1..PARTS {
+            parts[part] = { $(let $operand = $whole.0[part];)+ $result };
+        }
+        parts
+    }};
 }
 
 macro_rules! operators {
     ($type:ident: $($operator:ident $method:ident),+) => {$(
-        impl<S: Simd> $operator for $type<S> {
+        impl<S: Simd, const PARTS: usize> $operator for $type<S, PARTS> {
             type Output = Self;
             inlined! {
                 fn $method(self, other: Self) -> Self {
-                    Self(halves!(a = self, b = other => a.$method(b)))
+                    Self(parts!(a = self, b = other => a.$method(b)))
                 }
             }
         }
@@ -183,67 +198,69 @@ macro_rules! operators {
 operators!(Wide: Add add, Sub sub, Mul mul, Div div);
 operators!(WideMask: BitAnd bitand, BitOr bitor);
 
-impl<S: Simd> Add<f64> for Wide<S> {
+impl<S: Simd, const PARTS: usize> Add<f64> for Wide<S, PARTS> {
     type Output = Self;
     inlined! { fn add(self, term: f64) -> Self { self + self.splat(term) } }
 }
 
-impl<S: Simd> Mul<f64> for Wide<S> {
+impl<S: Simd, const PARTS: usize> Mul<f64> for Wide<S, PARTS> {
     type Output = Self;
     inlined! { fn mul(self, factor: f64) -> Self { self * self.splat(factor) } }
 }
 
-impl<S: Simd> Neg for Wide<S> {
+impl<S: Simd, const PARTS: usize> Neg for Wide<S, PARTS> {
     type Output = Self;
-    inlined! { fn neg(self) -> Self { Self(halves!(a = self => -a)) } }
+    inlined! { fn neg(self) -> Self { Self(parts!(a = self => -a)) } }
 }
 
-impl<S: Simd> Not for WideMask<S> {
+impl<S: Simd, const PARTS: usize> Not for WideMask<S, PARTS> {
     type Output = Self;
-    inlined! { fn not(self) -> Self { Self(halves!(a = self => !a)) } }
+    inlined! { fn not(self) -> Self { Self(parts!(a = self => !a)) } }
 }
 
-impl<S: Simd> Mask for WideMask<S> {
-    inlined! {
-        fn bits(self) -> u64 { self.0[0].to_bitmask() | self.0[1].to_bitmask() << S::f64s::LEN }
+impl<S: Simd, const PARTS: usize> Mask for WideMask<S, PARTS> {
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        let mut bits = 0;
+        for part in 0..PARTS {
+            bits |= self.0[part].to_bitmask() << (part * S::f64s::LEN);
+        }
+        bits
     }
 }
 
-impl<S: Simd> Wide<S> {
+impl<S: Simd, const PARTS: usize> Wide<S, PARTS> {
     #[inline(always)]
     pub(super) fn zero(simd: S) -> Self {
-        Self([S::f64s::splat(simd, 0.0); 2])
+        Self([S::f64s::splat(simd, 0.0); PARTS])
     }
 
-    /// Transposes the square block at `start` in registers, but for its first `skipped` columns.
-    /// Left to itself, the compiler uses scatter instructions, which are slow.
+    /// Transposes half as many columns as a vector has lanes, from `start`, in registers. Left to
+    /// itself, the compiler uses scatter instructions, which are slow.
     #[inline(always)]
-    fn transpose_block(
-        columns: &mut [Self],
-        half: usize,
-        inputs: &[&[f64]; 8],
-        start: usize,
-        skipped: usize,
-    ) {
-        let (width, simd) = (S::f64s::LEN, columns[0].0[0].token());
-        let mut rows = [S::f64s::splat(simd, 0.0); 8];
-        for lane in 0..width {
-            rows[lane] = S::f64s::from_slice(simd, &inputs[lane][start..start + width]);
+    fn transpose_block(columns: &mut [Self], part: usize, inputs: &[&[f64]; 8], start: usize) {
+        let (half, simd) = (S::f64s::LEN / 2, columns[0].0[0].token());
+        let mut rows = [S::f64s::splat(simd, 0.0); 4];
+        // Loading two inputs into each vector saves a round of shuffles.
+        for k in 0..half {
+            let (low, high) = rows[k].as_mut_slice().split_at_mut(half);
+            low.copy_from_slice(&inputs[2 * k][start..start + half]);
+            high.copy_from_slice(&inputs[2 * k + 1][start..start + half]);
         }
-        for _ in 0..width.ilog2() {
+        for _ in 0..half.ilog2() {
             let before = rows;
-            for k in 0..width / 2 {
-                (rows[2 * k], rows[2 * k + 1]) = before[k].interleave(before[k + width / 2]);
+            for k in 0..half / 2 {
+                (rows[k], rows[k + half / 2]) = before[2 * k].deinterleave(before[2 * k + 1]);
             }
         }
-        let columns = &mut columns[start..start + width];
-        for k in skipped..width {
-            columns[k].0[half] = rows[k];
+        let columns = &mut columns[start..start + half];
+        for k in 0..half {
+            columns[k].0[part] = rows[k];
         }
     }
 
     #[inline(always)]
-    fn split_half(value: S::f64s) -> (S::f64s, S::f64s) {
+    fn split_part(value: S::f64s) -> (S::f64s, S::f64s) {
         // An integer in the low bits of this number's mantissa is added to it.
         const CARRIER: f64 = (1u64 << MANTISSA_BITS) as f64;
         let biased = (value.to_bits() + (ONE - FRAC_1_SQRT_2.to_bits())) >> MANTISSA_BITS;
@@ -252,61 +269,93 @@ impl<S: Simd> Wide<S> {
     }
 }
 
-impl<S: Simd> Lanes for Wide<S> {
-    type Mask = WideMask<S>;
-    const WIDTH: usize = 2 * S::f64s::LEN;
+/// A single vector of four numbers.
+#[cfg(target_arch = "x86_64")]
+pub(super) type Quad = Wide<fearless_simd::Avx2, 1>;
+
+#[cfg(target_arch = "x86_64")]
+impl Quad {
+    /// A number in each lane. They are shuffled together, because a vector that is loaded from
+    /// numbers which were stored one by one stalls the processor.
+    #[inline(always)]
+    pub(super) fn of(self, [a, b, c, d]: [f64; 4]) -> Self {
+        let [a, b, c, d] = [self.splat(a), self.splat(b), self.splat(c), self.splat(d)];
+        Self([a.0[0].zip_low(c.0[0]).zip_low(b.0[0].zip_low(d.0[0]))])
+    }
+
+    /// The sum of the lanes, in each of them.
+    #[inline(always)]
+    pub(super) fn total(self) -> Self {
+        let pairs = self.0[0] + self.0[0].slide::<2>(self.0[0]);
+        Self([pairs + pairs.slide_within_blocks::<1>(pairs)])
+    }
+}
+
+impl<S: Simd, const PARTS: usize> Lanes for Wide<S, PARTS> {
+    type Mask = WideMask<S, PARTS>;
+    const WIDTH: usize = PARTS * S::f64s::LEN;
 
     inlined! {
-        fn splat(self, value: f64) -> Self { Self([S::f64s::splat(self.0[0].token(), value); 2]) }
+        fn splat(self, value: f64) -> Self { Self([S::f64s::splat(self.0[0].token(), value); PARTS]) }
         fn compiled<R>(self, work: impl FnOnce() -> R) -> R { self.0[0].token().vectorize(work) }
         fn lane(&self, lane: usize) -> f64 {
             self.0[lane / S::f64s::LEN].as_slice()[lane % S::f64s::LEN]
         }
         fn mul_add(self, factor: Self, term: Self) -> Self {
-            Self(halves!(a = self, b = factor, c = term => a.mul_add(b, c)))
+            Self(parts!(a = self, b = factor, c = term => a.mul_add(b, c)))
         }
-        fn sqrt(self) -> Self { Self(halves!(a = self => a.sqrt())) }
-        fn abs(self) -> Self { Self(halves!(a = self => a.abs())) }
-        fn min(self, other: Self) -> Self { Self(halves!(a = self, b = other => a.min(b))) }
-        fn max(self, other: Self) -> Self { Self(halves!(a = self, b = other => a.max(b))) }
-        fn lt(self, other: Self) -> WideMask<S> {
-            WideMask(halves!(a = self, b = other => a.simd_lt(b)))
+        fn sqrt(self) -> Self { Self(parts!(a = self => a.sqrt())) }
+        fn abs(self) -> Self { Self(parts!(a = self => a.abs())) }
+        fn min(self, other: Self) -> Self { Self(parts!(a = self, b = other => a.min(b))) }
+        fn max(self, other: Self) -> Self { Self(parts!(a = self, b = other => a.max(b))) }
+        fn lt(self, other: Self) -> WideMask<S, PARTS> {
+            WideMask(parts!(a = self, b = other => a.simd_lt(b)))
         }
-        fn select(mask: WideMask<S>, yes: Self, no: Self) -> Self {
-            Self(halves!(mask = mask, a = yes, b = no => mask.select(a, b)))
+        fn select(mask: WideMask<S, PARTS>, yes: Self, no: Self) -> Self {
+            Self(parts!(mask = mask, a = yes, b = no => mask.select(a, b)))
         }
     }
 
     #[inline(always)]
     fn transpose<'a>(columns: &mut [Self], input: impl Fn(usize) -> &'a [f64]) {
         let (length, width, simd) = (columns.len(), S::f64s::LEN, columns[0].0[0].token());
-        for half in 0..2 {
-            if length < width {
+        for part in 0..PARTS {
+            if length < width / 2 {
                 for index in 0..length {
-                    let number = |lane| input(half * width + lane)[index];
-                    columns[index].0[half] = S::f64s::from_fn(simd, number);
+                    let number = |lane| input(part * width + lane)[index];
+                    columns[index].0[part] = S::f64s::from_fn(simd, number);
                 }
                 continue;
             }
             let mut inputs = [&[][..]; 8];
             for lane in 0..width {
-                inputs[lane] = &input(half * width + lane)[..length];
+                inputs[lane] = &input(part * width + lane)[..length];
             }
-            for start in (0..length - width / 2).step_by(width) {
-                Self::transpose_block(columns, half, &inputs, start.min(length - width), 0);
-            }
-            if (1..=width / 2).contains(&(length % width)) {
-                Self::transpose_block(columns, half, &inputs, length - width, width / 2);
+            for start in (0..length).step_by(width / 2) {
+                Self::transpose_block(columns, part, &inputs, start.min(length - width / 2));
             }
         }
     }
 
     #[inline(always)]
+    fn rough_div(self, divisor: Self) -> Self {
+        if S::f64s::LEN == 8 {
+            self * Self(parts!(a = divisor => a.approximate_recip()))
+        } else {
+            self / divisor
+        }
+    }
+
+    #[inline(always)]
     fn root_and_inverses(self) -> (Self, Self, Self) {
+        if PARTS == 1 {
+            // A lone vector has nothing else to do while it waits.
+            return prompt_root_and_inverses(self);
+        }
         let root = self.sqrt();
         let inverse = if S::f64s::LEN == 8 {
             // The roots keep the divider busy. AVX-512 estimates 14 bits, and one step triples them.
-            let estimate = Self(halves!(a = root => a.approximate_recip()));
+            let estimate = self.splat(1.0).rough_div(root);
             let error = (-root).mul_add(estimate, self.splat(1.0));
             estimate.mul_add(error.mul_add(error, error), estimate)
         } else {
@@ -317,8 +366,8 @@ impl<S: Simd> Lanes for Wide<S> {
 
     #[inline(always)]
     fn split(self) -> (Self, Self) {
-        let [low, high] = halves!(a = self => Self::split_half(a));
-        (Self([low.0, high.0]), Self([low.1, high.1]))
+        let split = (parts!(a = self => Self::split_part(a)),);
+        (Self(parts!(a = split => a.0)), Self(parts!(a = split => a.1)))
     }
 
     #[inline(always)]
@@ -345,7 +394,7 @@ mod tests {
         let numbers: Vec<_> = (0..1000).map(f64::from).collect();
         fearless_simd::dispatch!(fearless_simd::Level::new(), simd => {
             for length in 1..40 {
-                let mut columns = vec![Wide::zero(simd); length];
+                let mut columns = vec![Wide::<_, 2>::zero(simd); length];
                 Wide::transpose(&mut columns, |lane| &numbers[50 * lane..]);
                 for (index, column) in columns.iter().enumerate() {
                     for lane in 0..size_of_val(column) / size_of::<f64>() {
@@ -361,9 +410,9 @@ mod tests {
         fearless_simd::dispatch!(fearless_simd::Level::new(), simd => {
             for step in -20_000..20_000 {
                 let value = 1.03f64.powi(step);
-                let error = Wide::zero(simd).splat(value).ln().lane(3) - value.ln();
+                let error = Wide::<_, 2>::zero(simd).splat(value).ln().lane(3) - value.ln();
                 assert!(error.abs() <= 1e-15 * value.ln().abs(), "{value}");
-                for rough in [value.rough_ln(), Wide::zero(simd).splat(value).rough_ln().lane(3)] {
+                for rough in [value.rough_ln(), Wide::<_, 2>::zero(simd).splat(value).rough_ln().lane(3)] {
                     assert!((rough - value.ln()).abs() < 1e-3, "{value}");
                 }
             }

@@ -5,6 +5,8 @@
 
 #![allow(clippy::needless_range_loop, reason = "index loops inline and unroll reliably")]
 
+#[cfg(target_arch = "x86_64")]
+mod abreast;
 mod algebra;
 mod descent;
 mod lanes;
@@ -28,7 +30,7 @@ pub(super) use linearise::Linearised;
 pub(super) use loss::MULTIPATH_WIDENING;
 use prefetch::prefetch;
 use smallvec::SmallVec;
-use stages::Stage;
+pub(super) use stages::Stage;
 use verdict::Outlet;
 
 /// A fix of more numbers is solved alone. It seldom has company, and a vector of copies would not
@@ -66,7 +68,7 @@ impl Plan {
     /// The same plan with its settings as constants, if it is the commonest: equally weighted
     /// ranges in `N` dimensions. The code that is inlined after this has no branches for the rest.
     #[inline(always)]
-    fn as_plain<const N: usize>(&self) -> Option<Self> {
+    pub(super) fn as_plain<const N: usize>(&self) -> Option<Self> {
         let shape = Shape::plain(N);
         let is_free = self.height.is_none() && self.bounds.is_none();
         let is_even = self.noise.growth == 0.0 && self.noise.widening == 1.0;
@@ -80,6 +82,12 @@ impl Plan {
             scores: false,
             ..*self
         })
+    }
+
+    /// Whether a fix with this many numbers begins at the direct stage.
+    #[inline(always)]
+    pub(super) fn is_direct(&self, numbers: usize) -> bool {
+        matches!(self.first_stage(numbers), Ok(Stage::Direct))
     }
 
     /// Where a fix with this many numbers begins, or why it cannot.
@@ -106,15 +114,13 @@ impl Plan {
     pub(super) fn fix<const N: usize>(self, numbers: &[f64]) -> Fix {
         let mut fix = Fix::without_position(Status::Degenerate);
         // Calls borrow copies of the plan, so that it can otherwise stay in registers.
-        let (Some(plan), Ok(Stage::Direct)) =
-            (self.as_plain::<N>(), self.first_stage(numbers.len()))
-        else {
+        let (Some(plan), true) = (self.as_plain::<N>(), self.is_direct(numbers.len())) else {
             { self }.solve_one(numbers, &mut fix);
             return fix;
         };
         let (fixes, mut next) = (std::slice::from_mut(&mut fix), None);
         let outlet = &mut Outlet { slots: &[0], fixes, next: &mut |_, stage| next = Some(stage) };
-        if !stages::try_plain::<f64, N>(&plan, numbers, outlet) {
+        if !stages::try_plain::<f64, N>(&plan, Stage::Direct, numbers, outlet) {
             next = Some(Stage::Thorough);
         }
         if next.is_some() || self.needs_review() {
@@ -131,7 +137,7 @@ impl Plan {
     }
 
     /// Takes one fix through the stages from `next` on.
-    fn finish(&self, mut next: Option<Stage>, numbers: &[f64], fix: &mut Fix) {
+    pub(super) fn finish(&self, mut next: Option<Stage>, numbers: &[f64], fix: &mut Fix) {
         while let Some(stage) = next.take() {
             let fixes = std::slice::from_mut(fix);
             let mut outlet =
@@ -163,7 +169,7 @@ impl Plan {
     /// Whether a stage may sample the measurements, and so depends on their order.
     #[inline]
     fn samples(&self, stage: Stage) -> bool {
-        stage == Stage::Robust || stage != Stage::Direct && self.shape.model != Model::Range
+        stage == Stage::Robust || !stage.is_direct() && self.shape.model != Model::Range
     }
 
     /// Solves the fix in each of `inputs` into the same place of `fixes`.
@@ -173,15 +179,15 @@ impl Plan {
             _ if !(2..=4).contains(&self.unknowns) => {}
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             Instructions::Avx512 if let Some(simd) = level.as_avx512() => {
-                return self.solve_in_lanes(Wide::zero(simd), inputs, fixes);
+                return self.solve_in_lanes(Wide::<_, 2>::zero(simd), inputs, fixes);
             }
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             Instructions::Avx2 if let Some(simd) = level.as_avx2() => {
-                return self.solve_in_lanes(Wide::zero(simd), inputs, fixes);
+                return self.solve_in_lanes(Wide::<_, 2>::zero(simd), inputs, fixes);
             }
             #[cfg(target_arch = "aarch64")]
             Instructions::Neon if let Some(simd) = level.as_neon() => {
-                return self.solve_in_lanes(Wide::zero(simd), inputs, fixes);
+                return self.solve_in_lanes(Wide::<_, 2>::zero(simd), inputs, fixes);
             }
             _ => {}
         }
@@ -198,7 +204,7 @@ impl Plan {
         };
         let mut slots: Vec<_> = (0..fixes.len()).collect();
         let (mut columns, level) = (Vec::new(), Level::new());
-        let mut run_alike = |stage: Stage, alike: &[usize], queues: &mut [Vec<usize>; 4]| {
+        let mut run_alike = |stage: Stage, alike: &[usize], queues: &mut [Vec<usize>; 5]| {
             let next = &mut |slot, stage| queues[stage as usize].push(slot);
             if inputs.of(alike[0]).len() > MAX_IN_LANES || alike.len() < MIN_IN_LANES {
                 for slots in alike.chunks(1) {
@@ -253,7 +259,7 @@ impl Plan {
                 Err(status) => hopeless.extend(alike.iter().map(|&slot| (slot, status))),
             }
         }
-        for stage in [Stage::Thorough, Stage::Patient, Stage::Robust] {
+        for stage in [Stage::Persistent, Stage::Thorough, Stage::Patient, Stage::Robust] {
             let mut slots = std::mem::take(&mut queues[stage as usize]);
             slots.sort_by_key(size);
             for alike in groups(&slots, size) {

@@ -3,7 +3,7 @@
 use super::Plan;
 use super::algebra::Space;
 use super::lanes::Lanes;
-use super::rows::{Records, Row, Rows, Store, Stored};
+use super::rows::{Encoded, Records, Row, Rows, Store, Stored};
 use crate::position::Bounds;
 use crate::position::measurement::Model;
 use crate::position::noise::guess;
@@ -36,18 +36,24 @@ pub(super) struct Problem<L, const N: usize, R> {
 impl<'a, L: Lanes, const N: usize> Problem<L, N, Records<'a, L, N>> {
     #[inline(always)]
     pub(super) fn new(plan: &'a Plan, numbers: &'a [L]) -> Self {
-        let (model, space, zero) = (plan.shape.model, Space(plan.unknowns), numbers[0].splat(0.0));
-        let mut rows = Records::new(plan, numbers);
+        Self::of_rows(plan, Records::new(plan, numbers))
+    }
+}
+
+impl<L: Lanes, const N: usize, R: Encoded<L, N>> Problem<L, N, R> {
+    #[inline(always)]
+    pub(super) fn of_rows(plan: &Plan, mut rows: R) -> Self {
         let (first, others) = rows.split_first();
-        let (mut ranges, mut spread) = (first.range, zero);
+        let (model, space, zero) = (plan.shape.model, Space(plan.unknowns), first.range.splat(0.0));
+        let (mut ranges, mut spread) = (rows.once(first.range), zero);
         for row in others {
             let apart = space.difference(&row.anchor, &first.anchor);
             (ranges, spread) = (ranges + row.range, spread + space.dot(&apart, &apart));
         }
         let share = 1.0 / rows.len() as f64;
-        let (mean_range, spread) = (ranges * share, spread * share);
+        let (mean_range, spread) = (rows.total(ranges) * share, rows.total(spread) * share);
         if plan.guesses_noise() {
-            rows.weight = guessed_variance(model, mean_range, spread).recip();
+            rows.weigh(guessed_variance(model, mean_range, spread).recip());
         }
         let size = spread.at_least(1e-60);
         let scope = match model {

@@ -72,6 +72,10 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
             sums.bending = sums.bending + weight;
             sums.farthest_squared = sums.farthest_squared.max(residual.square);
         }
+        // These are all that the direct stage reads of plain ranges.
+        sums.slope.complete(self.rows);
+        sums.cost = self.rows.total(sums.cost);
+        self.rows.totals(sums.information.as_flattened_mut());
         sums
     }
 

@@ -30,13 +30,42 @@ pub(super) struct Row<L, const N: usize> {
 pub(super) type Store<L, const N: usize> = SmallVec<[Row<L, N>; 16]>;
 
 /// The rows of a fix. The standard adapters would not be inlined reliably.
-pub(super) trait Rows<L, const N: usize>: Copy + Iterator<Item = Row<L, N>> {
+pub(super) trait Rows<L: Lanes, const N: usize>: Copy + Iterator<Item = Row<L, N>> {
+    /// How many fixes share the lanes.
+    const FIXES: usize = L::WIDTH;
+
     fn len(self) -> usize;
+
+    /// Begins a sum over the rows with a term that is the whole fix's.
+    #[inline(always)]
+    fn once(self, term: L) -> L {
+        term
+    }
+
+    /// Completes a sum over the rows.
+    #[inline(always)]
+    fn total(self, sum: L) -> L {
+        sum
+    }
+
+    /// The same for each of several sums.
+    #[inline(always)]
+    fn totals(self, sums: &mut [L]) {
+        for sum in sums {
+            *sum = self.total(*sum);
+        }
+    }
 
     #[inline(always)]
     fn split_first(mut self) -> (Row<L, N>, Self) {
         (self.next().expect("a fix has measurements"), self)
     }
+}
+
+/// Rows whose weight is not yet settled.
+pub(super) trait Encoded<L: Lanes, const N: usize>: Rows<L, N> {
+    /// Sets the inverse of the variance, at no distance, of measurements that state none.
+    fn weigh(&mut self, weight: L);
 }
 
 /// Rows that have been decoded once and for all.
@@ -92,34 +121,27 @@ pub(super) struct Records<'a, L, const N: usize> {
     /// weight of a range far shorter than its own.
     least_square: L,
     /// The inverse of the variance, at no distance, of measurements that state none.
-    pub(super) weight: L,
+    weight: L,
 }
 
 impl<'a, L: Lanes, const N: usize> Records<'a, L, N> {
     /// Reads measurements that are laid out as `plan.shape` says.
     #[inline(always)]
     pub(super) fn new(plan: &'a Plan, numbers: &'a [L]) -> Self {
-        let first = numbers[plan.shape.value()];
+        Self { numbers, ..Self::empty(plan, numbers[plan.shape.value()]) }
+    }
+
+    /// No rows, but ready to decode those of a fix whose first value is `first`.
+    #[inline(always)]
+    pub(super) fn empty(plan: &'a Plan, first: L) -> Self {
         let least_square = (first * 1e-6).mul_add(first, first.splat(1e-60));
         let weight = first.splat(plan.noise.sigma.map_or(1.0, |sigma| sigma.recip().powi(2)));
-        Self { plan, numbers, least_square, weight }
+        Self { plan, numbers: &[], least_square, weight }
     }
-}
-
-impl<L: Lanes, const N: usize> Rows<L, N> for Records<'_, L, N> {
-    #[inline(always)]
-    fn len(self) -> usize {
-        self.numbers.len() / self.plan.shape.stride()
-    }
-}
-
-impl<L: Lanes, const N: usize> Iterator for Records<'_, L, N> {
-    type Item = Row<L, N>;
 
     #[inline(always)]
-    fn next(&mut self) -> Option<Row<L, N>> {
+    pub(super) fn decode(&self, record: &[L]) -> Row<L, N> {
         let Plan { shape, height, noise, unknowns, .. } = self.plan;
-        let record = self.numbers.split_off(..shape.stride())?;
         let (space, value) = (Space::<N>(*unknowns), record[shape.value()]);
         let (zero, one) = (value.splat(0.0), value.splat(1.0));
         let mut row = Row {
@@ -156,10 +178,34 @@ impl<L: Lanes, const N: usize> Iterator for Records<'_, L, N> {
         }
         let square = row.range * row.range;
         row.square_weight = match shape.model {
-            Model::Range => row.weight * (square + self.least_square).recip(),
+            Model::Range => row.weight.rough_div(square + self.least_square),
             Model::Pseudorange => row.weight,
             Model::Signal => row.weight / (square * square),
         };
-        Some(row)
+        row
+    }
+}
+
+impl<L: Lanes, const N: usize> Encoded<L, N> for Records<'_, L, N> {
+    #[inline(always)]
+    fn weigh(&mut self, weight: L) {
+        self.weight = weight;
+    }
+}
+
+impl<L: Lanes, const N: usize> Rows<L, N> for Records<'_, L, N> {
+    #[inline(always)]
+    fn len(self) -> usize {
+        self.numbers.len() / self.plan.shape.stride()
+    }
+}
+
+impl<L: Lanes, const N: usize> Iterator for Records<'_, L, N> {
+    type Item = Row<L, N>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Row<L, N>> {
+        let record = self.numbers.split_off(..self.plan.shape.stride())?;
+        Some(self.decode(record))
     }
 }

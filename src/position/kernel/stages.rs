@@ -25,15 +25,34 @@ const STRETCH: f64 = 2.0;
 const LAST_DIRECT_STEP: f64 = 6e-5;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(super) enum Stage {
+pub(in crate::position) enum Stage {
     /// Least squares from the linear start, and a bound that rules out other minima.
     Direct,
+    /// The same again, for the few fixes that would have kept a whole vector waiting.
+    Persistent,
     /// Least squares from several starts.
     Thorough,
-    /// The same again, for the few fixes that would have kept a whole vector waiting.
+    /// The same again, for its own stragglers.
     Patient,
     /// A loss that rejects outliers, from the starts that subsets of the measurements give.
     Robust,
+}
+
+impl Stage {
+    #[inline(always)]
+    pub(super) fn is_direct(self) -> bool {
+        matches!(self, Self::Direct | Self::Persistent)
+    }
+
+    /// The stage for a fix that this one leaves in doubt.
+    #[inline(always)]
+    pub(super) fn successor(self, is_straggler: bool) -> Self {
+        match self {
+            Self::Direct if is_straggler => Self::Persistent,
+            Self::Direct | Self::Persistent => Self::Thorough,
+            _ => Self::Patient,
+        }
+    }
 }
 
 /// Runs one stage on the fixes in the lanes of `numbers`.
@@ -44,10 +63,10 @@ pub(super) fn run<L: Lanes, const N: usize>(
     numbers: &[L],
     outlet: &mut Outlet,
 ) {
-    if stage == Stage::Direct
+    if stage.is_direct()
         && let Some(plan) = plan.as_plain::<N>()
     {
-        if try_plain::<L, N>(&plan, numbers, outlet) {
+        if try_plain::<L, N>(&plan, stage, numbers, outlet) {
             return;
         }
         stage = Stage::Thorough;
@@ -57,9 +76,9 @@ pub(super) fn run<L: Lanes, const N: usize>(
         || {
             let mut store = Store::<L, N>::new();
             let problem = Problem::new(plan, numbers).stored(&mut store);
-            if stage == Stage::Direct {
-                if problem.direct(plan, false, outlet) {
-                    return;
+            if stage.is_direct() {
+                if let Some(finding) = problem.direct(plan, stage, false) {
+                    return problem.report(plan, &finding, outlet);
                 }
                 stage = Stage::Thorough;
             }
@@ -71,20 +90,29 @@ pub(super) fn run<L: Lanes, const N: usize>(
     );
 }
 
-/// Runs the direct stage of a [plain](Plan::as_plain) plan, unless that is hopeless in every lane.
+/// Runs a direct stage of a [plain](Plan::as_plain) plan, unless that is hopeless in every lane.
 #[inline(always)]
 pub(super) fn try_plain<L: Lanes, const N: usize>(
     plan: &Plan,
+    stage: Stage,
     numbers: &[L],
     outlet: &mut Outlet,
 ) -> bool {
-    Problem::<L, N, _>::new(plan, numbers).direct(plan, true, outlet)
+    let problem = Problem::<L, N, _>::new(plan, numbers);
+    let Some(finding) = problem.direct(plan, stage, true) else { return false };
+    problem.report(plan, &finding, outlet);
+    true
 }
 
 impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
-    /// Returns false, having done nothing, if the geometry leaves no hope for any lane.
+    /// Finds nothing if the geometry leaves no hope for any lane.
     #[inline(always)]
-    fn direct(&self, plan: &Plan, equal_weights: bool, outlet: &mut Outlet) -> bool {
+    pub(super) fn direct(
+        &self,
+        plan: &Plan,
+        stage: Stage,
+        equal_weights: bool,
+    ) -> Option<Finding<L, N>> {
         let (space, loss) = (self.space, Loss::SQUARES);
         let margin = Margin::new(plan, loss, self.rows.len());
         let linear = self.linear(self.rows, loss);
@@ -94,24 +122,26 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
         if self.model == Model::Range {
             // The bound on rivals below is at least this, whatever the point.
             let least = margin.above(self.zero)
-                * space.trace(&inverse_scatter)
+                * inverse_scatter.trace()
                 * (2.0 * STRETCH * self.axes().pow(2) as f64);
             let mean_square =
                 space.trace(&linear.scatter).mul_add(linear.share, linear.squared_radius);
             is_hopeful = least.lt(mean_square * SAFE_BENDING);
             if !is_hopeful.any() {
-                return false;
+                return None;
             }
         } else {
             // One fix seldom needs a third step, but a vector of them usually has one that does.
-            for _ in 0..L::WIDTH.min(2) {
+            for _ in 0..R::FIXES.min(2) {
                 let step = self.slope(&point, self.model, loss).newton_step().0;
                 point = space.difference(&point, &step);
             }
         }
         // The pass that finds the last step also measures the quality, which that step barely alters.
         let mut steps = 1;
-        let (mut quality, gain, has_converged) = loop {
+        // Another pass for the whole vector costs more than starting a few of its fixes again.
+        let tolerated = if stage == Stage::Direct { R::FIXES as u32 / 8 } else { 0 };
+        let (mut quality, gain, has_converged, stragglers) = loop {
             let quality = self.quality(&point, self.model, loss, equal_weights);
             let (step, gain) = quality.slope.newton_step();
             let (is_last, next) = (
@@ -119,16 +149,17 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
                 space.difference(&point, &step),
             );
             steps += 1;
-            if !(!is_last).any() || steps == DIRECT_STEPS {
+            let moving = if steps == DIRECT_STEPS { 0 } else { (is_hopeful & !is_last).bits() };
+            if moving.count_ones() <= tolerated {
                 point = next;
-                break (quality, gain, is_last);
+                break (quality, gain, is_last, moving);
             }
             point = space.select(is_last, &point, &next);
         };
         let cost = (quality.cost - gain).max(self.zero);
 
         quality.cost = cost;
-        let covariance = space.quick_inverse(&quality.information);
+        let covariance = space.quick_inverse(&quality.information).matrix();
 
         // A rival's ranges differ from this point's by at most the sum of the roots of their
         // costs, whose square `slack` bounds. The linear system, which holds everywhere, turns
@@ -141,25 +172,24 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
             Model::Range => (self.zero + STRETCH, linear.share),
             _ => (quality.farthest_squared, quality.bending.recip()),
         };
-        let reach = slack * stretch * space.trace(&inverse_scatter);
+        let reach = slack * stretch * inverse_scatter.trace();
         let is_alone = (reach * space.trace(&covariance)).lt(straightness * SAFE_BENDING);
         let mut is_settled = is_hopeful & is_alone & has_converged;
         if self.bounds.is_some() {
             let excess = space.difference(&point, &self.confined(point));
             is_settled = is_settled & space.dot(&excess, &excess).below(f64::MIN_POSITIVE);
         }
-        let finding = Finding {
-            stage: Stage::Direct,
+        Some(Finding {
+            stage,
             loss,
             point,
-            quality: &quality,
+            quality,
             covariance,
             doubtful: (!is_settled).bits(),
+            stragglers,
             rival: Candidate { point, cost: self.zero },
             ambiguous: 0,
-        };
-        self.report(plan, &finding, outlet);
-        true
+        })
     }
 }
 
@@ -208,9 +238,10 @@ impl<L: Lanes, const N: usize> Problem<L, N, Stored<'_, L, N>> {
             stage,
             loss,
             point: best.point,
-            quality: &quality,
+            quality,
             covariance,
             doubtful: unfinished,
+            stragglers: unfinished,
             rival: Candidate { cost: rival.cost - best.cost, ..rival },
             ambiguous: is_ambiguous.bits(),
         };

@@ -5,7 +5,7 @@
 //! the anchors are flattest. The mean equation then gives two points along that direction, which
 //! are mirror images. For pseudoranges this is Bancroft's method.
 
-use super::algebra::Matrix;
+use super::algebra::{Inverse, Matrix};
 use super::descent::Candidate;
 use super::lanes::Lanes;
 use super::loss::Loss;
@@ -52,7 +52,7 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
         let (space, zero) = (self.space, self.zero);
         // One pass suffices, because sums about an anchor lose few digits when they are centred.
         let (first, others) = rows.split_first();
-        let (origin, mut total) = (first.anchor, self.linear_weight(first, loss));
+        let (origin, mut total) = (first.anchor, rows.once(self.linear_weight(first, loss)));
         let mut excesses = (-first.range).mul_add(first.range, first.lift) * total;
         let (mut sum, mut moment, mut scatter) = ([zero; N], [zero; N], [[zero; N]; N]);
         for row in others {
@@ -64,7 +64,10 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
             (excesses, moment) = (excesses + excess, space.along(&moment, &arm, excess));
             space.add_outer(&mut scatter, &arm, weight);
         }
-        let share = total.recip();
+        let (share, excesses) = (rows.total(total).recip(), rows.total(excesses));
+        rows.totals(&mut sum);
+        rows.totals(&mut moment);
+        rows.totals(scatter.as_flattened_mut());
         space.add_outer(&mut scatter, &sum, -share);
         let mean = space.scaled(&sum, share);
         let moment = space.scaled(&space.along(&moment, &mean, -excesses), zero + 0.5);
@@ -82,16 +85,16 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
     /// For ranges, Gauss-Newton steps then fit the mean equation too.
     /// They need no pass over the rows, and leave an error of second order in the noise.
     #[inline(always)]
-    pub(super) fn linear_start(&self, linear: &Linear<L, N>, inverse: &Matrix<L, N>) -> [L; N] {
+    pub(super) fn linear_start(&self, linear: &Linear<L, N>, inverse: &Inverse<L, N>) -> [L; N] {
         let space = self.space;
-        let solution = self.clock_reversed(&space.apply(inverse, &linear.moment));
-        let mut offset = solution;
+        let solution = self.clock_reversed(&inverse.apply(&linear.moment));
+        let (mut offset, inverse) = (solution, &inverse.matrix());
         // One fix seldom needs a second step, but a vector of them usually has one that does.
-        for _ in 0..if self.model == Model::Range { L::WIDTH.min(2) } else { 0 } {
+        for _ in 0..if self.model == Model::Range { R::FIXES.min(2) } else { 0 } {
             let direction = space.apply(inverse, &offset);
             let square = space.dot(&offset, &offset);
             let shortfall = (square + linear.squared_radius) * 0.5 - space.dot(&offset, &solution);
-            let length = shortfall / (linear.share + space.dot(&offset, &direction));
+            let length = shortfall.rough_div(linear.share + space.dot(&offset, &direction));
             offset = space.along(&solution, &direction, length);
         }
         space.along(&linear.centre, &offset, self.zero.splat(1.0))

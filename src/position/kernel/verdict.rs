@@ -67,15 +67,17 @@ pub(super) struct Outlet<'a> {
 }
 
 /// The outcome of a stage, in every lane.
-pub(super) struct Finding<'a, L, const N: usize> {
+pub(super) struct Finding<L, const N: usize> {
     pub(super) stage: Stage,
     pub(super) loss: Loss,
     pub(super) point: [L; N],
-    pub(super) quality: &'a Quality<L, N>,
+    pub(super) quality: Quality<L, N>,
     /// The inverse of the information.
     pub(super) covariance: Matrix<L, N>,
     /// A bit for each lane in which another minimum has not been ruled out.
     pub(super) doubtful: u64,
+    /// Those of them that were cut short, so that the others need not wait.
+    pub(super) stragglers: u64,
     /// A bit for each lane in which `rival` fits about as well as `point`.
     pub(super) ambiguous: u64,
     /// Its cost is counted from that of `point`.
@@ -122,39 +124,42 @@ impl Evidence {
     }
 }
 
-/// The numbers of a [`Fix`], in every lane.
-struct Answer<L, const N: usize> {
+/// The numbers of a [`Fix`] and what they say of its status, in every lane.
+pub(super) struct Answer<L, const N: usize> {
     point: [L; N],
     covariance: Matrix<L, N>,
     squared_residual: L,
     squared_dilution: L,
     noise_freedom: L,
+    /// How many more measurements were kept than there are unknowns.
+    redundancy: L,
+    /// By how much the residuals have scaled the covariance.
+    variance: L,
+    /// A bit for each lane whose geometry determines the point,
+    determined: u64,
+    /// for each whose numbers are finite,
+    finite: u64,
+    /// and for each that is plainly good, unless it rejects a measurement.
+    pub(super) plain: u64,
 }
 
 impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
-    /// Writes each lane's fix, and passes on those that another stage may improve.
     #[inline(always)]
-    pub(super) fn report(&self, plan: &Plan, finding: &Finding<L, N>, outlet: &mut Outlet) {
-        let (space, quality, is_robust) =
-            (self.space, finding.quality, finding.stage == Stage::Robust);
+    pub(super) fn answer(&self, plan: &Plan, finding: &Finding<L, N>) -> Answer<L, N> {
+        let (space, quality) = (self.space, &finding.quality);
         let (squared_residual, squared_dilution) =
             self.squared_residual_and_dilution(quality, &finding.covariance);
-        let mut answer = Answer {
-            point: finding.point,
-            covariance: finding.covariance,
-            squared_residual,
-            squared_dilution,
-            noise_freedom: self.zero + plan.noise.freedom,
-        };
+        let (mut covariance, mut noise_freedom) =
+            (finding.covariance, self.zero + plan.noise.freedom);
         // Where the noise is only guessed, the residuals are the better witness of its level.
         let redundancy = quality.kept + -(space.len() as f64);
         let mut variance = self.zero + 1.0;
         if plan.guesses_noise() {
             let is_redundant = !redundancy.below(1.0);
             variance = L::select(is_redundant, quality.cost / redundancy, variance);
-            answer.noise_freedom = L::select(is_redundant, redundancy, answer.noise_freedom);
+            noise_freedom = L::select(is_redundant, redundancy, noise_freedom);
             for i in 0..space.len() {
-                answer.covariance[i] = space.scaled(&answer.covariance[i], variance);
+                covariance[i] = space.scaled(&covariance[i], variance);
             }
         }
 
@@ -163,21 +168,40 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
             let rejected = -quality.kept + self.rows.len() as f64;
             let factor = rejected * f64::from(finding.loss.multipath) + plan.noise.widening;
             for i in 0..space.len() {
-                answer.covariance[i] = space.scaled(&answer.covariance[i], factor);
+                covariance[i] = space.scaled(&covariance[i], factor);
             }
         }
 
         let is_determined = squared_dilution.below(MAX_DILUTION.powi(2));
-        let magnitude = space.dot(&answer.point, &answer.point)
+        let magnitude = space.dot(&finding.point, &finding.point)
             + squared_residual
-            + space.trace(&answer.covariance).only(is_determined);
+            + space.trace(&covariance).only(is_determined);
         let (determined, finite) =
             (is_determined.bits(), (magnitude + quality.cost).below(1e140).bits());
+        let is_close = quality.cost.below(LONG_CUT);
+        Answer {
+            point: finding.point,
+            covariance,
+            squared_residual,
+            squared_dilution,
+            noise_freedom,
+            redundancy,
+            variance,
+            determined,
+            finite,
+            plain: finite & determined & is_close.bits() & !(finding.doubtful | finding.ambiguous),
+        }
+    }
+
+    /// Writes each lane's fix, and passes on those that another stage may improve.
+    #[inline(always)]
+    pub(super) fn report(&self, plan: &Plan, finding: &Finding<L, N>, outlet: &mut Outlet) {
+        let (quality, is_robust) = (&finding.quality, finding.stage == Stage::Robust);
+        let answer = self.answer(plan, finding);
+        let Answer { redundancy, variance, determined, finite, mut plain, .. } = answer;
         let rejections =
             if is_robust { self.rejections(&finding.point, finding.loss) } else { Vec::new() };
         // Most fixes are plainly good, and are spared the rules for the rest.
-        let mut plain = finite & determined & quality.cost.below(LONG_CUT).bits();
-        plain &= !(finding.doubtful | finding.ambiguous);
         for (_, lanes) in &rejections {
             plain &= !lanes;
         }
@@ -186,7 +210,7 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
         let fixes = &mut *outlet.fixes;
         for (lane, &slot) in slots.iter().enumerate() {
             if plain >> lane & 1 == 1 {
-                self.write(plan, &answer, lane, &mut fixes[slot]);
+                self.write(&answer, lane, self.axes(), plan.height, &mut fixes[slot]);
             }
         }
         // Reading a lane of a field's copy keeps the rest of its struct out of memory.
@@ -196,8 +220,7 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
             others &= others - 1;
             let (has, slot) = (|lanes: u64| lanes >> lane & 1 == 1, slots[lane]);
             if has(finding.doubtful) {
-                let is_direct = finding.stage == Stage::Direct;
-                (outlet.next)(slot, if is_direct { Stage::Thorough } else { Stage::Patient });
+                (outlet.next)(slot, finding.stage.successor(has(finding.stragglers)));
                 continue;
             }
             let (fix, kept) = (&mut outlet.fixes[slot], { quality.kept }.lane(lane) as usize);
@@ -217,7 +240,7 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
                 // With no set of measurements to believe, the least-squares fix stands.
                 fix.status = status;
             } else if has(finite) {
-                self.write(plan, &answer, lane, fix);
+                self.write(&answer, lane, self.axes(), plan.height, fix);
                 fix.status = status;
                 if has(finding.ambiguous) {
                     let (rival, alternative) = (finding.rival.point, &mut fix.extras().alternative);
@@ -252,25 +275,32 @@ impl<L: Lanes, const N: usize, R: Rows<L, N>> Problem<L, N, R> {
         }
     }
 
-    /// Writes one lane as a fix that is beyond doubt.
+    /// Writes one lane as a fix that is beyond doubt. `axes` and `height` are the problem's, passed
+    /// apart so that a caller can make them constants.
     #[inline(always)]
-    fn write(&self, plan: &Plan, answer: &Answer<L, N>, lane: usize, fix: &mut Fix) {
-        let axes = self.axes();
-        fix.status = Status::Ok;
-        fix.squared_residual = answer.squared_residual.lane(lane);
-        fix.squared_dilution = answer.squared_dilution.lane(lane);
-        fix.noise_freedom = answer.noise_freedom.lane(lane) as f32;
-        fix.clock_offset =
-            if axes < self.space.len() { answer.point[axes].lane(lane) } else { f64::NAN };
-        let (position, covariance) = fix.reset(axes + usize::from(plan.height.is_some()), axes);
+    pub(super) fn write(
+        &self,
+        answer: &Answer<L, N>,
+        lane: usize,
+        axes: usize,
+        height: Option<f64>,
+        fix: &mut Fix,
+    ) {
+        let (position, covariance) = fix.reset(axes + usize::from(height.is_some()), axes);
         for i in 0..axes {
             position[i] = answer.point[i].lane(lane);
             for j in 0..i + 1 {
                 covariance[triangle(i) + j] = answer.covariance[i][j].lane(lane);
             }
         }
-        if let Some(height) = plan.height {
+        if let Some(height) = height {
             position[axes] = height;
         }
+        fix.status = Status::Ok;
+        fix.squared_residual = answer.squared_residual.lane(lane);
+        fix.squared_dilution = answer.squared_dilution.lane(lane);
+        fix.noise_freedom = answer.noise_freedom.lane(lane) as f32;
+        fix.clock_offset =
+            if axes < self.space.len() { answer.point[axes].lane(lane) } else { f64::NAN };
     }
 }
