@@ -2,8 +2,9 @@
 //!
 //! ```sh
 //! cargo bench --bench checkers                      # needs spin and gcc
-//! cargo bench --bench checkers -- speed awkward     # without the long search for largest sizes
+//! cargo bench --bench checkers -- speed awkward     # only these parts
 //! cargo bench --bench checkers -- --tlc tla2tools.jar
+//! cargo bench --bench checkers -- large --earlier OTHER_BUILD_OF_THIS_BENCHMARK
 //! ```
 //!
 //! It fails if any two tools disagree on a verdict or a state count.
@@ -14,6 +15,7 @@ mod bully;
 #[path = "../../examples/workloads/cr.rs"]
 mod cr;
 mod gossip;
+mod shipped;
 mod tools;
 mod worker;
 
@@ -29,17 +31,27 @@ use worker::Workload;
 enum Part {
     /// Time and memory at sizes that the other tools finish
     Speed,
+    /// The same at sizes that only an earlier build finishes
+    Large,
     /// Against stock stateright, on models that suit diagrams badly
     Awkward,
     /// The largest size that each tool finishes
     Largest,
+    /// What is decided of each shipped protocol with 4 nodes
+    Faults,
+    /// Which of their violations are found at once with 6
+    Bugs,
+    /// The default engine against `--engine stateright`
+    Engines,
+    /// Two threads against one
+    Threads,
 }
 
 #[derive(Parser)]
 struct Args {
-    #[arg(default_values = ["speed", "awkward", "largest"])]
+    /// By default, all
     parts: Vec<Part>,
-    /// Processor time for each check
+    /// The time for each check
     #[arg(long, default_value = "60s")]
     limit: humantime::Duration,
     /// Only the model of this name
@@ -48,6 +60,9 @@ struct Args {
     /// The path of tla2tools.jar, to include TLC
     #[arg(long)]
     tlc: Option<PathBuf>,
+    /// The path of this benchmark's program as built from another commit, to include that
+    #[arg(long)]
+    earlier: Option<PathBuf>,
     #[arg(long, hide = true, num_args = 3)]
     worker: Vec<String>,
     /// Passed by `cargo bench`
@@ -66,17 +81,32 @@ fn main() -> anyhow::Result<()> {
         println!("{holds} {states}");
         return Ok(());
     }
-    for part in &args.parts {
+    let (wants, limit) =
+        (&|name: &str| args.model.as_ref().is_none_or(|it| it == name), *args.limit);
+    for part in if args.parts.is_empty() { Part::value_variants() } else { &args.parts } {
         match part {
-            Part::Speed => args.compare(&[
-                (Workload::Bully, 6),
-                (Workload::Cr, 10),
-                (Workload::Cr, 16),
-                (Workload::Crashes, 5),
-                (Workload::Gossip, 6),
-                (Workload::Gossip, 8),
-            ])?,
+            Part::Speed => args.compare(
+                Args::rivals,
+                &[
+                    (Workload::Bully, 6),
+                    (Workload::Cr, 10),
+                    (Workload::Cr, 16),
+                    (Workload::Crashes, 5),
+                    (Workload::Gossip, 6),
+                    (Workload::Gossip, 8),
+                ],
+            )?,
+            Part::Large => args.compare(
+                |_, _| Vec::new(),
+                &[
+                    (Workload::Bully, 12),
+                    (Workload::Cr, 100),
+                    (Workload::Crashes, 6),
+                    (Workload::Gossip, 25),
+                ],
+            )?,
             Part::Awkward => args.compare(
+                Args::rivals,
                 &[
                     (Shape::LargeStates, 2),
                     (Shape::LargeStates, 7),
@@ -89,6 +119,10 @@ fn main() -> anyhow::Result<()> {
                 .map(|(shape, hops)| (Workload::Awkward(shape), hops)),
             )?,
             Part::Largest => args.largest()?,
+            Part::Faults => shipped::faults(wants, limit)?,
+            Part::Bugs => shipped::bugs(wants)?,
+            Part::Engines => shipped::engines(wants, limit)?,
+            Part::Threads => shipped::threads(wants, limit)?,
         }
     }
     Ok(())
@@ -115,7 +149,11 @@ impl Args {
         }
     }
 
-    fn compare(&self, models: &[(Workload, usize)]) -> anyhow::Result<()> {
+    fn compare(
+        &self,
+        rivals: fn(&Self, Workload) -> Vec<Tool>,
+        models: &[(Workload, usize)],
+    ) -> anyhow::Result<()> {
         println!(
             "\n| Model | Tool | States | Time | Peak memory | Time ratio | Memory ratio |\n|---|---|--:|--:|--:|--:|--:|"
         );
@@ -141,7 +179,11 @@ impl Args {
             };
             row(&Tool::Hustings, &ours);
             let is_listable = ours.states.as_ref().is_none_or(|states| states.len() < 10);
-            for tool in self.rivals(workload).iter().filter(|&tool| is_listable || tool.reduces()) {
+            let rivals =
+                rivals(self, workload).into_iter().filter(|it| is_listable || it.reduces());
+            for tool in
+                &Vec::from_iter(self.earlier.clone().map(Tool::Earlier).into_iter().chain(rivals))
+            {
                 match tool.run(workload, n, *self.limit)? {
                     Some(theirs) => row(tool, agreeing(&model, tool, &theirs, &ours)?),
                     None => println!("| {model} | {} | | over the limit | | | |", tool.name()),
@@ -183,8 +225,8 @@ impl Args {
 /// The sizes to try, in order, until one does not finish.
 fn sizes(workload: Workload, tool: &Tool) -> Vec<usize> {
     match (workload, tool) {
-        (Workload::Cr, Tool::Hustings) => vec![50, 100, 150, 200, 250],
-        (Workload::Gossip, Tool::Hustings) => vec![10, 20, 30, 40, 60, 80, 100],
+        (Workload::Cr, Tool::Hustings) => vec![100, 200, 250, 300, 350, 400, 500, 1000],
+        (Workload::Gossip, Tool::Hustings) => vec![10, 20, 30, 40, 50, 60, 80, 100],
         (Workload::Cr, _) if tool.reduces() => (16..30).collect(),
         (Workload::Cr, _) => (10..30).collect(),
         (Workload::Gossip, _) => (6..30).collect(),

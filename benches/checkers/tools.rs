@@ -13,6 +13,8 @@ pub const MEMORY_LIMIT: u64 = 4_000_000_000;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Tool {
     Hustings,
+    /// With the path of this program, as built from another commit.
+    Earlier(PathBuf),
     Stateright,
     Spin(SpinMode),
     /// With the path of `tla2tools.jar`.
@@ -48,6 +50,7 @@ impl Tool {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Hustings => "hustings, safety and liveness",
+            Self::Earlier(_) => "the earlier hustings",
             Self::Stateright => "stateright, safety",
             Self::Spin(SpinMode::Full) => "SPIN, safety",
             Self::Spin(SpinMode::Reduced) => "SPIN, safety, reduced",
@@ -67,19 +70,15 @@ impl Tool {
     ) -> anyhow::Result<Option<Measure>> {
         let scratch = tempfile::tempdir()?;
         let folder = scratch.path();
-        let command = match self {
-            Self::Hustings | Self::Stateright => {
-                let tool = if *self == Self::Hustings { "hustings" } else { "stateright" };
-                [
-                    &std::env::current_exe()?.to_string_lossy(),
-                    "--worker",
-                    tool,
-                    &workload.name(),
-                    &n.to_string(),
-                ]
+        let worker = |program: PathBuf, tool| {
+            [&program.to_string_lossy(), "--worker", tool, &workload.name(), &n.to_string()]
                 .map(String::from)
                 .to_vec()
-            }
+        };
+        let command = match self {
+            Self::Hustings => worker(std::env::current_exe()?, "hustings"),
+            Self::Earlier(program) => worker(program.canonicalize()?, "hustings"),
+            Self::Stateright => worker(std::env::current_exe()?, "stateright"),
             Self::Spin(mode) => compile_pan(folder, workload, n, *mode)?,
             Self::Tlc(jar) => prepare_tlc(folder, workload, n, jar)?,
         };
@@ -130,7 +129,7 @@ impl Tool {
         let before =
             |words| Some(log.rsplit_once(words)?.0.split_whitespace().next_back()?.to_owned());
         match self {
-            Self::Hustings | Self::Stateright => {
+            Self::Hustings | Self::Earlier(_) | Self::Stateright => {
                 let (holds, states) = log.trim().split_once(' ')?;
                 Some((holds == "true", Some(states.to_owned()).filter(|_| holds == "true")))
             }

@@ -8,6 +8,7 @@ use hustings::{
 };
 use stateright::actor::{self, Actor, ActorModel, Id};
 use stateright::{Checker, Expectation, Model};
+use std::num::NonZeroUsize;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Workload {
@@ -64,9 +65,9 @@ impl Workload {
 
     /// Whether everything holds, and the number of states.
     pub fn by_hustings(self, n: usize, memory_limit: u64) -> anyhow::Result<(bool, String)> {
-        let report = self
-            .system(n)?
-            .check(&Options { memory_limit: Some(memory_limit), ..Options::default() });
+        let (memory_limit, threads) = (Some(memory_limit), NonZeroUsize::new(1));
+        let report =
+            self.system(n)?.check(&Options { memory_limit, threads, ..Options::default() });
         anyhow::ensure!(report.verdict() != Verdict::Inconclusive, "{report}");
         Ok((report.verdict() == Verdict::Holds, report.states.to_string()))
     }

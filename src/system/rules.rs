@@ -16,7 +16,7 @@ use super::row::Row;
 use super::slot::{Channel, DialId, MessageId, NodeIx, Slot, link};
 use super::start::Opening;
 use super::step::{Cause, Duty, Step, StepId, Sweep};
-use super::time::{Channels, Clocks, Delay, Dial, Semantics};
+use super::time::{Channels, Clocks, Dial, Semantics};
 use crate::spec::Micros;
 use crate::{Error, Limit, Network, Scenario};
 use indexmap::{IndexMap, IndexSet};

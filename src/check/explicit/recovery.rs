@@ -37,13 +37,13 @@ impl GraphSearch {
             let is_lost = |(row, lost): &(&Row, &Share)| {
                 !lost.is_empty() && !rules.meets(Target::Allowance, row)
             };
-            let is_any_lost = rows().any(|it| is_lost(&it));
+            let mut stranded = Vec::from_iter(rows().filter(is_lost));
+            let is_any_lost = !stranded.is_empty();
             let nodes = |row: &Row, is_quiet| (row.locals().collect::<Vec<_>>(), is_quiet);
             let hopeful = rows().filter(|(_, lost)| is_any_lost && !is_real && lost.is_empty());
             let hopeful: FxHashSet<_> = hopeful
                 .flat_map(|(row, _)| [nodes(row, false), nodes(row, row.is_quiet())])
                 .collect();
-            let mut stranded = Vec::from_iter(rows().filter(is_lost));
             stranded.retain(|(row, _)| !hopeful.contains(&nodes(row, row.is_quiet())));
             // A run that is lost whatever its times is the easier to follow.
             stranded.sort_by_key(|(_, lost)| !lost.is_all());

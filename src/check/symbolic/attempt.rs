@@ -32,7 +32,7 @@ impl Attempt {
         collect_at: u64,
     ) -> Self {
         let layout = Layout::new(rules, wiring, &order);
-        let forest = Forest::new(layout.slots.clone(), guard.clone(), collect_at);
+        let forest = Forest::new(layout.slots.clone(), guard, collect_at);
         let mut relations = Relations::new();
         let known = Known::new(rules.scenario.nodes, &mut relations, guard.meter());
         Self {

@@ -85,7 +85,7 @@ impl Engine<'_> {
                 self.pause_at = 0;
                 continue;
             } else if self.relations.is_full() {
-                return Err(self.forest.guard.out_of_memory());
+                return Err(self.forest.guard().out_of_memory());
             }
             self.known.is_added[id as usize] = true;
             self.known.steps.push(id);
@@ -96,7 +96,7 @@ impl Engine<'_> {
             self.forest.spend(Self::WORK_PER_STEP)?;
             let tables = self.known.meetings.bytes() + self.known.paired.capacity() * 13;
             self.known.meter.poll(self.relations.bytes() + tables)?;
-            self.forest.guard.poll_with(self.rules)?;
+            self.forest.guard().poll_with(self.rules)?;
         }
         Ok(())
     }

@@ -97,13 +97,12 @@ pub(super) struct Forest {
     pub is_crowded: bool,
     crowded_at: u64,
     meter: Meter,
-    pub guard: Guard,
 }
 
 impl Forest {
     const WORK_BETWEEN_POLLS: u64 = 1 << 14;
 
-    pub fn new(slots: Vec<Slot>, guard: Guard, crowded_at: u64) -> Self {
+    pub fn new(slots: Vec<Slot>, guard: &Guard, crowded_at: u64) -> Self {
         let terminal = Header { level: Level::MAX, queue: 0, len: 0 };
         let terminal = Edge { symbol: terminal.pack().symbol | CLOSURES, ..terminal.pack() };
         Self {
@@ -117,8 +116,11 @@ impl Forest {
             is_crowded: false,
             crowded_at,
             meter: guard.meter(),
-            guard,
         }
+    }
+
+    pub fn guard(&self) -> &Guard {
+        &self.meter.guard
     }
 
     #[inline]
@@ -293,7 +295,7 @@ impl Forest {
     }
 
     fn add(&mut self, level: Level, base: usize) -> Stoppable {
-        let set = Set(u32::try_from(self.arena.len()).map_err(|_| self.guard.out_of_memory())?);
+        let set = Set(u32::try_from(self.arena.len()).map_err(|_| self.guard().out_of_memory())?);
         let slot = self.slots.get(usize::from(level)).filter(|slot| slot.channel().is_some());
         let (edges, mut queue) = (&self.stack[base..], 0);
         for edge in edges {

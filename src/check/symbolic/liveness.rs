@@ -110,7 +110,7 @@ impl Engine<'_> {
             sought.iter().try_fold(Set::EMPTY, |rows, it| self.forest.union(rows, it.looping))?;
         let clusters = self.project(rows)?;
         for down in self.outages(clusters)? {
-            self.forest.guard.poll()?;
+            self.forest.guard().poll()?;
             if sought.iter().all(|it| !findings.is_open(it.goal)) {
                 break;
             }
@@ -311,6 +311,6 @@ impl Engine<'_> {
         };
         let prefix = self.enter_rows(sought, component)?;
         let is_inside = |row: &_| self.layout.contains(self.forest, component, row);
-        close_fair_loop(self.rules, &self.forest.guard, prefix, sought.case.target, &is_inside)
+        close_fair_loop(self.rules, self.forest.guard(), prefix, sought.case.target, &is_inside)
     }
 }

@@ -96,7 +96,7 @@ impl Engine<'_> {
         };
         if !has(target, run.end()) {
             let way = Way {
-                guard: &forest.guard,
+                guard: forest.guard(),
                 is_allowed: &|_, next| has(ahead, next),
                 patience: 1 << 9,
             };

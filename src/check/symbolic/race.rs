@@ -14,6 +14,8 @@ use num_bigint::BigUint;
 
 /// The leader stays this many times the effort ahead.
 const HEAD_START: u64 = 4;
+/// A rival takes over if it finds this many times more states, since the leader's work is then lost.
+const CLEAR_LEAD: u8 = 2;
 /// A rival that has not taken over after a round of this size is given up.
 const LAST_ROUND: u64 = 1 << 17;
 /// Before that, it is given up once the leader has found this many times more states.
@@ -133,7 +135,7 @@ impl Race {
     fn judge(&mut self) {
         for rival in 1..self.attempts.len() {
             if let Some((_, [ours, theirs])) = self.compare(rival)
-                && theirs * 2_u8 > ours * 3_u8
+                && theirs > &(ours * CLEAR_LEAD)
             {
                 self.attempts.swap(0, rival);
             }

@@ -206,7 +206,7 @@ impl Engine<'_> {
             let stays = |step: &Step, next: &Row| {
                 !step.is_disturbance() && has(pair[usize::from(is_tick(step))], next)
             };
-            let way = Way { guard: &forest.guard, is_allowed: &stays, patience: 0 };
+            let way = Way { guard: forest.guard(), is_allowed: &stays, patience: 0 };
             way.extend(rules, &mut run, &|rules, _, step, _| is_tick(rules.step(step)))?;
         }
         let leaves = |rules: &mut Rules, row: &Row, step, next: &Row| {
@@ -215,7 +215,7 @@ impl Engine<'_> {
         };
         let is_allowed = &|step: &Step, next: &Row| is_instant(step) && has(sought.reachable, next);
         // This model's runs may end at the bound instead, which is for another search to report.
-        let way = Way { guard: &forest.guard, is_allowed, patience: 0 };
+        let way = Way { guard: forest.guard(), is_allowed, patience: 0 };
         way.seek(rules, &mut run, &leaves).map(|_| run)
     }
 }
