@@ -84,7 +84,7 @@ fn a_trace_that_cannot_be_used_gets_its_cause() {
         ("/format", json!(null), "names no `format`"),
         ("/protocol", json!("bulky"), "unknown protocol `bulky`"),
         ("/property", json!("fairness"), "unknown property `fairness`"),
-        ("/scenario/nodes", json!(1000), "the checker takes at most 250"),
+        ("/scenario/nodes", json!(1001), "the checker takes at most 1000"),
         ("/steps/2/node", json!(7), "step 3 names node 7, but there are 3 nodes"),
         ("/steps/2/event", json!("explode"), "unknown variant `explode`"),
         ("/ending", json!({"kind": "loop", "from": 9}), "its loop starts after step 9"),
