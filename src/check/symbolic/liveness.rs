@@ -54,7 +54,8 @@ impl Engine<'_> {
         }
         let known = self.known.steps.clone();
         let on_cycles = cycle_steps(self.rules, &known, None);
-        if let Clocks::Ticks(unit) = self.rules.semantics.clocks
+        let clocks = self.rules.semantics.clocks;
+        if let Clocks::Ticks(unit) = clocks
             && (findings.longest.is_some() || !on_cycles.is_empty())
         {
             self.time_liveness(&mut sought, unit, findings)?;
@@ -72,7 +73,10 @@ impl Engine<'_> {
             }
         }
         sought.retain(|it| findings.is_open(it.goal));
-        if !on_cycles.is_empty() {
+        if !on_cycles.is_empty() && !sought.is_empty() {
+            if clocks == Clocks::Ignored {
+                self.shed_transients(&mut sought, &on_cycles)?;
+            }
             self.find_fair_cycles(&sought, &on_cycles, findings)?;
         }
         findings.rule_out(|kind| kind == Kind::Liveness);

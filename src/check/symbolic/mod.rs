@@ -5,6 +5,7 @@ mod cache;
 mod discover;
 mod forest;
 mod image;
+mod layers;
 mod layout;
 mod liveness;
 mod meetings;

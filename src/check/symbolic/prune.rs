@@ -51,6 +51,23 @@ pub(super) fn cycle_steps(rules: &Rules, steps: &[StepId], down: Option<&[NodeIx
     }
 }
 
+/// Some of `steps`, in order, such that every cycle of `steps` has one of them. They are those that take
+/// no message, and the deliveries to as few nodes as will do.
+pub(super) fn lap_steps(rules: &Rules, steps: &[StepId]) -> Vec<StepId> {
+    let receiver = |&id: &StepId| match rules.step(id).cause {
+        Cause::Deliver(channel, _) => Some(channel.to),
+        _ => None,
+    };
+    let (mut laps, mut left, mut node) = (Vec::new(), steps.to_vec(), Some(None));
+    while let Some(chosen) = node {
+        laps.extend(left.extract_if(.., |step| receiver(step) == chosen));
+        left = cycle_steps(rules, &left, None);
+        node = left.iter().map(receiver).min();
+    }
+    laps.sort_unstable();
+    laps
+}
+
 /// Drops the deliveries of messages that no remaining step sends, and so on down the chain.
 fn keep_supplied(rules: &Rules, steps: &mut Vec<StepId>) {
     let sent_by =

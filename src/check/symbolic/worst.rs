@@ -68,26 +68,6 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// The rows in which no fault has yet to end.
-    fn calm_rows(&mut self, rows: Set) -> Stoppable {
-        let mut endings = self.known.steps.clone();
-        endings
-            .retain(|&id| self.rules.step(id).is_disturbance() && !self.rules.step(id).is_fault());
-        if endings.is_empty() {
-            return Ok(rows);
-        }
-        let endings = self.relation(&endings, Relations::add_guard, |_| true);
-        self.stuck(rows, endings)
-    }
-
-    /// The `rows` that meet `target`, or can send `traffic` if that is the target.
-    fn unsettled(&mut self, rows: Set, target: Target, traffic: Relation) -> Stoppable {
-        match target.is_about_states() {
-            true => self.select(rows, target),
-            false => self.preimage(rows, Set::ANY, traffic),
-        }
-    }
-
     /// The `layers` up to the last that has an unsettled row. If they all do, there is no last, and
     /// `sought` is told where it can loop.
     fn settling(
@@ -137,47 +117,6 @@ impl Engine<'_> {
         };
         way.reverse();
         Ok(way)
-    }
-
-    /// Layer `k` has the rows that can come `k` ticks or more after the last fault. The last has settled
-    /// every one of `targets`, or else is the same as all that would follow it.
-    fn layers(
-        &mut self,
-        calm: Set,
-        tick: Relation,
-        mut targets: Vec<Target>,
-        traffic: Relation,
-    ) -> Stoppable<Vec<Set>> {
-        let (watermark, mut layers) = (self.forest.watermark(), vec![calm]);
-        // The early layers are the large ones, and seldom settled, so most are not asked.
-        let mut asked_at = self.forest.work;
-        loop {
-            let layer = layers[layers.len() - 1];
-            if self.forest.work > asked_at + asked_at / 2 {
-                while let Some(&target) = targets.last()
-                    && self.unsettled(layer, target, traffic)? == Set::EMPTY
-                {
-                    targets.pop();
-                }
-                asked_at = self.forest.work;
-            }
-            if targets.is_empty() {
-                return Ok(layers);
-            }
-            let ticked = self.image(layer, tick)?;
-            let mut next = self.reach(ticked)?;
-            while self.forest.is_crowded {
-                self.forest.allow_more_garbage();
-                layers.push(next);
-                self.collect_if_crowded(watermark, &mut layers);
-                let part = layers.pop().expect("it was just added");
-                next = self.reach(part)?;
-            }
-            if next == layers[layers.len() - 1] {
-                return Ok(layers);
-            }
-            layers.push(next);
-        }
     }
 
     /// Leaves of each layer a few rows that lead on, through one tick to each later layer, into `end`.
