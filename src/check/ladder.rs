@@ -205,9 +205,9 @@ impl<'a> Ladder<'a> {
     }
 
     fn drop_settled_goals(&self, findings: &mut Findings) {
+        let missing = self.findings.missing_runs();
         for (goal, (_, finding)) in findings.goals.iter_mut().enumerate() {
-            let owes_run = matches!(self.findings.goals[goal].1, Finding::Reached(None))
-                && matches!(finding, Finding::Reached(None));
+            let owes_run = missing.iter().any(|&(index, _)| index == goal);
             let is_wanted = self.findings.is_open(goal) || self.lacks_worst_case(goal) || owes_run;
             if !is_wanted && matches!(finding, Finding::Open | Finding::Reached(None)) {
                 *finding = Finding::Dropped;
@@ -229,10 +229,16 @@ impl<'a> Ladder<'a> {
         dropped.into_iter().any(|(goal, _)| self.findings.is_open(goal))
     }
 
+    /// The effort that is due to dives, however many models are searched.
+    fn for_dives(&self) -> u64 {
+        // Where one property fails, others often do.
+        let is_broken = self.findings.violations().next().is_some();
+        (self.spent / 8).max(if is_broken { UNTIMED_DIVES.end.min(self.spent / 2) } else { 0 })
+    }
+
     /// The rungs, by their claim to the next turn.
     fn turns(&self) -> Vec<usize> {
-        // However many models are searched, dives have an eighth of the effort.
-        let is_owed = |rung: &Rung| rung.plan.reach == Reach::Some && rung.spent < self.spent / 8;
+        let is_owed = |rung: &Rung| rung.plan.reach == Reach::Some && rung.spent < self.for_dives();
         let has_cheap_ticks = self.rungs.iter().any(|rung| {
             let semantics = rung.plan.semantics;
             let is_cheap = |tick| {

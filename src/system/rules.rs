@@ -205,6 +205,11 @@ impl Rules {
         self.audit.calls()
     }
 
+    /// The effort that has gone into handlers and zones, in units of about a tenth of a microsecond.
+    pub fn work(&self) -> u64 {
+        12 * self.handler_calls() + self.zones.as_ref().map_or(0, |zones| zones.work)
+    }
+
     /// Why no verdict on these steps can be trusted, if that is so.
     pub fn flaw(&self) -> Option<Limit> {
         let is_full = self.handlers.messages() > MessageId::MOST

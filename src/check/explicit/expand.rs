@@ -16,7 +16,6 @@ use std::collections::VecDeque;
 /// In the units of the symbolic engine's effort. A step takes one more for so many tokens of its row.
 const WORK_PER_STEP: u64 = 2;
 const TOKENS_PER_WORK: u64 = 32;
-const WORK_PER_HANDLER: u64 = 12;
 /// One row of a large cluster can have gigabytes of successors.
 const TOKENS_BETWEEN_POLLS: usize = 1 << 16;
 
@@ -215,10 +214,7 @@ impl GraphSearch {
     }
 
     fn work(&self, rules: &Rules) -> u64 {
-        let zones = rules.zones.as_ref().map_or(0, |zones| zones.work);
-        WORK_PER_HANDLER * rules.handler_calls()
-            + zones
-            + self.cover.as_ref().map_or(0, |it| it.widest.work / 4)
+        rules.work() + self.cover.as_ref().map_or(0, |it| it.widest.work / 4)
     }
 
     fn poll(&mut self) -> Result<(), Stop> {

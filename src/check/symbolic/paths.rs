@@ -75,9 +75,14 @@ impl Engine<'_> {
         Ok(path.expect("the target can be reached"))
     }
 
-    /// How much effort a shortest path is worth. One in an approximate model is shortened later.
+    /// How much effort a shortest path is worth. One in an approximate model is shortened later, and
+    /// while the rounds go on, a dive may find some other path much sooner.
     fn patience(&self) -> u64 {
-        if self.rules.is_approximate() { 1 << 17 } else { u64::MAX }
+        match (self.rules.is_approximate(), self.known.is_complete) {
+            (true, _) => 1 << 17,
+            (false, false) => self.forest.work.max(1 << 21),
+            (false, true) => u64::MAX,
+        }
     }
 
     /// Some path into `target` that stays within `reached`, which holds it.

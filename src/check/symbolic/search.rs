@@ -87,10 +87,10 @@ impl Saturation {
             .as_mut()
             .filter(|scout| work_per_state > 0 || scout.states() < SMALL_SCOUT_STATES)
         {
-            let share = if work_per_state == 0 {
-                spent / 32
-            } else {
-                spent.saturating_mul(work_per_state.min(16))
+            // The scout is the faster from about five units a state, and the diagrams only get worse.
+            let share = match work_per_state {
+                0 => spent / 32,
+                dear => spent.saturating_mul(dear.min(8).pow(2)) / 2,
             };
             scout.advance(engine.rules, share, findings)?;
             spent += share;
@@ -132,6 +132,8 @@ impl Engine<'_> {
             if path.is_none() && self.rules.is_approximate() {
                 let met = self.select(reached, target)?;
                 path = self.any_path(None, met, reached)?;
+            } else if path.is_none() {
+                break;
             }
             findings.reach(goal, path);
         }
