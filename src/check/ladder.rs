@@ -14,7 +14,7 @@ use super::report::{Notes, WorstCase};
 use super::rung::{Plan, Reach, Rung};
 use super::searcher;
 use super::symbolic::Strategy;
-use crate::system::goal::{Goal, Kind};
+use crate::system::goal::{Goal, Kind, Target};
 use crate::system::time::{Channels, Clocks};
 use crate::{Limit, System, Trace};
 use std::ops::Range;
@@ -162,10 +162,14 @@ impl<'a> Ladder<'a> {
 
     /// Retires the searches that are over or no longer worth it, and starts those that now are.
     fn replan(&mut self) -> Result<(), Stop> {
+        let is_open = |wanted: fn(Kind) -> bool| !self.findings.open(wanted).is_empty();
+        let (liveness, recovery) = (is_open(|it| it == Kind::Liveness), is_open(Kind::is_recovery));
+        // The search that decides those looks for a panic too, which is then worth none of its own.
+        let is_own = |&(_, target): &_| target != Target::Panic || !(liveness || recovery);
         let wants = Wants {
-            safety: !self.findings.open(|kind| kind == Kind::Safety).is_empty(),
-            liveness: !self.findings.open(|kind| kind == Kind::Liveness).is_empty(),
-            recovery: !self.findings.open(Kind::is_recovery).is_empty(),
+            safety: self.findings.open(|kind| kind == Kind::Safety).iter().any(is_own),
+            liveness,
+            recovery,
             worst_case: self.lacks_worst_cases(),
         };
         let (scenario, base) = (self.system.scenario(), self.system.semantics);
