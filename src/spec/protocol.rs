@@ -62,6 +62,7 @@ type Draw<A> = dyn Fn(&A, Id, &<A as Actor>::State) -> Sketch + Send + Sync;
 type Annotate<A> = dyn Fn(Id, &<A as Actor>::State, &mut Sketch) + Send + Sync;
 type Map = dyn Fn(&mut Scenario, &dyn Fn() -> Vec<Vec<f64>>) + Send + Sync;
 type Measure<A> = dyn Fn(&[Node<A>]) -> Vec<(&'static str, f64)> + Send + Sync;
+type Bound<A> = dyn Fn(&A, &<A as Actor>::State) -> bool + Send + Sync;
 type Reading<T, R> = dyn Fn(&T) -> R + Send + Sync;
 
 /// A stateright actor, with what it promises.
@@ -111,7 +112,7 @@ pub struct Protocol<A: Actor> {
     pub(crate) timeouts: Shared<Timeouts<A>>,
     pub(crate) settle: Shared<Settle<A>>,
     pub(crate) traffic: Shared<Reading<A::Msg, bool>>,
-    pub(crate) bound: Shared<Reading<A::State, bool>>,
+    pub(crate) bound: Shared<Bound<A>>,
     pub(crate) allowance: Shared<Reading<A::State, bool>>,
     draw: Shared<Draw<A>>,
     pub(crate) measure: Shared<Measure<A>>,
@@ -186,10 +187,19 @@ impl<A: Checkable> Protocol<A> {
     /// Leaves out every run from the point where a node's state fails `within`, as for a counter
     /// that could grow for ever. If that happens, an invariant holds only "bounded", and a
     /// liveness property can be violated but cannot hold. Of several bounds, each applies.
-    pub fn bounded(mut self, within: impl Fn(&A::State) -> bool + Send + Sync + 'static) -> Self {
+    pub fn bounded(self, within: impl Fn(&A::State) -> bool + Send + Sync + 'static) -> Self {
+        self.bounded_by_actor(move |_, state| within(state))
+    }
+
+    /// The same for a bound that the actor knows, as when it is [a param](Self::configured).
+    pub fn bounded_by_actor(
+        mut self,
+        within: impl Fn(&A, &A::State) -> bool + Send + Sync + 'static,
+    ) -> Self {
         let earlier = self.bound.take();
-        self.bound =
-            Some(Arc::new(move |state| earlier.iter().all(|it| it(state)) && within(state)));
+        self.bound = Some(Arc::new(move |actor, state| {
+            earlier.iter().all(|it| it(actor, state)) && within(actor, state)
+        }));
         self
     }
 

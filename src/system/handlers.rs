@@ -83,7 +83,7 @@ pub(crate) trait Handlers: Conditions + Send {
     fn scales_with_timeout(&self) -> bool;
     fn timeout(&self, node: NodeIx, timer: ValueId) -> Timeout;
     fn is_traffic(&self, message: MessageId) -> bool;
-    fn is_within_bound(&self, state: ValueId) -> bool;
+    fn is_within_bound(&self, node: NodeIx, state: ValueId) -> bool;
     /// Whether a state past the bound is followed all the same, for the sake of a recovery.
     fn is_within_allowance(&self, state: ValueId) -> bool;
     /// About how much memory the values take.
@@ -251,8 +251,9 @@ impl<A: Checkable> Handlers for Typed<A> {
             .is_none_or(|counts| counts(self.messages.get(message.index())))
     }
 
-    fn is_within_bound(&self, state: ValueId) -> bool {
-        self.protocol.bound.as_ref().is_none_or(|within| within(self.states.get(state)))
+    fn is_within_bound(&self, node: NodeIx, state: ValueId) -> bool {
+        let (actor, state) = (&self.actors[usize::from(node)], self.states.get(state));
+        self.protocol.bound.as_ref().is_none_or(|within| within(actor, state))
     }
 
     fn is_within_allowance(&self, state: ValueId) -> bool {

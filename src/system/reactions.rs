@@ -122,7 +122,7 @@ impl Rules {
         let node = local.node;
         let mut reaction = Reaction::new(node, LocalId::BEYOND_BOUND);
         let effects = match self.audit.run(&mut *self.handlers, node, call) {
-            Ok(effects) if self.handlers.is_within_bound(effects.state) => effects,
+            Ok(effects) if self.handlers.is_within_bound(node, effects.state) => effects,
             Ok(effects) => {
                 (self.seen.meets_bound, local.is_past_bound) = (true, true);
                 if !self.handlers.is_within_allowance(effects.state) {

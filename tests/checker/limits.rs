@@ -1,8 +1,8 @@
 //! Nothing that stops a search short can turn into a pass.
 
-use crate::on_both_engines;
 use crate::script::Input::{Message, Start, Timer};
 use crate::script::{Script, arm, is, nobody_is, script, send};
+use crate::{hustings, on_both_engines};
 use hustings::{Engine, Limit, Options, Protocol, Scenario, Timeout, Until, Verdict};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
@@ -66,6 +66,21 @@ fn a_shallow_bug_is_found_in_an_unbounded_space() {
                 [3]
             );
         }
+    }
+}
+
+#[test]
+fn random_runs_find_loops_and_traces_that_a_whole_search_has_no_room_for() {
+    for (model, violated) in [
+        ("bully --property converges --property terminates", 2),
+        ("ring-textbook --property converges", 1),
+        ("bully-lease --property one-coordinator", 1),
+    ] {
+        let faults = "--nodes 6 --partitions 1 --timers free";
+        let report =
+            hustings(&format!("check {model} {faults} --memory-limit 250MB --json")).json();
+        let properties = report["properties"].as_array().unwrap().iter();
+        assert_eq!(properties.filter(|it| it["trace"].is_object()).count(), violated, "{report}");
     }
 }
 

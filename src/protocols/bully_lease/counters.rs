@@ -9,9 +9,9 @@ use crate::{Error, Scenario};
 use serde::Deserialize;
 use std::time::Duration;
 
-/// A check follows no run past this term,
+/// A check counts terms no further than this,
 const LAST_TERM: Term = 3;
-/// nor past this round of a term.
+/// and follows no lease as far as this round.
 const LAST_ROUND: u64 = 2;
 
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +20,8 @@ pub(super) struct Counters {
     last_term: Term,
     /// The round after this one has the number 0.
     last_round: u64,
+    /// A check follows no run past this term.
+    term_bound: Term,
 }
 
 #[derive(Deserialize)]
@@ -29,20 +31,19 @@ struct Params {
 }
 
 impl Counters {
-    pub const WIDE: Self = Self { last_term: Term::MAX, last_round: u64::MAX };
+    pub const WIDE: Self =
+        Self { last_term: Term::MAX, last_round: u64::MAX, term_bound: LAST_TERM };
 
     pub fn of(scenario: &Scenario, beat: Duration) -> Result<Self, Error> {
         let Params { last_term } = scenario.params()?;
         let shortest_beat = beat.mul_f64(1.0 - scenario.drift);
         let is_timely = scenario.max_delay.is_some_and(|delay| 2 * delay < shortest_beat);
-        match last_term {
-            None if !is_timely => Ok(Self::WIDE),
-            None => Ok(Self { last_term: LAST_TERM, last_round: 1 }),
-            Some(last_term @ ..=LAST_TERM) if is_timely => Ok(Self { last_term, last_round: 1 }),
-            Some(_) => Err(Error::new(format!(
-                "in params: `last-term` must be at most {LAST_TERM}, and needs a max-delay of under \
-                 half a beat"
-            ))),
+        match last_term.unwrap_or(LAST_TERM) {
+            last @ 1..=LAST_TERM if is_timely => {
+                Ok(Self { last_term: last, last_round: 1, term_bound: last })
+            }
+            last @ 1..=LAST_TERM => Ok(Self { term_bound: last, ..Self::WIDE }),
+            _ => Err(Error::new(format!("in params: `last-term` must be from 1 to {LAST_TERM}"))),
         }
     }
 
@@ -57,10 +58,11 @@ impl Counters {
     pub fn round_after(self, number: u64) -> u64 {
         if number == self.last_round { 0 } else { number + 1 }
     }
-}
 
-/// The bound of a check.
-pub(super) fn are_low(state: &State) -> bool {
-    let is_late = matches!(state.phase, Phase::Leading { lease, .. } if lease.number >= LAST_ROUND);
-    state.stored.known <= LAST_TERM && !is_late
+    /// The bound of a check.
+    pub fn are_low(self, state: &State) -> bool {
+        let is_late =
+            matches!(state.phase, Phase::Leading { lease, .. } if lease.number >= LAST_ROUND);
+        state.stored.known <= self.term_bound && !is_late
+    }
 }

@@ -44,5 +44,6 @@ fn assemble<A: Lessee>(name: &str, wrap: fn(BullyLease) -> A) -> Protocol<A> {
         actor.counters = Counters::of(scenario, actor.beat)?;
         Ok(std::iter::repeat_n(actor, scenario.nodes).map(wrap).collect())
     });
-    properties::add(protocol.elector()).scales_with_timeout().bounded(counters::are_low)
+    let are_low = |actor: &A, state: &State| actor.borrow().counters.are_low(state);
+    properties::add(protocol.elector()).scales_with_timeout().bounded_by_actor(are_low)
 }
