@@ -8,7 +8,6 @@ use crate::check::findings::{Findings, Longest};
 use crate::check::way::Way;
 use crate::run::Run;
 use crate::spec::Micros;
-use crate::system::goal::Target;
 use crate::system::row::Row;
 use crate::system::rules::Rules;
 use crate::system::step::{Cause, Step};
