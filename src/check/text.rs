@@ -2,8 +2,8 @@
 
 use crate::text::{grouped, list, time};
 use crate::{
-    Cuts, Handlers, Limit, Network, PropertyReport, Report, Start, Timeout, Timers, Verdict,
-    WitnessReport,
+    Cuts, Handlers, Limit, Network, PropertyReport, Report, Scenario, Start, Timeout, Timers,
+    Verdict, WitnessReport,
 };
 use num_bigint::BigUint;
 use std::fmt::{self, Display, Formatter};
@@ -50,6 +50,9 @@ impl Report {
         };
         let faults = match scenario.faults() {
             _ if scenario.budgets().next().is_none() => "Nothing fails.".into(),
+            faults if scenario.budgets().any(|(_, budget)| budget == Scenario::UNLIMITED) => {
+                format!("A run can have {faults}, and no other faults.")
+            }
             faults => format!("A run has at most {faults}, and no other faults."),
         };
         let cuts = match scenario.cuts {

@@ -27,6 +27,9 @@ struct Cycles {
     duties: Vec<(Relation, Relation)>,
 }
 
+/// For each set of nodes that are down together, the steps that might form cycles meanwhile.
+type Outages = BTreeMap<Vec<NodeIx>, Vec<StepId>>;
+
 /// One case of an open goal.
 pub(super) struct Sought {
     pub goal: usize,
@@ -74,10 +77,12 @@ impl Engine<'_> {
         }
         sought.retain(|it| findings.is_open(it.goal));
         if !on_cycles.is_empty() && !sought.is_empty() {
-            if clocks == Clocks::Ignored {
-                self.shed_transients(&mut sought, &on_cycles)?;
+            let outages = self.outages_with_cycles(rows, &on_cycles)?;
+            if clocks == Clocks::Ignored && !outages.is_empty() {
+                let steps = BTreeSet::from_iter(outages.values().flatten().copied());
+                self.shed_transients(&mut sought, &Vec::from_iter(steps))?;
             }
-            self.find_fair_cycles(&sought, &on_cycles, findings)?;
+            self.find_fair_cycles(&sought, outages, findings)?;
         }
         findings.rule_out(|kind| kind == Kind::Liveness);
         Ok(())
@@ -102,25 +107,32 @@ impl Engine<'_> {
         Ok(run)
     }
 
-    /// Looks for cycles of `candidates`, for each set of dead nodes in turn.
+    /// The outages among `rows` in which some of `steps` might form a cycle.
+    fn outages_with_cycles(&mut self, rows: Set, steps: &[StepId]) -> Stoppable<Outages> {
+        let (clusters, mut outages) = (self.project(rows)?, Outages::new());
+        for down in self.outages(clusters)? {
+            self.forest.guard().poll()?;
+            let steps = cycle_steps(self.rules, steps, Some(&down));
+            outages.extend((!steps.is_empty()).then_some((down, steps)));
+        }
+        Ok(outages)
+    }
+
+    /// Looks for cycles in each of `outages` in turn.
     fn find_fair_cycles(
         &mut self,
         sought: &[Sought],
-        candidates: &[StepId],
+        outages: Outages,
         findings: &mut Findings,
     ) -> Stoppable<()> {
         let (known, mut all_duties) = (self.known.steps.clone(), None);
         let rows =
             sought.iter().try_fold(Set::EMPTY, |rows, it| self.forest.union(rows, it.looping))?;
         let clusters = self.project(rows)?;
-        for down in self.outages(clusters)? {
+        for (down, mut steps) in outages {
             self.forest.guard().poll()?;
             if sought.iter().all(|it| !findings.is_open(it.goal)) {
                 break;
-            }
-            let mut steps = cycle_steps(self.rules, candidates, Some(&down));
-            if steps.is_empty() {
-                continue;
             }
             steps.extend(known.iter().filter(|&&step| self.rules.step(step).cause == Cause::Wait));
             let all_duties = all_duties.get_or_insert_with(|| {
