@@ -10,6 +10,7 @@ use examples::*;
 use hustings::{Checkable, Options, Protocol, Scenario, Until, Verdict};
 use stateright::{Checker, CheckerBuilder, Expectation, Model};
 use std::hash::Hash;
+use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 /// One model, as each checker takes it.
@@ -34,6 +35,7 @@ impl<
         let Self { name, stock, ours, scenario, missed } = self;
         let options = Options {
             until: Until::Decided,
+            threads: NonZeroUsize::new(1),
             time_limit: Some(Duration::from_secs(300)),
             ..Options::default()
         };
