@@ -141,8 +141,7 @@ pub fn threads(wants: &dyn Fn(&str) -> bool, limit: Duration) -> anyhow::Result<
         "ring --crashes 2 --recoveries 2",
         "ring-textbook --nodes 4 --crashes 2",
         "bully --nodes 6 --crashes 2 --max-delay 20ms",
-        "bully-lease --nodes 4 --partitions 1 --max-delay 20ms",
-        "super-peer --nodes 4 --partitions 1 --cuts one-way",
+        "super-peer --nodes 5 --crashes 2",
     ];
     for model in long.into_iter().filter(|model| is_of(model, wants)) {
         let [one, two] = [1, 2].map(|n| Answer::check(&format!("{model} --threads {n}"), limit));
