@@ -164,22 +164,28 @@ impl Lanes for f64 {
     }
 }
 
-/// `PARTS` native vectors. While one waits for a division or a square root, another can proceed.
+/// One native vector or two. While one waits for a division or a square root, the other can proceed.
 #[derive(Clone, Copy)]
 pub(super) struct Wide<S: Simd, const PARTS: usize>([S::f64s; PARTS]);
 
 #[derive(Clone, Copy)]
 pub(super) struct WideMask<S: Simd, const PARTS: usize>([S::mask64s; PARTS]);
 
-/// Applies an expression to each part of its operands.
+/// Applies an expression to each part of its operands, and puts the results in a copy of `like`, or else of
+/// the first operand. A loop, even that of `[first; PARTS]`, would be inlined thousands of times before it
+/// is unrolled, which takes the compiler minutes.
 macro_rules! parts {
-    ($($operand:ident = $whole:expr),+ => $result:expr) => {{
-        let mut parts = [{ $(let $operand = $whole.0[0];)+ $result }; PARTS];
-        for part in 1..PARTS {
-            parts[part] = { $(let $operand = $whole.0[part];)+ $result };
+    (like $like:expr; $($operand:ident = $whole:expr),+ => $result:expr) => {{
+        let mut parts = $like;
+        parts[0] = { $(let $operand = $whole.0[0];)+ $result };
+        if const { PARTS == 2 } {
+            parts[1] = { $(let $operand = $whole.0[1];)+ $result };
         }
         parts
     }};
+    ($first:ident = $whole:expr $(, $operand:ident = $other:expr)* => $result:expr) => {
+        parts!(like $whole.0; $first = $whole $(, $operand = $other)* => $result)
+    };
 }
 
 macro_rules! operators {
@@ -232,6 +238,7 @@ impl<S: Simd, const PARTS: usize> Mask for WideMask<S, PARTS> {
 impl<S: Simd, const PARTS: usize> Wide<S, PARTS> {
     #[inline(always)]
     pub(super) fn zero(simd: S) -> Self {
+        const { assert!(PARTS == 1 || PARTS == 2) };
         Self([S::f64s::splat(simd, 0.0); PARTS])
     }
 
@@ -296,7 +303,7 @@ impl<S: Simd, const PARTS: usize> Lanes for Wide<S, PARTS> {
     const WIDTH: usize = PARTS * S::f64s::LEN;
 
     inlined! {
-        fn splat(self, value: f64) -> Self { Self([S::f64s::splat(self.0[0].token(), value); PARTS]) }
+        fn splat(self, value: f64) -> Self { Self(parts!(a = self => S::f64s::splat(a.token(), value))) }
         fn compiled<R>(self, work: impl FnOnce() -> R) -> R { self.0[0].token().vectorize(work) }
         fn lane(&self, lane: usize) -> f64 {
             self.0[lane / S::f64s::LEN].as_slice()[lane % S::f64s::LEN]
@@ -309,10 +316,11 @@ impl<S: Simd, const PARTS: usize> Lanes for Wide<S, PARTS> {
         fn min(self, other: Self) -> Self { Self(parts!(a = self, b = other => a.min(b))) }
         fn max(self, other: Self) -> Self { Self(parts!(a = self, b = other => a.max(b))) }
         fn lt(self, other: Self) -> WideMask<S, PARTS> {
-            WideMask(parts!(a = self, b = other => a.simd_lt(b)))
+            let masks = [self.0[0].simd_lt(other.0[0]); PARTS];
+            WideMask(parts!(like masks; a = self, b = other => a.simd_lt(b)))
         }
         fn select(mask: WideMask<S, PARTS>, yes: Self, no: Self) -> Self {
-            Self(parts!(mask = mask, a = yes, b = no => mask.select(a, b)))
+            Self(parts!(a = yes, b = no, mask = mask => mask.select(a, b)))
         }
     }
 
@@ -366,8 +374,8 @@ impl<S: Simd, const PARTS: usize> Lanes for Wide<S, PARTS> {
 
     #[inline(always)]
     fn split(self) -> (Self, Self) {
-        let split = (parts!(a = self => Self::split_part(a)),);
-        (Self(parts!(a = split => a.0)), Self(parts!(a = split => a.1)))
+        let fraction = Self(parts!(a = self => Self::split_part(a).0));
+        (fraction, Self(parts!(a = self => Self::split_part(a).1)))
     }
 
     #[inline(always)]
