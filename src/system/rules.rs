@@ -207,7 +207,8 @@ impl Rules {
 
     /// The effort that has gone into handlers and zones, in units of about a tenth of a microsecond.
     pub fn work(&self) -> u64 {
-        12 * self.handler_calls() + self.zones.as_ref().map_or(0, |zones| zones.work)
+        const WORK_PER_CALL: u64 = 12;
+        WORK_PER_CALL * self.handler_calls() + self.zones.as_ref().map_or(0, |zones| zones.work)
     }
 
     /// Why no verdict on these steps can be trusted, if that is so.

@@ -14,6 +14,8 @@ use std::hash::BuildHasher;
 
 /// A dive ends once it has come back so often to where it has been since its last fault.
 const MOST_RETURNS: u32 = 64;
+/// The effort of taking one step, besides a unit for each candidate.
+const WORK_PER_STEP: u64 = 16;
 
 /// Notices when a dive comes back to a row, the clocks aside, with no fault in between.
 #[derive(Default)]
@@ -67,7 +69,7 @@ impl<'a> Diver<'a> {
         while run.steps.len() < last && returns.count < MOST_RETURNS {
             rules.candidates(run.end(), &mut candidates);
             candidates.retain(|&step| temper.allows(rules.step(step)));
-            *work += 16 + candidates.len() as u64;
+            *work += WORK_PER_STEP + candidates.len() as u64;
             candidates.sort_by_cached_key(|&step| temper.turn(rules.step(step), rng));
             let (mut next, mut is_at_bound) = (Row::default(), false);
             let step = candidates.iter().find(|&&step| {

@@ -3,6 +3,7 @@
 use super::Engine;
 use super::cache::{Key, Tag};
 use super::forest::{Edge, Level, Set, Stoppable};
+use super::memory;
 use super::relation::{BranchId, Choice, Relation};
 use crate::system::local::LocalId;
 
@@ -156,24 +157,14 @@ impl Engine<'_> {
         })
     }
 
-    /// Caches a forward operation. Once saturation is paused, what is not cached counts as empty,
-    /// and nothing more is cached: results are then only part of the truth.
+    /// Caches a forward operation, which a pause cuts short only if it saturates.
     #[inline(always)]
     fn forward<const SATURATE: bool>(
         &mut self,
         key: Key,
         compute: impl FnOnce(&mut Self, usize, Level) -> Stoppable,
     ) -> Stoppable {
-        let since = self.forest.work;
-        if let Some(known) = self.forest.recall(key) {
-            return Ok(known);
-        } else if SATURATE && self.is_paused() {
-            return Ok(Set::EMPTY);
-        }
-        let result = compute(self, self.forest.stack.len(), self.forest.level(key.a))?;
-        if !(SATURATE && self.is_paused()) {
-            self.forest.remember(key, result, since);
-        }
-        Ok(result)
+        let compute = |it: &mut Self| compute(it, it.forest.stack.len(), it.forest.level(key.a));
+        memory::cached(self, key, |engine| SATURATE && engine.is_paused(), compute)
     }
 }

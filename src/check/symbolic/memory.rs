@@ -3,12 +3,41 @@
 //! On a large diagram, a look at the cache takes longer than all else that is done to a node.
 
 use super::cache::Key;
-use super::forest::{Forest, Set};
+use super::forest::{Forest, Set, Stoppable};
 
 /// A result that took this much work is kept, whatever its operands.
 const COSTLY: u64 = 1 << 12;
 /// Of a node with more edges, the rest are not fetched ahead.
 const EDGES_AHEAD: usize = 4;
+
+/// Looks `key` up in the forest of `worker`, or else works it out and remembers it. Once the worker
+/// `is_paused`, what is not cached counts as empty, and nothing more is cached: results are then only part
+/// of the truth.
+#[inline(always)]
+pub(super) fn cached<T: AsMut<Forest>>(
+    worker: &mut T,
+    key: Key,
+    is_paused: impl Fn(&T) -> bool,
+    compute: impl FnOnce(&mut T) -> Stoppable,
+) -> Stoppable {
+    let since = worker.as_mut().work;
+    if let Some(known) = worker.as_mut().recall(key) {
+        return Ok(known);
+    } else if is_paused(worker) {
+        return Ok(Set::EMPTY);
+    }
+    let result = compute(worker)?;
+    if !is_paused(worker) {
+        worker.as_mut().remember(key, result, since);
+    }
+    Ok(result)
+}
+
+impl AsMut<Self> for Forest {
+    fn as_mut(&mut self) -> &mut Self {
+        self
+    }
+}
 
 impl Forest {
     /// Work on a node with one parent is repeated only if that on the parent is, and most nodes are so.
@@ -20,7 +49,7 @@ impl Forest {
     /// The result for `key`, if it is known. If not, the same will be asked of the children, so what
     /// that takes is fetched meanwhile.
     #[inline(always)]
-    pub fn recall(&mut self, key: Key) -> Option<Set> {
+    fn recall(&mut self, key: Key) -> Option<Set> {
         let ahead = |set| self.edges(set).iter().take(EDGES_AHEAD);
         for edge in ahead(key.a) {
             self.prefetch(edge.child);
@@ -39,7 +68,7 @@ impl Forest {
 
     /// Notes the `result` of what was begun when the work stood at `since`.
     #[inline(always)]
-    pub fn remember(&mut self, key: Key, result: Set, since: u64) {
+    fn remember(&mut self, key: Key, result: Set, since: u64) {
         if self.work - since > COSTLY {
             self.mark_as_shared(key.a);
         }

@@ -43,6 +43,12 @@ struct Engine<'a> {
     pause_at: u64,
 }
 
+impl AsMut<Forest> for Engine<'_> {
+    fn as_mut(&mut self) -> &mut Forest {
+        self.forest
+    }
+}
+
 impl Engine<'_> {
     #[inline]
     fn is_paused(&self) -> bool {
@@ -59,14 +65,7 @@ impl Engine<'_> {
         operand: u32,
         compute: impl FnOnce(&mut Self) -> Stoppable,
     ) -> Stoppable {
-        let key = Key::new(tag, a, b, operand);
-        let since = self.forest.work;
-        if let Some(known) = self.forest.recall(key) {
-            return Ok(known);
-        }
-        let result = compute(self)?;
-        self.forest.remember(key, result, since);
-        Ok(result)
+        memory::cached(self, Key::new(tag, a, b, operand), |_| false, compute)
     }
 
     /// The node with the symbols of `set` and the children that `child` gives them.

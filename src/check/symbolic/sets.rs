@@ -2,21 +2,15 @@
 
 use super::cache::{Key, Tag};
 use super::forest::{Forest, Set, Stoppable};
+use super::memory;
 use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
 use std::cmp::Ordering;
 
 impl Forest {
-    /// Looks `key` up, or else works it out and remembers it.
     #[inline(always)]
     fn cached(&mut self, key: Key, compute: impl FnOnce(&mut Self) -> Stoppable) -> Stoppable {
-        let since = self.work;
-        if let Some(known) = self.recall(key) {
-            return Ok(known);
-        }
-        let result = compute(self)?;
-        self.remember(key, result, since);
-        Ok(result)
+        memory::cached(self, key, |_| false, compute)
     }
 
     #[inline]
