@@ -44,6 +44,7 @@ pub(crate) trait Book {
     fn mishaps(&mut self, channel: Channel, message: MessageId) -> Steps;
     fn common_steps(&self) -> Steps;
     fn is_unordered(&self) -> bool;
+    fn has_mishaps(&self) -> bool;
     /// See [`Handlers::rank`](super::handlers::Handlers::rank).
     fn rank(&self, message: MessageId) -> u64;
     /// Writes the state after `step` into `next`, and says whether the step is enabled.
@@ -51,26 +52,45 @@ pub(crate) trait Book {
 
     /// The steps that might be enabled in `row`, in an order that is the same on every run.
     fn candidates(&mut self, row: &Row, steps: &mut Vec<StepId>) {
-        let mut next_up: SmallVec<[_; 32]> = row.in_flight().collect();
-        if self.is_unordered() {
-            next_up.dedup();
-            for queue in next_up.chunk_by_mut(|a, b| a.0 == b.0) {
-                queue.sort_by_key(|&(_, message)| self.rank(message));
-            }
-        } else {
-            next_up.dedup_by_key(|(channel, _)| *channel);
-        }
         steps.clear();
-        for &(channel, message) in &next_up {
-            steps.extend(self.delivery(row.local(channel.to), channel.from, message));
-        }
+        self.add_for_next_messages(row, steps, |book, channel, message| {
+            book.delivery(row.local(channel.to), channel.from, message)
+        });
         for local in row.locals() {
             steps.extend(self.own_steps(local));
         }
-        for &(channel, message) in &next_up {
-            steps.extend(self.mishaps(channel, message));
+        if self.has_mishaps() {
+            self.add_for_next_messages(row, steps, Self::mishaps);
         }
         steps.extend(self.common_steps());
+    }
+
+    /// Adds the steps of each message that could arrive next, by channel and then by rank.
+    #[inline]
+    fn add_for_next_messages(
+        &mut self,
+        row: &Row,
+        steps: &mut Vec<StepId>,
+        steps_of: impl Fn(&mut Self, Channel, MessageId) -> Steps,
+    ) {
+        let mut found = SmallVec::<[(MessageId, Steps); 8]>::new();
+        for (channel, queue) in row.queues() {
+            let next_up = if self.is_unordered() { queue } else { &queue[..1] };
+            let mut last = None;
+            for message in next_up.iter().filter_map(|token| MessageId::of(token.symbol)) {
+                if last.replace(message) != Some(message) {
+                    let its = steps_of(self, channel, message);
+                    if !its.is_empty() {
+                        found.push((message, its));
+                    }
+                }
+            }
+            if found.len() > 1 {
+                found.sort_by_key(|&(message, _)| self.rank(message));
+            }
+            found.iter().for_each(|(_, its)| steps.extend(its.clone()));
+            found.clear();
+        }
     }
 }
 
@@ -110,6 +130,11 @@ impl Book for Rules {
         self.wire.unordered
     }
 
+    fn has_mishaps(&self) -> bool {
+        self.scenario.losses.max(self.scenario.duplications) > 0
+            && self.semantics.channels != Channels::Set
+    }
+
     fn rank(&self, message: MessageId) -> u64 {
         self.handlers.rank(Value::Message(message))
     }
@@ -139,11 +164,6 @@ impl Rules {
         let all = &mut self.index.own_steps;
         all.resize(all.len().max(local.index() + 1), None);
         all[local.index()].insert(steps).clone()
-    }
-
-    fn has_mishaps(&self) -> bool {
-        self.scenario.losses.max(self.scenario.duplications) > 0
-            && self.semantics.channels != Channels::Set
     }
 
     /// `None` with zones, of which nearly every step makes a new one.
@@ -199,10 +219,7 @@ impl Book for Reprint<'_> {
     }
 
     fn mishaps(&mut self, channel: Channel, message: MessageId) -> Steps {
-        match self.has_mishaps {
-            true => self.or(self.index.mishaps.get(&(channel, message)).cloned(), 0..0),
-            false => 0..0,
-        }
+        self.or(self.index.mishaps.get(&(channel, message)).cloned(), 0..0)
     }
 
     fn common_steps(&self) -> Steps {
@@ -211,6 +228,10 @@ impl Book for Reprint<'_> {
 
     fn is_unordered(&self) -> bool {
         self.is_unordered
+    }
+
+    fn has_mishaps(&self) -> bool {
+        self.has_mishaps
     }
 
     fn rank(&self, message: MessageId) -> u64 {

@@ -49,9 +49,14 @@ impl Row {
 
     #[inline]
     fn start_of(&self, slot: Slot) -> usize {
+        const SHORT: usize = 64;
         let place = Place::of(slot);
         match slot {
             Slot::Node(node) => usize::from(node),
+            // A short row is quicker to count through than to search.
+            _ if self.0.len() <= SHORT => {
+                self.0.iter().map(|token| u32::from(token.place < place)).sum::<u32>() as usize
+            }
             _ => self.0.partition_point(|token| token.place < place),
         }
     }
@@ -74,6 +79,13 @@ impl Row {
         self.0.iter().filter_map(|token| token.message())
     }
 
+    /// Each channel that is not idle, with what the row lists of its word.
+    #[inline]
+    pub(crate) fn queues(&self) -> impl Iterator<Item = (Channel, &[Token])> {
+        let words = self.0.chunk_by(|a, b| a.place == b.place);
+        words.filter_map(|word| Some((word[0].slot().channel()?, word)))
+    }
+
     pub(crate) fn is_quiet(&self) -> bool {
         self.in_flight().next().is_none()
     }
@@ -88,7 +100,7 @@ impl Row {
 
     pub(super) fn set_zone(&mut self, symbol: Symbol) {
         self.0.truncate(self.split_zone().1.len());
-        self.0.extend(Some(Token::new(Slot::Zone, symbol)).filter(|token| token.is_listed()));
+        self.0.extend(is_listed(Slot::Zone, symbol).then(|| Token::new(Slot::Zone, symbol)));
     }
 
     /// Writes the state after `part` of each operation of `step` into `next`, and says whether those
@@ -121,26 +133,30 @@ impl Row {
     }
 
     fn allows(&self, slot: Slot, mut op: Op, tables: &mut impl Tables) -> bool {
-        for symbol in self.word(slot) {
-            match op.read(symbol, tables) {
-                Some(rewrite) if rewrite.goes_on => op = op.deeper(),
+        let (mut at, place) = (self.start_of(slot), Place::of(slot));
+        loop {
+            match op.read(self.listed(at, place).unwrap_or_else(|| self.implied(slot)), tables) {
+                Some(rewrite) if rewrite.goes_on => (at, op) = (at + 1, op.deeper()),
                 rewrite => return rewrite.is_some(),
             }
         }
-        unreachable!("no operation goes on past the end of a word")
+    }
+
+    #[inline]
+    fn listed(&self, at: usize, place: Place) -> Option<Symbol> {
+        self.0.get(at).filter(|token| token.place == place).map(|token| token.symbol)
     }
 
     /// Runs `op` along the word in `slot`, and says whether it is enabled.
     pub(super) fn operate(&mut self, slot: Slot, mut op: Op, tables: &mut impl Tables) -> bool {
         let (mut at, place) = (self.start_of(slot), Place::of(slot));
         loop {
-            let mut old =
-                self.0.get(at).filter(|token| token.place == place).map(|token| token.symbol);
+            let mut old = self.listed(at, place);
             let Some(rewrite) = op.read(old.unwrap_or_else(|| self.implied(slot)), tables) else {
                 return false;
             };
             for &symbol in rewrite.symbols() {
-                if (Token { place, symbol }).is_listed() {
+                if is_listed(slot, symbol) {
                     match old.take() {
                         Some(_) => self.0[at].symbol = symbol,
                         None => self.0.insert(at, Token { place, symbol }),
@@ -171,6 +187,17 @@ impl Row {
     }
 }
 
+#[inline]
+fn is_listed(slot: Slot, symbol: Symbol) -> bool {
+    match slot {
+        Slot::Node(_) => true,
+        Slot::Channel(_) => {
+            MessageId::of(symbol).is_some() || symbol & Symbol::from(link::SEVERED) != 0
+        }
+        _ => symbol > 0,
+    }
+}
+
 impl Hash for Token {
     /// As one word, since rows are hashed more than anything else is done to them.
     fn hash<H: Hasher>(&self, hasher: &mut H) {
@@ -186,16 +213,6 @@ impl Token {
     #[inline]
     pub fn slot(self) -> Slot {
         self.place.slot()
-    }
-
-    fn is_listed(self) -> bool {
-        match self.slot() {
-            Slot::Node(_) => true,
-            Slot::Channel(_) => {
-                self.message().is_some() || self.symbol & Symbol::from(link::SEVERED) != 0
-            }
-            _ => self.symbol > 0,
-        }
     }
 
     fn message(self) -> Option<(Channel, MessageId)> {
