@@ -49,7 +49,11 @@ fn main() -> anyhow::Result<()> {
             worst_case(&bully.system(&timed(nodes, 2, 20))?.check(&options))
         })?;
     }
-    Ok(())
+    row("`ring`, 3 nodes, a partition, 20 ms: `converges`", || {
+        let properties = vec!["converges".into()];
+        let scenario = Scenario { partitions: 1, properties, ..timed(3, 0, 20) };
+        worst_case(&protocols::ring::protocol().system(&scenario)?.check(&options))
+    })
 }
 
 /// The longest worst case of a check that holds, which a run has to attain. `None` if time ran out.

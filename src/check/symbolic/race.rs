@@ -141,7 +141,9 @@ impl Race {
             }
         }
         for rival in (1..self.attempts.len()).rev() {
+            // A former leader costs nothing while it is ahead, and its later rounds may yet prove better.
             if let Some((effort, [ours, theirs])) = self.compare(rival)
+                && self.attempts[rival].counts.len() <= self.attempts[0].counts.len()
                 && (effort >= LAST_ROUND || &(theirs * HOPELESS_LEAD) < ours)
             {
                 self.attempts.remove(rival);

@@ -141,19 +141,29 @@ impl Engine<'_> {
     }
 }
 
-/// Runs random paths, only so that their steps show which channels are used.
+/// Runs random paths, only so that their steps show which channels are used. A channel that turns up
+/// later costs all the work so far.
 fn survey(rules: &mut Rules, mut steps_left: u64, guard: &Guard) -> Stoppable<()> {
     let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(steps_left);
     let (mut row, mut next, mut candidates) =
         (rules.initial().clone(), Default::default(), Vec::new());
+    // A fault has to last if timers are to notice it, and a path that never ended would see only the faults
+    // that it began with.
+    let (lull, longest) = (1 + steps_left / 256, 128 + rules.scenario.nodes.pow(2) as u64);
+    let mut taken = 0_u64;
     while steps_left > 0 {
+        taken += 1;
         guard.poll()?;
         rules.candidates(&row, &mut candidates);
         steps_left = steps_left.saturating_sub(1 + candidates.len() as u64 / 8);
         candidates.shuffle(&mut rng);
+        if !taken.is_multiple_of(lull) {
+            candidates.sort_by_key(|&step| rules.step(step).is_disturbance());
+        }
         let moved = candidates.iter().find(|&&step| {
             rules.apply(&row, step, &mut next) && rules.admits(&next) && next != row
         });
+        let moved = moved.filter(|_| !taken.is_multiple_of(longest));
         row.clone_from(if moved.is_some() { &next } else { rules.initial() });
         // One tick at a time, a timer would hardly ever run out.
         if let Some(&tick) = moved.filter(|&&step| rules.step(step).cause == Cause::Wait) {
