@@ -23,6 +23,7 @@ use anyhow::{Context, ensure};
 use awkward::Shape;
 use clap::{Parser, ValueEnum};
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::Duration;
 use tools::{MEMORY_LIMIT, Measure, SpinMode, Tool};
 use worker::Workload;
@@ -37,6 +38,8 @@ enum Part {
     Awkward,
     /// The largest size that each tool finishes
     Largest,
+    /// Against stock stateright, on its own Paxos and registers
+    Examples,
     /// What is decided of each shipped protocol with 4 nodes
     Faults,
     /// Which of their violations are found at once with 6
@@ -119,12 +122,22 @@ fn main() -> anyhow::Result<()> {
                 .map(|(shape, hops)| (Workload::Awkward(shape), hops)),
             )?,
             Part::Largest => args.largest()?,
+            Part::Examples => examples()?,
             Part::Faults => shipped::faults(wants, limit)?,
             Part::Bugs => shipped::bugs(wants)?,
             Part::Engines => shipped::engines(wants, limit)?,
             Part::Threads => shipped::threads(wants, limit)?,
         }
     }
+    Ok(())
+}
+
+/// They are a package of their own, which takes its actors from stateright's.
+fn examples() -> anyhow::Result<()> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/crates"));
+    let status = cargo.args(["run", "--quiet", "--release", "-p", "hustings-stock"]).status()?;
+    ensure!(status.success(), "the race on stateright's examples failed");
     Ok(())
 }
 

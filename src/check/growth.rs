@@ -83,7 +83,8 @@ impl Growth {
             let texts = (0..states.len() as u32).rev().map(|state| plain(states.get(state)));
             Heap::raise(&mut self.monitor, "states of a monitor".into(), states.len(), texts);
         }
-        if let Some(channel) = rules.seen.overflowing {
+        if let Some(channel) = rules.seen.overflowing.filter(|_| !rules.semantics.hoards_messages())
+        {
             // What a node can send again and again, without changing, is the likeliest to pile up.
             let carried = |is_repeated: bool| -> IndexSet<_> {
                 let stays = |step: &&Step| step.movement().is_some_and(|(_, from, to)| from == to);

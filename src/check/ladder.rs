@@ -258,15 +258,20 @@ impl<'a> Ladder<'a> {
                 && !self.is_stuck(rung)
                 && !self.only_refutes(rung)
         });
-        let may_be_lazy =
-            self.rungs.iter().any(|rung| rung.plan.semantics.is_lazy && !rung.findings.overflowed)
-                && self.findings.open(|kind| !kind.is_reachability()).is_empty();
+        let is_shortcut = |rung: &Rung| {
+            rung.plan.is_shortcut(self.system.scenario())
+                && !rung.findings.overflowed
+                && !self.is_stuck(rung)
+        };
+        let has_shortcut = self.lessons.needs_reduction
+            && self.rungs.iter().any(is_shortcut)
+            && self.findings.open(|kind| !kind.is_reachability()).is_empty();
         let claim = |index: &usize| {
             let rung = &self.rungs[*index];
             let is_premature =
                 may_do_without_clocks && rung.plan.semantics.clocks != Clocks::Ignored;
             let is_second_best = self.only_refutes(rung)
-                || (may_be_lazy && !rung.plan.semantics.is_lazy)
+                || (has_shortcut && !is_shortcut(rung))
                 || (has_cheap_ticks && matches!(rung.plan.semantics.clocks, Clocks::Zones { .. }));
             (
                 !is_owed(rung),
@@ -365,7 +370,7 @@ impl<'a> Ladder<'a> {
         let is_slow_to_tell = self.options.engine == Engine::Stateright
             && rung.spent > HEAD_START
             && semantics.channels == Channels::Exact;
-        if (rung.findings.overflowed || is_slow_to_tell) && !semantics.is_lazy {
+        if (rung.findings.overflowed || is_slow_to_tell) && !semantics.hoards_messages() {
             let overflowed = &mut lessons.overflowed[usize::from(has_clocks)];
             *overflowed = Some(semantics.channels).max(*overflowed);
         }

@@ -9,7 +9,7 @@ use super::stock;
 use super::symbolic::{Saturation, Strategy};
 use crate::system::goal::Kind;
 use crate::system::time::{Channels, Clocks, Semantics};
-use crate::{Limit, System};
+use crate::{Limit, Network, Scenario, System};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 /// A complete search may spend its time on rebuilding a machine's nodes, and then owes dives theirs.
@@ -32,6 +32,14 @@ impl Plan {
             (Kind::Recovery { .. }, Clocks::Ticks(_)) => channels == Channels::Exact,
             _ => kind.is_reachability() || channels != Channels::Set,
         }
+    }
+
+    /// Whether it has fewer rows than exact channels give, and yet its nodes reach nothing more.
+    pub fn is_shortcut(&self, scenario: &Scenario) -> bool {
+        let Semantics { clocks, channels, is_lazy, .. } = self.semantics;
+        let is_duplicating =
+            scenario.network == Network::Unordered && scenario.duplications == Scenario::UNLIMITED;
+        is_lazy || (is_duplicating && channels == Channels::Set && clocks == Clocks::Ignored)
     }
 }
 

@@ -83,7 +83,7 @@ impl Rules {
         let is_ignored =
             |step: &mut Step| reaction.is_idle && reaction.local == before && step.ops.len() == 2;
         self.seen.ignores_messages |= self.steps.last_mut().is_some_and(is_ignored);
-        self.steps.pop_if(|step| self.semantics.is_lazy && is_ignored(step));
+        self.steps.pop_if(|step| self.semantics.hoards_messages() && is_ignored(step));
     }
 
     pub(super) fn add_choices(&mut self, before: LocalId) {

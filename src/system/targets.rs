@@ -8,7 +8,6 @@ use super::row::Row;
 use super::rules::Rules;
 use super::slot::{MessageId, Slot, Symbol};
 use super::step::{Cause, StepId};
-use super::time::Channels;
 use smallvec::SmallVec;
 
 impl Target {
@@ -43,8 +42,7 @@ impl Rules {
     /// a lazy channel need not be.
     pub fn can_rule_out(&self, target: Target) -> bool {
         let sees_network = target.claim().is_some_and(|claim| self.handlers.sees_network(claim));
-        !(self.semantics.channels == Channels::Set || self.semantics.is_lazy)
-            || (self.seen.declared.is_empty() && !sees_network)
+        !self.semantics.hoards_messages() || (self.seen.declared.is_empty() && !sees_network)
     }
 
     fn finds(&self, probe: Probe, Test { node, .. }: Test, row: &Row) -> bool {

@@ -66,6 +66,11 @@ impl Semantics {
         }
     }
 
+    /// Whether its channels keep messages that a real run has long consumed.
+    pub fn hoards_messages(self) -> bool {
+        self.is_lazy || self.channels == Channels::Set
+    }
+
     /// Whether time passes in ticks that round neither the delay nor any of `constants`.
     pub fn has_exact_ticks(self, constants: &BTreeSet<Micros>) -> bool {
         let (Clocks::Ticks(tick), None) = (self.clocks, self.longest_timeout) else { return false };

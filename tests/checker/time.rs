@@ -294,6 +294,26 @@ fn a_backlog_that_no_model_can_decide_names_the_setting_that_would() {
 }
 
 #[test]
+fn beats_that_take_turns_are_decided_beside_more_kinds_of_message_than_a_queue_holds() {
+    // Node 0 beats 0, 1, 0, 1 and so on, while one ball goes to and fro and counts from 10 to 17.
+    let rally = script(|id, beat, input, o| match input {
+        Message(ball @ 10..) => {
+            send(o, 1 - id, 10 + (ball - 10 + id as u32) % 8);
+            beat
+        }
+        Start(_) | Timer(_) if id == 0 => {
+            send(o, 1, if let Timer(_) = input { beat } else { 10 });
+            arm_for(o, 0, 100..=100);
+            1 - beat
+        }
+        _ => beat,
+    });
+    let scenario = Scenario { queue_limit: Some(6), ..nodes(2) };
+    let report = check(&rally.always("in-turn", nobody_is(2)), &scenario);
+    assert_eq!(report.verdict(), Holds, "{report}");
+}
+
+#[test]
 fn a_timer_with_no_duration_fires_at_any_time_unless_a_timeout_is_given() {
     let protocol = script(|id, state, input, o| match (id, input) {
         (0, Start(_)) => {

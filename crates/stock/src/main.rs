@@ -74,9 +74,9 @@ impl<
 }
 
 fn main() {
-    println!("| Model | Verdict | Stock | hustings | Ratio |\n|---|---|--:|--:|--:|");
+    println!("\n| Model | Verdict | Stock | hustings | Ratio |\n|---|---|--:|--:|--:|");
     paxos::race(3, 3, Unordered);
-    paxos::race(2, 3, Duplicating);
+    paxos::race(3, 3, Duplicating);
     linearizable_register::race(2, 3, Ordered);
     single_copy_register::race(4, 1, Unordered);
 }
