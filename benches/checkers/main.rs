@@ -38,7 +38,7 @@ enum Part {
     Awkward,
     /// The largest size that each tool finishes
     Largest,
-    /// Against stock stateright, on its own Paxos and registers
+    /// Against stock stateright, on its own Paxos and registers, all of them and to the end
     Examples,
     /// What is decided of each shipped protocol with 4 nodes
     Faults,

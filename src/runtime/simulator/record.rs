@@ -84,6 +84,22 @@ fn blank() -> Moment {
     }
 }
 
+// A sort is slow to compile, so these two stay apart from the code that each actor has its own copy of.
+fn sort_by_channel(envelopes: &mut [Envelope]) {
+    envelopes.sort_by_key(|envelope| (envelope.from, envelope.to));
+}
+
+/// By channel, and then by when they are due or, where that does not count, by their text.
+fn in_order(mut messages: Vec<(Channel, Micros, Envelope)>, network: Network) -> Vec<Envelope> {
+    match network {
+        Network::Fifo => messages.sort_by_key(|&(channel, at, _)| (channel, at)),
+        Network::Unordered => {
+            messages.sort_by(|a, b| (a.0, &a.2.message).cmp(&(b.0, &b.2.message)))
+        }
+    }
+    messages.into_iter().map(|(.., envelope)| envelope).collect()
+}
+
 impl<A: Checkable> World<'_, A> {
     pub fn record_moment(&mut self) {
         let step = self.step;
@@ -97,8 +113,8 @@ impl<A: Checkable> World<'_, A> {
             self.network.is_closed(Channel { from: it.from as NodeIx, to: it.to as NodeIx })
         };
         moment.undeliverable.extend(moment.sent.extract_if(.., is_closed));
-        moment.sent.sort_by_key(|envelope| (envelope.from, envelope.to));
-        moment.undeliverable.sort_by_key(|envelope| (envelope.from, envelope.to));
+        sort_by_channel(&mut moment.sent);
+        sort_by_channel(&mut moment.undeliverable);
         moment.nodes = (0..self.hosts.len()).map(|node| self.standing(node)).collect();
         let mut fits = true;
         if let Some(room) = &mut recorder.room {
@@ -135,14 +151,7 @@ impl<A: Checkable> World<'_, A> {
                     _ => None,
                 }
             });
-        let mut messages: Vec<_> = messages.collect();
-        match self.cast.scenario.network {
-            Network::Fifo => messages.sort_by_key(|&(channel, at, _)| (channel, at)),
-            Network::Unordered => {
-                messages.sort_by(|a, b| (a.0, &a.2.message).cmp(&(b.0, &b.2.message)))
-            }
-        }
-        messages.into_iter().map(|(.., envelope)| envelope).collect()
+        in_order(messages.collect(), self.cast.scenario.network)
     }
 
     /// A scenario in which the checker allows the run so far.
