@@ -151,21 +151,20 @@ impl Solver<'_> {
     ) -> Result<(RangeInclusive<Duration>, Option<Duration>), Error> {
         let range =
             |to: Millis| Duration::from_millis(from.min(to))..=Duration::from_millis(from.max(to));
+        let is_configured = self.system.rules().handlers.is_configured();
         if self.system.goals.iter().any(|goal| goal.kind.is_recovery()) {
             // A way back at one value says nothing of the others.
             return Ok((range(from), None));
-        } else if self.unknown == Unknown::MaxDelay {
+        } else if self.unknown == Unknown::MaxDelay && !is_configured {
             return Ok((range(end), None));
         }
-        // One check covers a range, by letting each timer run for any time in it.
+        // One check covers a range, by letting each timer run for any time in it. But actors that can
+        // read the scenario may be other actors at each value.
+        let is_uniform = !is_configured && !self.system.rules().handlers.scales_with_timeout();
         let mut proved = from;
         let nearer =
             [1, 0].into_iter().filter_map(|doublings| towards(from, end).nth(3 * doublings));
-        for to in [end]
-            .into_iter()
-            .chain(nearer)
-            .filter(|_| !self.system.rules().handlers.scales_with_timeout())
-        {
+        for to in [end].into_iter().chain(nearer).filter(|_| is_uniform) {
             if self.probe(from.min(to), Some(from.max(to)))?.verdict == Verdict::Holds {
                 proved = to;
                 break;

@@ -117,6 +117,8 @@ pub struct Protocol<A: Actor> {
     draw: Shared<Draw<A>>,
     pub(crate) measure: Shared<Measure<A>>,
     pub(crate) scales_with_timeout: bool,
+    /// Whether its actors can read the scenario.
+    pub(crate) is_configured: bool,
     pub(crate) map: Shared<Map>,
     annotate: Shared<Annotate<A>>,
     attachments: Vec<Arc<dyn Any + Send + Sync>>,
@@ -125,10 +127,16 @@ pub struct Protocol<A: Actor> {
 impl<A: Checkable> Protocol<A> {
     /// A protocol in which `actor(id, nodes)` makes each node.
     pub fn new(name: &str, actor: impl Fn(Id, usize) -> A + Send + Sync + 'static) -> Self {
-        Self::configured(name, move |scenario| match scenario.params.keys().next() {
-            Some(key) => Err(Error::new(format!("unknown param `{key}`: this protocol has none"))),
-            None => Ok((0..scenario.nodes).map(|id| actor(id.into(), scenario.nodes)).collect()),
-        })
+        let protocol =
+            Self::configured(name, move |scenario| match scenario.params.keys().next() {
+                Some(key) => {
+                    Err(Error::new(format!("unknown param `{key}`: this protocol has none")))
+                }
+                None => {
+                    Ok((0..scenario.nodes).map(|id| actor(id.into(), scenario.nodes)).collect())
+                }
+            });
+        Self { is_configured: false, ..protocol }
     }
 
     /// A protocol with settings of its own: `actors` reads [`Scenario::params`] and makes every node.
@@ -149,6 +157,7 @@ impl<A: Checkable> Protocol<A> {
             measure: None,
             map: None,
             scales_with_timeout: false,
+            is_configured: true,
             annotate: None,
             attachments: Vec::new(),
         }

@@ -81,6 +81,8 @@ pub(crate) trait Handlers: Conditions + Send {
     /// Whether the protocol says what any of its timers wait for.
     fn has_declarations(&self) -> bool;
     fn scales_with_timeout(&self) -> bool;
+    /// Whether the actors can read the scenario, and so differ from one to the next.
+    fn is_configured(&self) -> bool;
     fn timeout(&self, node: NodeIx, timer: ValueId) -> Timeout;
     fn is_traffic(&self, message: MessageId) -> bool;
     fn is_within_bound(&self, node: NodeIx, state: ValueId) -> bool;
@@ -242,6 +244,10 @@ impl<A: Checkable> Handlers for Typed<A> {
 
     fn scales_with_timeout(&self) -> bool {
         self.protocol.scales_with_timeout
+    }
+
+    fn is_configured(&self) -> bool {
+        self.protocol.is_configured
     }
 
     fn is_traffic(&self, message: MessageId) -> bool {
