@@ -19,7 +19,8 @@ pub enum Timeout {
     #[default]
     Clock,
     /// The same, for the end of a lease: the node looks at its clock before it does anything else,
-    /// so this timer takes effect on time even during a pause. Its handler should send nothing.
+    /// so this timer takes effect on time even during a pause, and the timers that it sets run from
+    /// then. Its handler should send nothing.
     Deadline,
     /// Outlasts all traffic: fires only when no message is in flight anywhere.
     Quiet,

@@ -1,12 +1,13 @@
 //! A stock stateright actor as a process.
 
 use hustings::runtime::udp::{Cluster, Notice, Process};
-use hustings::{Catalog, Protocol, Timeout};
+use hustings::{Catalog, Checkable, Protocol, Timeout};
 use stateright::actor::{Actor, Id, Out, model_timeout};
 use std::borrow::Cow;
 use std::net::UdpSocket;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 /// When its timer fires it draws a lot, sends that to itself, and adds it to a saved total.
 struct Tally;
@@ -43,7 +44,7 @@ fn tally() -> Protocol<Tally> {
 }
 
 /// The first two states of a lone node.
-fn run(protocol: Protocol<Tally>, state: &Path) -> Result<Vec<String>, String> {
+fn run<A: Checkable>(protocol: Protocol<A>, state: &Path) -> Result<Vec<String>, String> {
     let catalog = Catalog::default().with(protocol);
     let attempt = |_| {
         let port = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
@@ -78,4 +79,46 @@ fn one_that_cannot_be_run_is_told_what_it_lacks() {
     assert!(refusal(tally()).contains("call `.runnable()`"));
     let watchful = tally().timeouts(|_, id, ()| Timeout::Watch(id)).runnable();
     assert!(refusal(watchful).contains("needs `.runnable_with_heartbeats()`"));
+}
+
+/// It stalls in timer 0, and then sets 2. Meanwhile timer 1 is due, which sets 3. Its state is the last of
+/// those two to have fired.
+struct Staller;
+
+impl Actor for Staller {
+    type Msg = ();
+    type State = u8;
+    type Timer = u8;
+    type Random = ();
+    type Storage = ();
+
+    fn on_start(&self, _: Id, _: &Option<()>, o: &mut Out<Self>) -> u8 {
+        arm(o, 0, 1);
+        arm(o, 1, 50);
+        0
+    }
+
+    fn on_timeout(&self, _: Id, last: &mut Cow<u8>, &timer: &u8, o: &mut Out<Self>) {
+        match timer {
+            0 => {
+                std::thread::sleep(Duration::from_millis(400));
+                arm(o, 2, 100);
+            }
+            1 => arm(o, 3, 300),
+            _ => *last.to_mut() = timer,
+        }
+    }
+}
+
+fn arm(o: &mut Out<Staller>, timer: u8, millis: u64) {
+    o.set_timer(timer, Duration::from_millis(millis)..Duration::from_millis(millis));
+}
+
+#[test]
+fn a_timer_that_is_set_at_a_deadline_runs_from_then_however_late_that_is_noticed() {
+    let folder = tempfile::tempdir().unwrap();
+    let protocol = Protocol::new("tally", |_, _| Staller)
+        .timeouts(|_, _, &timer| if timer == 1 { Timeout::Deadline } else { Timeout::Clock })
+        .scales_with_timeout();
+    assert_eq!(run(protocol.runnable(), &folder.path().join("state.json")).unwrap(), ["0", "3"]);
 }

@@ -114,14 +114,15 @@ where
                 false => None,
             };
             backlog = if received.is_some() && wait.is_zero() { backlog + 1 } else { 0 };
-            self.meet_deadlines(&mut state)?;
+            // Any deadline comes first.
+            self.carry_out(&mut state, Out::new())?;
             let mut out = Out::new();
             if let Some((length, source)) = received {
                 let Some((peer, msg)) = self.decode(&buffer[..length], source)? else { continue };
                 self.actor.on_msg(self.id, &mut state, peer, msg, &mut out);
             } else if !wait.is_zero() {
                 continue;
-            } else if let Some(timer) = self.take_overdue(|_| true) {
+            } else if let Some((timer, _)) = self.take_overdue(|_| true) {
                 self.actor.on_timeout(self.id, &mut state, &timer, &mut out);
             } else if let Some((_, choice)) = self.choices.shift_remove_index(0) {
                 self.actor.on_random(self.id, &mut state, &choice, &mut out);
@@ -137,36 +138,42 @@ where
         turns.min().map_or(LONGEST_WAIT, |due| due.saturating_duration_since(now))
     }
 
-    /// Stops the longest overdue of the timers of a `kind`.
-    fn take_overdue(&mut self, kind: fn(Timeout) -> bool) -> Option<A::Timer> {
+    /// Stops the longest overdue of the timers of a `kind`, and says when it was due.
+    fn take_overdue(&mut self, kind: fn(Timeout) -> bool) -> Option<(A::Timer, Instant)> {
         let now = Instant::now();
         let overdue = self.timers.iter().filter(|&(timer, &due)| {
             due <= now && kind(self.protocol.timeout(&self.actor, self.id, timer))
         });
         let timer = overdue.min_by_key(|(_, due)| **due)?.0.clone();
-        self.timers.remove(&timer);
-        Some(timer)
+        self.timers.remove_entry(&timer)
     }
 
-    /// A lease that has run out, during a pause or a slow write, ends before anything else happens.
-    fn meet_deadlines(&mut self, state: &mut Cow<A::State>) -> Result<(), Error> {
-        let Some(timer) = self.take_overdue(|kind| kind == Timeout::Deadline) else {
-            return Ok(());
-        };
-        let mut out = Out::new();
-        self.actor.on_timeout(self.id, state, &timer, &mut out);
-        self.carry_out(state, out)
-    }
-
-    /// The order matters. Nothing is sent before what it depends on is saved. A timer starts after a
-    /// slow write, but before its request leaves. And a node says that it has left office before it
-    /// tells any peer.
+    /// The order matters. Nothing is sent before what it depends on is saved. A lease that has run out,
+    /// during a pause or a slow write, ends before anything else happens. And a node says that it has left
+    /// office before it tells any peer.
     fn carry_out(&mut self, state: &mut Cow<A::State>, out: Out<A>) -> Result<(), Error> {
+        let mut sends = self.all_but_send(out, None)?;
+        while let Some((timer, due)) = self.take_overdue(|kind| kind == Timeout::Deadline) {
+            let mut out = Out::new();
+            self.actor.on_timeout(self.id, state, &timer, &mut out);
+            sends.extend(self.all_but_send(out, Some(due))?);
+        }
+        self.report(self.view(state))?;
+        sends.into_iter().try_for_each(|(peer, msg)| self.send(peer.into(), msg))
+    }
+
+    /// Returns what is left to send. A timer starts after a slow write, but before its request leaves. One
+    /// that is set at a `deadline` runs from then, as it does in a check.
+    fn all_but_send(
+        &mut self,
+        out: Out<A>,
+        deadline: Option<Instant>,
+    ) -> Result<Vec<(Id, A::Msg)>, Error> {
         if let Some(Command::Save(storage)) = out.iter().rfind(|it| matches!(it, Command::Save(_)))
         {
             self.store.save(storage)?;
         }
-        let (now, mut sends) = (Instant::now(), Vec::new());
+        let (now, mut sends) = (deadline.unwrap_or_else(Instant::now), Vec::new());
         for command in out {
             match command {
                 Command::Send(peer, msg) => sends.push((peer, msg)),
@@ -183,9 +190,7 @@ where
                 Command::Save(_) => {}
             }
         }
-        self.meet_deadlines(state)?;
-        self.report(self.view(state))?;
-        sends.into_iter().try_for_each(|(peer, msg)| self.send(peer.into(), msg))
+        Ok(sends)
     }
 
     /// As in a check or a simulation with the cluster's timeout.
