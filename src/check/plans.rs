@@ -97,10 +97,10 @@ impl Lessons {
         };
         let coarser = |overflowed: Option<Channels>| match overflowed.filter(|_| self.may_fold) {
             None => Channels::Exact,
-            Some(Channels::Folded | Channels::Bag) if scenario.network == Network::Fifo => {
-                Channels::Bag
-            }
-            Some(_) => Channels::Folded,
+            Some(Channels::Exact) => Channels::Folded,
+            Some(_) if scenario.network == Network::Unordered => Channels::Folded,
+            Some(Channels::Folded) => Channels::Mingled,
+            Some(_) => Channels::Bag,
         };
         // Ticks would take long to fill a queue, so they fold wherever a message can wait.
         let can_wait = scenario.max_delay.is_none() || scenario.pauses > 0;

@@ -11,9 +11,25 @@ use crate::system::step::{Cause, Step};
 use crate::system::time::{Channels, Clocks, Delay, Semantics};
 use crate::{Ending, System, Trace};
 
+/// Where more runs than this fit the events of a worst case, the best so far will do.
+const MOST_RUNS: u32 = 1 << 16;
+
 /// The steps that one model has and another may not.
 fn is_bookkeeping(step: &Step) -> bool {
     matches!(step.cause, Cause::Wait | Cause::Calm(_))
+}
+
+/// The moment since which `goal` has been waiting, if it still is at the last step of `run`.
+fn waited_since(rules: &Rules, run: &Run, goal: &Goal) -> Option<usize> {
+    let last = Some(rules.step(*run.steps.last()?)).filter(|step| !step.is_silent())?;
+    let before = run.prefix(run.steps.len() - 1);
+    let cases = goal.target.cases(rules.scenario.nodes).into_iter();
+    let asked = cases
+        .filter(|case| case.target.is_met_by(last) || rules.meets(case.target, before.end()))
+        .filter_map(|case| case.premise.map_or(Some(0), |_| before.asked_at(rules, case)))
+        .min()?;
+    let last_fault = run.steps.iter().rposition(|&step| rules.step(step).is_disturbance());
+    Some(last_fault.map_or(0, |step| step + 1).max(asked))
 }
 
 impl System {
@@ -95,36 +111,42 @@ impl System {
         goal: &Goal,
     ) -> WorstCase {
         let mut best = (0, 0, None);
-        let events = run.as_ref().map(|run| {
-            run.events(&self.rules(), |step| !matches!(step.cause, Cause::Wait | Cause::Attend))
+        // A folded model does not know how many copies there are, so the real run takes those that it has.
+        let folds = self.semantics.channels != Channels::Exact;
+        let is_spare = |step: &Step| {
+            folds
+                && matches!(step.cause, Cause::Deliver(..))
+                && step.movement().is_some_and(|(_, from, to)| from == to)
+        };
+        let events = run.as_ref().and_then(|run| {
+            let (rules, (&last, earlier)) = (self.rules(), run.steps.split_last()?);
+            let is_told = |step: &Step| !matches!(step.cause, Cause::Wait | Cause::Attend);
+            let mut events =
+                run.prefix(earlier.len()).events(&rules, |step| is_told(step) && !is_spare(step));
+            events.extend(is_told(rules.step(last)).then(|| rules.event(last)));
+            Some(events)
         });
+        let is_unlisted = |step: &Step| is_bookkeeping(step) || is_spare(step);
         let real = || self.real(Clocks::Zones { stopwatch: Some(time + 1) }, self.semantics.delay);
         if let Some(events) = events
             && let Some(real) = real()
         {
-            // Where too many runs fit, the best so far will do.
-            let _ =
-                follow(&mut real.rules(), &events, &is_bookkeeping, &mut |rules, run, taken| {
-                    let is_whole = taken + 1 == events.len()
-                        && run.steps.last().is_some_and(|&step| !rules.step(step).is_silent());
-                    let Some(schedule) = is_whole.then(|| Schedule::of(rules, run)).flatten()
-                    else {
-                        return false;
-                    };
-                    let last_fault =
-                        run.steps.iter().rposition(|&step| rules.step(step).is_disturbance());
-                    let before = run.prefix(run.steps.len() - 1);
-                    let cases = goal.target.cases(rules.scenario.nodes).into_iter();
-                    let asked = cases.filter_map(|case| before.asked_at(rules, case)).min();
-                    let since = last_fault.map(|step| step + 1).max(asked).unwrap_or(0);
-                    let (schedule, taken) = schedule.stretched(since, *time);
-                    if taken > best.0 {
-                        let trace =
-                            run.timed_trace(rules, self.protocol(), &goal.name, Some(schedule));
-                        best = (taken, run.told(rules, since), Some(trace.without_silence()));
-                    }
-                    taken == *time
-                });
+            let mut runs = 0;
+            let _ = follow(&mut real.rules(), &events, &is_unlisted, &mut |rules, run, taken| {
+                runs += 1;
+                let since = (taken + 1 == events.len()).then(|| waited_since(rules, run, goal));
+                let Some((since, schedule)) =
+                    since.flatten().and_then(|since| Some((since, Schedule::of(rules, run)?)))
+                else {
+                    return runs > MOST_RUNS;
+                };
+                let (schedule, taken) = schedule.stretched(since, *time);
+                if taken > best.0 {
+                    let trace = run.timed_trace(rules, self.protocol(), &goal.name, Some(schedule));
+                    best = (taken, run.told(rules, since), Some(trace.without_silence()));
+                }
+                taken == *time || runs > MOST_RUNS
+            });
         }
         let (at_least, since, trace) = best;
         WorstCase { at_most: duration(*time), at_least: duration(at_least), trace, since }

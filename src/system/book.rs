@@ -3,7 +3,7 @@
 
 use super::handlers::Value;
 use super::local::{LocalId, News};
-use super::op::Tables;
+use super::op::{Next, Tables};
 use super::row::Row;
 use super::rules::Rules;
 use super::slot::{Channel, MessageId, NodeIx, Symbol};
@@ -43,6 +43,7 @@ pub(crate) trait Book {
     /// What the network can do to a message that could be delivered.
     fn mishaps(&mut self, channel: Channel, message: MessageId) -> Steps;
     fn common_steps(&self) -> Steps;
+    /// Whether a message other than the oldest may be next.
     fn is_unordered(&self) -> bool;
     fn has_mishaps(&self) -> bool;
     /// See [`Handlers::rank`](super::handlers::Handlers::rank).
@@ -127,7 +128,7 @@ impl Book for Rules {
     }
 
     fn is_unordered(&self) -> bool {
-        self.wire.unordered
+        self.wire.next != Next::First
     }
 
     fn has_mishaps(&self) -> bool {

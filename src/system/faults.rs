@@ -152,10 +152,10 @@ impl Rules {
     pub(super) fn add_mishaps(&mut self, channel: Channel, message: MessageId) {
         let is_counted = |&(_, op): &(Slot, Op)| op != Op::Spend { budget: Scenario::UNLIMITED };
         if let Some(spend) = self.spend(Fault::Loss) {
-            let ops = self
-                .tell_both_ends(channel, News::Loss)
-                .chain([spend, self.take(channel, message, Leaves::Nothing)]);
-            self.add_step(Cause::Lose(channel, message), ops.filter(is_counted).collect());
+            for take in self.takes(channel, message) {
+                let ops = self.tell_both_ends(channel, News::Loss).chain([spend, take]);
+                self.add_step(Cause::Lose(channel, message), ops.filter(is_counted).collect());
+            }
         }
         if let Some(spend) = self.spend(Fault::Duplication) {
             let leaves =

@@ -5,7 +5,7 @@
 
 use super::local::{LocalId, News};
 use super::slot::link::{self, Flags};
-use super::slot::{Countdown, DialId, MessageId, NodeIx, Symbol, tag};
+use super::slot::{Countdown, DialId, MessageId, NodeIx, Slot, Symbol, tag};
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(crate) enum Op {
@@ -18,8 +18,8 @@ pub(crate) enum Op {
     /// One more fault happens, if fewer than `budget` have.
     Spend { budget: u32 },
 
-    /// Finds a message that can be next. An unordered channel is kept sorted, and is searched.
-    Take { message: MessageId, unordered: bool, leaves: Leaves },
+    /// Finds a message that can be next.
+    Take { message: MessageId, next: Next, leaves: Leaves },
     /// Adds a message, unless the link is closed.
     Push { message: MessageId, wire: Wire },
     /// Nothing is in flight.
@@ -83,6 +83,18 @@ impl Turn {
     }
 }
 
+/// Which messages of a channel can be the next to leave it.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(crate) enum Next {
+    First,
+    /// The first or, if that is [`tag::MANY`], any in the stretch of such that it begins.
+    FirstOrMingled,
+    /// Any in the rest of that stretch.
+    Mingled,
+    /// The channel is kept sorted, and is searched.
+    Any,
+}
+
 /// What is left in the place of a message that is taken.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(crate) enum Leaves {
@@ -91,22 +103,44 @@ pub(crate) enum Leaves {
     Many,
     /// The rest of many copies, which more can still join.
     Rest,
-    /// The rest of many copies that other messages are behind, so that they run out in the end.
+    /// The rest of many copies that other messages are behind, so that they run out before those can arrive.
     Remnant,
 }
 
 /// How channels carry what is sent.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(crate) struct Wire {
-    pub unordered: bool,
+    pub next: Next,
     /// Whether equal messages that can wait for any length of time become one that is [`tag::MANY`].
     pub folds: bool,
-    /// Whether the step can be repeated at once, so that its messages are many from the first.
+    /// Whether the step can be repeated at once, so that its messages are many from the first if they
+    /// can wait or mingle.
     pub repeats: bool,
+    /// Whether equal messages that are due at the same tick are folded as well.
+    pub folds_timed: bool,
     /// How long a message has to arrive, or 0 if that is not counted here.
     pub ticks: u8,
     /// With any of these flags, what is sent is lost. They are among the low eight.
     pub closed: u8,
+}
+
+impl Wire {
+    /// For a step that does `ops`, and perhaps `stays` in the same state.
+    pub fn for_step(self, ops: &[(Slot, Op)], stays: bool) -> Self {
+        let has = |wanted: fn(&Op) -> bool| ops.iter().any(|(_, op)| wanted(op));
+        let uses_up =
+            has(|op| matches!(op, Op::Take { leaves: Leaves::Nothing, .. } | Op::Spend { .. }));
+        let drains =
+            has(|op| matches!(op, Op::Take { leaves: Leaves::Rest | Leaves::Remnant, .. }));
+        let repeats = stays && (!uses_up || self.next == Next::FirstOrMingled);
+        Self {
+            repeats: self.repeats || (self.folds && repeats),
+            // A node that answers each of many copies sends any number of answers at one moment. Other
+            // sends stay apart, since two requests that passed for many could run up a counter without end.
+            folds_timed: self.folds_timed || (self.folds && (stays || drains)),
+            ..self
+        }
+    }
 }
 
 /// What takes the place of the symbol that an operation has read.
@@ -150,6 +184,7 @@ impl Op {
         let keep = Rewrite::to([symbol]);
         let found = MessageId::of(symbol);
         let is_message = found.is_some();
+        let is_many = is_message && symbol & tag::MANY != 0;
         let has = |flags: Flags| !is_message && symbol & Symbol::from(flags) != 0;
         match self {
             Self::Move { from, to } => (symbol == from.0).then(|| Rewrite::to([to.0])),
@@ -160,19 +195,21 @@ impl Op {
                 Some(Rewrite::to([tables.observe(monitor, symbol, scene)]))
             }
             Self::Spend { budget } => (symbol < budget).then(|| Rewrite::to([symbol + 1])),
-            Self::Take { message, leaves, unordered } if found == Some(message) => match leaves {
+            Self::Take { next: Next::Mingled, .. } if !is_many => None,
+            Self::Take { message, leaves, next } if found == Some(message) => match leaves {
                 Leaves::Nothing => Some(Rewrite::to([])),
                 Leaves::Two => Some(Rewrite::to([symbol & !tag::LAST, symbol])),
                 Leaves::Many => Some(Rewrite::to([symbol | tag::MANY])),
                 Leaves::Rest | Leaves::Remnant => {
-                    let is_remnant = !unordered && symbol & tag::LAST == 0;
-                    (symbol & tag::MANY != 0 && is_remnant == (leaves == Leaves::Remnant))
-                        .then_some(keep)
+                    let is_remnant = next != Next::Any && symbol & tag::LAST == 0;
+                    (is_many && is_remnant == (leaves == Leaves::Remnant)).then_some(keep)
                 }
             },
-            Self::Take { message, unordered, .. } => {
-                (unordered && is_message && symbol < message.0).then(|| keep.and_on())
+            Self::Take { next: Next::First, .. } => None,
+            Self::Take { message, next: Next::Any, .. } => {
+                (is_message && symbol < message.0).then(|| keep.and_on())
             }
+            Self::Take { .. } => is_many.then(|| keep.and_on()),
             Self::Push { wire, .. } if has(wire.closed.into()) => Some(keep),
             Self::Push { message, wire } => Some(push(message, wire, symbol)),
             Self::RequireEmpty => (!is_message).then_some(keep),
@@ -218,6 +255,9 @@ impl Op {
     pub fn deeper(self) -> Self {
         match self {
             Self::RequireDrained(flags) => Self::Require(flags),
+            Self::Take { message, next: Next::FirstOrMingled, leaves } => {
+                Self::Take { message, next: Next::Mingled, leaves }
+            }
             _ => self,
         }
     }
@@ -242,7 +282,7 @@ impl Op {
     pub fn first_symbol(self) -> Option<Symbol> {
         match self {
             Self::Move { from, .. } => Some(from.0),
-            Self::Take { message, unordered: false, .. } => Some(message.0),
+            Self::Take { message, next: Next::First, .. } => Some(message.0),
             _ => None,
         }
     }
@@ -251,8 +291,8 @@ impl Op {
     pub fn accepts(self) -> [Symbol; 2] {
         match self {
             Self::Move { from, .. } => [from.0; 2],
-            Self::Take { message, unordered, .. } => [
-                if unordered { 1 << tag::BITS } else { message.0 },
+            Self::Take { message, next: next @ (Next::First | Next::Any), .. } => [
+                if next == Next::Any { 1 << tag::BITS } else { message.0 },
                 message.0 | ((1 << tag::BITS) - 1),
             ],
             _ => [0, Symbol::MAX],
@@ -261,7 +301,7 @@ impl Op {
 
     /// Whether this only adds to the end of a queue, whatever is ahead.
     pub fn is_append(self) -> bool {
-        matches!(self, Self::Push { wire: Wire { unordered: false, folds: false, .. }, .. })
+        matches!(self, Self::Push { wire: Wire { next: Next::First, folds: false, .. }, .. })
     }
 
     /// Whether this changes nothing that matters on a channel that no other kind of operation
@@ -283,20 +323,21 @@ fn push(message: MessageId, wire: Wire, symbol: Symbol) -> Rewrite {
     let held = symbol & Symbol::from(link::HELD);
     let is_ageless = symbol & Symbol::from(if wire.folds { link::HELD } else { link::SLOW }) != 0;
     let ticks = if is_ageless { 0 } else { Symbol::from(wire.ticks) };
-    let last = if wire.folds && !wire.unordered { tag::LAST } else { 0 };
-    let many = if wire.repeats && ticks == 0 { tag::MANY } else { 0 };
+    let (is_unordered, mingles) = (wire.next == Next::Any, wire.next == Next::FirstOrMingled);
+    let last = if wire.folds && !is_unordered { tag::LAST } else { 0 };
+    let many = if wire.repeats && (ticks == 0 || mingles) { tag::MANY } else { 0 };
     let new = message.0 | held | last | many | (ticks * tag::ONE_TICK);
     let Some(other) = MessageId::of(symbol) else { return Rewrite::to([new, symbol]) };
     let is_last = symbol & tag::LAST != 0;
-    // A node that answers each of many copies sends any number of answers at one moment.
-    let is_as_old = ticks == 0 || symbol & tag::TICKS == new & tag::TICKS;
-    if wire.folds && other == message && is_as_old && (wire.unordered || is_last) {
+    let is_alike = ticks == 0 || (wire.folds_timed && symbol & tag::TICKS == new & tag::TICKS);
+    let is_beside = is_unordered || (is_last && is_alike && mingles && symbol & many != 0);
+    if wire.folds && other == message && is_alike && (is_unordered || is_last) {
         Rewrite::to([new | tag::MANY])
-    } else if is_last {
-        Rewrite::to([symbol & !tag::LAST, new])
-    } else if wire.unordered && other > message {
+    } else if is_beside && other > message {
         Rewrite::to([new, symbol])
-    } else {
+    } else if is_beside {
         Rewrite::to([symbol]).and_on()
+    } else {
+        Rewrite::to([symbol & !tag::LAST]).and_on()
     }
 }

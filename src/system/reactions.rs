@@ -2,7 +2,7 @@
 
 use super::handlers::{Call, Command, Value};
 use super::local::{Local, LocalId, Running, Status, Waits};
-use super::op::{Leaves, Op, Wire};
+use super::op::{Leaves, Next, Op};
 use super::rules::Rules;
 use super::slot::{Channel, MessageId, NodeIx, Slot};
 use super::step::{Cause, Deed, Duty, Step};
@@ -52,9 +52,12 @@ impl Rules {
         let channel = Channel { from, to: local.node };
         let state = match &local.status {
             Status::Up(running) if !running.is_paused => running.state,
-            Status::Down if self.scenario.keeps_mail_for_the_dead() && !self.wire.repeats => {
-                let take = self.take(channel, message, Leaves::Nothing);
-                self.add_move(Cause::Miss(channel, message), before, local, vec![take]);
+            Status::Down
+                if self.scenario.keeps_mail_for_the_dead() && !self.semantics.hoards_messages() =>
+            {
+                for take in self.takes(channel, message) {
+                    self.add_move(Cause::Miss(channel, message), before, local.clone(), vec![take]);
+                }
                 return;
             }
             _ => return,
@@ -70,14 +73,8 @@ impl Rules {
         }
         let mut reaction = self.react(local, Call::Message { state, from, message });
         reaction.winds.extend(winds);
-        let ways = [
-            (Leaves::Nothing, self.semantics.channels != Channels::Set),
-            (Leaves::Rest, self.wire.folds),
-            (Leaves::Remnant, self.wire.folds && !self.wire.unordered),
-        ];
-        for (leaves, _) in ways.into_iter().filter(|&(_, is_possible)| is_possible) {
-            let take = vec![self.take(channel, message, leaves)];
-            self.add_handler(Cause::Deliver(channel, message), before, &reaction, take, &[]);
+        for take in self.takes(channel, message) {
+            self.add_handler(Cause::Deliver(channel, message), before, &reaction, vec![take], &[]);
         }
         // Besides the move that goes nowhere, it only takes the message.
         let is_ignored =
@@ -151,7 +148,7 @@ impl Rules {
                     }
                 },
                 Command::SetTimer(timer, asked) => {
-                    self.arm(node, &local.pulses, &mut running.timers, timer, asked);
+                    self.arm(node, &local.pulses, &mut running, timer, asked);
                     reaction.restarts.push(Duty::Fire(node, timer));
                     reaction.winds.extend([Dial::Timer(timer), Dial::Silence(timer)]);
                 }
@@ -184,7 +181,18 @@ impl Rules {
     }
 
     pub(super) fn take(&self, channel: Channel, message: MessageId, leaves: Leaves) -> (Slot, Op) {
-        (Slot::Channel(channel), Op::Take { message, unordered: self.wire.unordered, leaves })
+        (Slot::Channel(channel), Op::Take { message, next: self.wire.next, leaves })
+    }
+
+    /// Each way in which one copy of `message` can leave its channel.
+    pub(super) fn takes(&self, channel: Channel, message: MessageId) -> Ops {
+        let ways = [
+            (Leaves::Nothing, self.semantics.channels != Channels::Set),
+            (Leaves::Rest, self.wire.folds),
+            (Leaves::Remnant, self.wire.folds && self.wire.next != Next::Any),
+        ];
+        let ways = ways.into_iter().filter(|&(_, is_possible)| is_possible);
+        ways.map(|(leaves, _)| self.take(channel, message, leaves)).collect()
     }
 
     /// Adds the step in which a handler runs to its end, and those in which its node dies on the way.
@@ -234,11 +242,7 @@ impl Rules {
             self.reflag_links(node, before, reaction.local, &mut ops);
         }
         self.observe(Some((cause, before)), reaction, &mut ops);
-        let uses_up = |(_, op): &(Slot, Op)| {
-            matches!(op, Op::Take { leaves: Leaves::Nothing, .. } | Op::Spend { .. })
-        };
-        let repeats = self.wire.folds && before == reaction.local && !ops.iter().any(uses_up);
-        let wire = Wire { repeats: repeats || self.wire.repeats, ..self.wire };
+        let wire = self.wire.for_step(&ops, before == reaction.local);
         ops.extend(
             reaction
                 .sends()

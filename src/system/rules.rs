@@ -10,7 +10,7 @@ use super::goal::{Case, Goal};
 use super::handlers::Handlers;
 use super::local::{Locals, ValueId};
 use super::monitors::Memories;
-use super::op::{Op, Wire};
+use super::op::{Next, Op, Wire};
 use super::purity::Audit;
 use super::row::Row;
 use super::slot::{Channel, DialId, MessageId, NodeIx, Slot, link};
@@ -81,12 +81,18 @@ impl Rules {
         };
         assert!(ticks <= MessageId::MOST_TICKS.into(), "the tick is chosen so that a delay fits");
         let closed = if scenario.keeps_mail_for_the_dead() { 0 } else { link::RECEIVER_DOWN };
+        let next = match semantics.channels {
+            _ if scenario.network == Network::Unordered => Next::Any,
+            Channels::Exact | Channels::Folded => Next::First,
+            Channels::Mingled => Next::FirstOrMingled,
+            Channels::Bag | Channels::Set => Next::Any,
+        };
         let wire = Wire {
-            unordered: scenario.network == Network::Unordered
-                || semantics.channels >= Channels::Bag,
+            next,
             folds: semantics.channels != Channels::Exact,
             repeats: semantics.channels == Channels::Set,
             ticks: ticks as u8,
+            folds_timed: semantics.channels != Channels::Exact && next != Next::First,
             closed: (link::CUT | closed) as u8,
         };
         let has_recovery = goals.iter().any(|goal| goal.kind.is_recovery());

@@ -123,7 +123,7 @@ pub(super) mod tag {
     /// It must arrive within as many ticks as these bits count.
     pub const TICKS: Symbol = 126;
     pub const ONE_TICK: Symbol = 2;
-    /// In a folded first-in, first-out channel, nothing is behind it.
+    /// In a folded first-in, first-out channel, nothing is behind it but what it mingles with.
     pub const LAST: Symbol = 512;
     pub const BITS: u32 = 10;
 }
@@ -165,14 +165,15 @@ impl Countdown {
     pub const IDLE: Self = Self { left: 0, can_wait: true };
     pub const MOST_TICKS: u16 = u16::MAX >> 1;
 
+    /// Symbols rise as time passes, which is the order in which saturation visits them.
     pub fn pack(self, dial: DialId) -> Option<Symbol> {
-        let countdown = self.left << 1 | u16::from(self.can_wait);
+        let countdown = !self.left << 1 | u16::from(self.can_wait);
         (self != Self::IDLE).then(|| (Symbol::from(dial) + 1) << 16 | Symbol::from(countdown))
     }
 
     /// `None` at the end of the word.
     pub fn unpack(symbol: Symbol) -> Option<(DialId, Self)> {
         let dial = ((symbol >> 16) as DialId).checked_sub(1)?;
-        Some((dial, Self { left: symbol as u16 >> 1, can_wait: symbol & 1 != 0 }))
+        Some((dial, Self { left: !symbol as u16 >> 1, can_wait: symbol & 1 != 0 }))
     }
 }

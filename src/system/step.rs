@@ -1,7 +1,7 @@
 //! One transition, as operations on single slots.
 
 use super::local::{LocalId, ValueId};
-use super::op::{Leaves, Op};
+use super::op::{Leaves, Next, Op};
 use super::slot::{Channel, MessageId, NodeIx, Slot};
 use super::time::Dial;
 use serde::{Deserialize, Serialize};
@@ -122,7 +122,7 @@ pub enum Firing {
 /// Something that a fair run cannot leave enabled for ever without doing it.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Duty {
-    /// The message is given only on an unordered channel: elsewhere only the oldest can be next.
+    /// The message is left out where only the oldest can be next.
     Deliver(Channel, Option<MessageId>),
     Fire(NodeIx, ValueId),
     Choose(NodeIx, ValueId),
@@ -141,9 +141,9 @@ impl Step {
         match self.cause {
             _ if self.tear.is_some() || self.leaves_remnant() => None,
             Cause::Deliver(channel, message) | Cause::Miss(channel, message) => {
-                let unordered =
-                    self.ops.iter().any(|(_, op)| matches!(op, Op::Take { unordered: true, .. }));
-                Some(Duty::Deliver(channel, unordered.then_some(message)))
+                let is_in_order =
+                    self.ops.iter().any(|(_, op)| matches!(op, Op::Take { next: Next::First, .. }));
+                Some(Duty::Deliver(channel, (!is_in_order).then_some(message)))
             }
             Cause::Timeout { node, timer, firing: Firing::Due } => Some(Duty::Fire(node, timer)),
             Cause::Choose { node, key, .. } => Some(Duty::Choose(node, key)),
@@ -194,10 +194,10 @@ impl Step {
     /// Whether a run can take it for ever. Faults stop in the end, and so does what they excuse.
     pub fn can_recur(&self) -> bool {
         !self.is_disturbance()
-            && !self.leaves_remnant()
             && !matches!(self.cause, Cause::Timeout { firing: Firing::Overtaking, .. })
     }
 
+    /// Such a step is no duty, so that a fair run gets to the last copy. But it can recur, as the copies can.
     fn leaves_remnant(&self) -> bool {
         self.ops.iter().any(|(_, op)| matches!(op, Op::Take { leaves: Leaves::Remnant, .. }))
     }

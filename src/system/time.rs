@@ -46,7 +46,10 @@ pub(crate) enum Channels {
     /// A message that is sent again while it waits stands for any number of copies, so that
     /// heartbeats do not fill the queue.
     Folded,
-    /// Folded and in any order, which is finite even where several messages take turns.
+    /// What a node sends without changing is many copies from the first, and mingles with the like
+    /// beside it. That is finite where heartbeats take turns, and keeps the order of all else.
+    Mingled,
+    /// Folded and in any order, which is finite whatever takes turns.
     Bag,
     /// What is sent stays for ever, and can arrive any number of times. That has the fewest states, but
     /// says nothing of liveness, nor of timers that are declared to wait for an empty channel.

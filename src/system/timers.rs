@@ -2,7 +2,7 @@
 
 use super::handlers::{Call, Value};
 use super::heartbeats::{Pulse, Watch};
-use super::local::{Armed, LocalId, Peers, ValueId, Waits};
+use super::local::{Armed, LocalId, Peers, Running, ValueId, Waits};
 use super::op::Op;
 use super::reactions::Ops;
 use super::rules::Rules;
@@ -13,12 +13,12 @@ use crate::spec::{Fault, Span};
 use crate::{Timeout, Timers};
 
 impl Rules {
-    /// Sets `timer` among the `timers` of a node.
+    /// Sets `timer` at a node, which may be paused if a deadline has run out.
     pub(super) fn arm(
         &mut self,
         node: NodeIx,
         pulses: &[Pulse],
-        timers: &mut Vec<Armed>,
+        Running { timers, is_paused, .. }: &mut Running,
         timer: ValueId,
         asked: Span,
     ) {
@@ -30,6 +30,9 @@ impl Rules {
         let mut waits = self.waits(node, timer, asked);
         if let Waits::Heartbeats(watch) = &mut waits {
             watch.restart(pulses);
+            if *is_paused {
+                watch.pause();
+            }
         }
         timers.push(Armed { timer, waits, excused });
     }

@@ -17,7 +17,7 @@ pub enum Input {
 
 /// Takes a node's id, its state (0 at the start) and an input, and gives its next state.
 #[derive(Clone, Copy)]
-pub struct Script(fn(usize, u32, Input, &mut Out<Self>) -> u32);
+pub struct Script(pub fn(usize, u32, Input, &mut Out<Self>) -> u32);
 
 pub fn script(handler: fn(usize, u32, Input, &mut Out<Script>) -> u32) -> Protocol<Script> {
     Protocol::new("script", move |_, _| Script(handler))

@@ -113,6 +113,22 @@ fn solving_finds_the_delay_at_which_a_beat_is_too_late() {
     assert_eq!(times(solution.past_boundary.as_ref().unwrap())[1], ms(150));
 }
 
+#[test]
+fn solving_claims_no_range_for_actors_that_can_read_the_delay() {
+    let by_delay = Protocol::configured("by-delay", |scenario| {
+        let is_hasty = scenario.max_delay < Some(ms(10));
+        Ok(vec![Script(if is_hasty { |_, _, _, _| LEADS } else { rest })])
+    });
+    let system = by_delay.always("idle", nobody_is(LEADS)).system(&within(20, nodes(1))).unwrap();
+    let solution = system.solve(Unknown::MaxDelay, &Default::default()).unwrap();
+    assert!(solution.proved.as_ref().is_some_and(|it| *it.start() >= ms(10)), "{solution}");
+
+    fn rest(_: usize, _: u32, _: Input, o: &mut Out<Script>) -> u32 {
+        arm_for(o, 0, 100..=100);
+        0
+    }
+}
+
 /// Node 0 grants for a second. The others hold for `HOLD` ms from when they asked.
 fn lease<const HOLD: u64>(id: usize, state: u32, input: Input, o: &mut Out<Script>) -> u32 {
     const ASKED: u32 = 1;
@@ -169,6 +185,36 @@ fn a_pause_outlasts_a_lease_unless_its_end_is_a_deadline() {
     let careful = protocol
         .timeouts(|_, _, &timer| if timer == 1 { Timeout::Deadline } else { Timeout::Clock });
     assert_eq!(check(&careful, &paused).verdict(), Holds);
+}
+
+#[test]
+fn a_watch_that_is_set_at_a_deadline_during_a_pause_can_run_out_on_waking() {
+    // Node 0 begins to watch after a second. Node 1 watches only for the first 900 ms.
+    let wary = script(|id, state, input, o| match (id, input) {
+        (0, Start(_)) => {
+            arm_for(o, 0, 1000..=1000);
+            0
+        }
+        (_, Start(_)) => {
+            arm_for(o, 0, 900..=900);
+            arm_for(o, 1, 500..=500);
+            0
+        }
+        (0, Timer(0)) => {
+            arm_for(o, 1, 500..=500);
+            0
+        }
+        (_, Timer(0)) => {
+            o.cancel_timer(1);
+            state
+        }
+        _ => LEADS,
+    });
+    let wary = wary.always("one-leader", at_most_one_is(LEADS)).timeouts(|_, id, &timer| {
+        if timer == 0 { Timeout::Deadline } else { Timeout::Watch((1 - usize::from(id)).into()) }
+    });
+    let paused = within(20, Scenario { pauses: 1, faulty: Some(vec![0]), ..nodes(2) });
+    assert_eq!(check(&wary, &paused).verdict(), Violated);
 }
 
 #[test]
@@ -314,6 +360,56 @@ fn beats_that_take_turns_are_decided_beside_more_kinds_of_message_than_a_queue_h
 }
 
 #[test]
+fn two_kinds_of_beat_leave_the_other_messages_in_their_order() {
+    // Node 0 beats 0 and 1 together, and at some point sends 2 and then 3.
+    let orderly = script(|id, state, input, o| match (id, input) {
+        (0, Start(_)) => {
+            (0..2).for_each(|timer| arm_for(o, timer, 100..=100));
+            0
+        }
+        (0, Timer(timer)) => {
+            (0..2).for_each(|kind| send(o, 1, 2 * timer + kind));
+            if timer == 0 {
+                arm_for(o, 0, 100..=100);
+            }
+            0
+        }
+        (_, Message(2)) => 2,
+        (_, Message(3)) if state != 2 => 9,
+        _ => state,
+    });
+    let scenario = Scenario { queue_limit: Some(8), ..nodes(2) };
+    let report = check(&orderly.always("in-order", nobody_is(9)), &scenario);
+    assert_eq!(report.verdict(), Holds, "{report}");
+}
+
+/// The idle beats of nodes 2 to 7 make the exact model far too large, so that the one which folds copies is done first.
+#[test]
+fn a_loop_that_needs_two_copies_of_a_message_each_time_round_is_found_among_floods() {
+    // Node 0 keeps sending 0, 0, 1. Node 1 asks for more if it has counted two, and otherwise is done.
+    let counted = script(|id, state, input, o| match (id, input) {
+        (0, _) => {
+            [0, 0, 1].into_iter().for_each(|message| send(o, 1, message));
+            (state + 1) % 300
+        }
+        (1, Message(0)) => 2.min(state + 1),
+        (1, Message(_)) if state == 2 => {
+            send(o, 0, 0);
+            0
+        }
+        (1, Message(_)) => 9,
+        (2.., Start(_) | Timer(_)) => {
+            send(o, id, 0);
+            arm(o, 0);
+            0
+        }
+        _ => state,
+    });
+    let report = check(&counted.eventually("done", is(1, 9)), &nodes(8));
+    assert_eq!(report.verdict(), Violated, "{report}");
+}
+
+#[test]
 fn a_timer_with_no_duration_fires_at_any_time_unless_a_timeout_is_given() {
     let protocol = script(|id, state, input, o| match (id, input) {
         (0, Start(_)) => {
@@ -377,6 +473,18 @@ fn the_worst_failover_of_bully_is_two_timeouts_and_two_delays() {
         &hustings("check bully --crashes 1 --max-delay 199ms --timeout 1s").out,
         &["converges (takes at most 2.398 s)", "at 2.398 s node 0 receives Coordinator"],
     );
+}
+
+/// The polls that wait for node 2 are folded, but a second challenge must not pass for many, since each
+/// raises its bid.
+#[test]
+fn a_flood_after_a_pause_leaves_a_counter_finite_and_the_worst_case_exact() {
+    let run = hustings(
+        "check bully-halt --pauses 1 --faulty 2 --max-delay 20ms --timeout 100ms --property converges \
+         --time-limit 200s --json",
+    );
+    let converges = &run.json()["properties"][0];
+    assert_eq!((run.code, &converges["worst_case_exact"]), (0, &json!(true)), "{}", run.out);
 }
 
 #[test]

@@ -30,6 +30,10 @@ pub struct Dice {
     pub is_bounded: bool,
     /// Whether timers have durations, of a few milliseconds.
     pub is_timed: bool,
+    /// Whether it ignores a message in its higher states, and now and then in a lower one.
+    pub is_deaf: bool,
+    /// Whether it sends three messages in a row for each one.
+    pub bursts: bool,
 }
 
 impl Dice {
@@ -48,7 +52,10 @@ impl Dice {
         let energy = if self.climbs && next == state { 0.3 } else { 1.0 };
         for _ in 0..2 {
             if rng.random_bool(self.talk * energy) {
-                o.send(self.anyone(&mut rng), rng.random_range(0..2));
+                let to = self.anyone(&mut rng);
+                for _ in 0..if self.bursts { 3 } else { 1 } {
+                    o.send(to, rng.random_range(0..2));
+                }
             }
         }
         for timer in 0..self.timers {
@@ -198,7 +205,9 @@ impl Actor for Dice {
     }
 
     fn on_msg(&self, id: Id, state: &mut Cow<u8>, src: Id, msg: u8, o: &mut Out<Self>) {
-        *state = Cow::Owned(self.act(id, **state, ("message", src, msg), o));
+        if !(self.is_deaf && (**state > msg || self.likes(17, (id, **state, msg), 0.2))) {
+            *state = Cow::Owned(self.act(id, **state, ("message", src, msg), o));
+        }
     }
 
     fn on_timeout(&self, id: Id, state: &mut Cow<u8>, timer: &u8, o: &mut Out<Self>) {
@@ -225,6 +234,8 @@ pub fn dice() -> impl Strategy<Value = Dice> {
             panics,
             is_bounded,
             is_timed: false,
+            is_deaf: false,
+            bursts: false,
         },
     )
 }

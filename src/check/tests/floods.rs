@@ -1,11 +1,20 @@
-//! Unlimited losses and duplications, and the models that fold repeated messages or leave ignored ones.
+//! Unlimited losses and duplications, and the models that fold repeated messages or leave or forget ignored ones.
 
 use super::dice::{Dice, dice, faults};
 use super::{Variety, check_only, graph, plan, runner, thorough};
+use crate::check::explicit::GraphSearch;
+use crate::check::findings::Findings;
+use crate::check::limits::Guard;
 use crate::check::symbolic::Strategy;
+use crate::system::slot::Slot;
 use crate::system::time::{Channels, Clocks};
-use crate::{Engine, Limit, Network, Options, Report, Scenario, System, Verdict};
+use crate::{
+    Condition, Ending, Engine, Limit, Network, Node, Options, Report, Scenario, System, Timers,
+    Until, Verdict,
+};
 use proptest::prelude::*;
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 
 fn folded(system: &System, channels: Channels) -> Option<[Report; 2]> {
     let plan = plan(system, Clocks::Ignored, channels);
@@ -65,8 +74,54 @@ fn the_engines_prove_the_same_under_unlimited_faults_and_no_finite_budget_refute
         )]);
         Ok(())
     };
-    let channels = prop::sample::select(vec![Channels::Folded, Channels::Bag, Channels::Set]);
+    let channels = prop::sample::select(vec![
+        Channels::Folded,
+        Channels::Mingled,
+        Channels::Bag,
+        Channels::Set,
+    ]);
     runner(400).run(&(dice(), faults(), 1..=3_u8, channels), compare).unwrap();
+    seen.assert_each(10);
+}
+
+#[test]
+fn a_state_that_a_fair_run_keeps_coming_back_to_is_not_ruled_out_by_folding() {
+    let seen = Variety::default();
+    let compare = |(dice, faults, has_faults): (Dice, Scenario, bool)| {
+        let (nodes, talk) = (dice.nodes.min(2), dice.talk / 2.0);
+        let dice = Dice { nodes, talk, bursts: true, climbs: false, panics: false, ..dice };
+        let places = (0..nodes).flat_map(|id| (0..dice.states).map(move |state| (id, state)));
+        let protocol =
+            places.fold(Dice { is_bounded: false, ..dice }.protocol(), |protocol, (id, state)| {
+                let is_elsewhere =
+                    move |it: &Node<Dice>| it.id != id.into() || it.state != Some(&state);
+                protocol.eventually(&format!("{id} leaves {state}"), Condition::each(is_elsewhere))
+            });
+        let faults = if has_faults { faults } else { Scenario::default() };
+        let system = protocol.system(&Scenario { nodes, queue_limit: Some(5), ..faults });
+        let Ok(system) = system else { return Err(TestCaseError::reject("senseless")) };
+        let check = |channels| {
+            let plan = plan(&system, Clocks::Ignored, channels);
+            graph(&system.modelled(plan.semantics).ok()?, 1000)?;
+            Some(check_only(&system, &thorough(), Strategy::DEFAULT, plan))
+        };
+        let Some(exact) = check(Channels::Exact) else {
+            return Err(TestCaseError::reject("too large"));
+        };
+        let loops = exact.counterexamples().any(|it| matches!(it.ending, Ending::Loop { .. }));
+        prop_assume!(loops);
+        for report in
+            [Channels::Folded, Channels::Mingled, Channels::Bag].into_iter().filter_map(check)
+        {
+            for (rough, real) in report.properties.iter().zip(&exact.properties) {
+                let holds = rough.verdict == Verdict::Holds;
+                prop_assert!(!holds || real.verdict != Verdict::Violated, "{}\n{}", report, exact);
+                seen.note([("proved beside a loop", holds && rough.is_liveness)]);
+            }
+        }
+        Ok(())
+    };
+    runner(300).run(&(dice(), faults(), prop::bool::weighted(0.3)), compare).unwrap();
     seen.assert_each(10);
 }
 

@@ -79,6 +79,7 @@ fn ticks_and_zones_agree_on_verdicts_and_worst_cases_and_no_approximation_contra
         let coarse = [
             (Clocks::Ticks(3000), Channels::Exact),
             (MILLISECOND, Channels::Folded),
+            (MILLISECOND, Channels::Mingled),
             (MILLISECOND, Channels::Bag),
             (MILLISECOND, Channels::Set),
         ];
