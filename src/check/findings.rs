@@ -38,7 +38,7 @@ pub(super) struct Findings<R = Run> {
     /// For the goals that are ruled out, if it is wanted.
     pub longest: Option<Vec<Longest>>,
     pub witness_traces: bool,
-    until: Until,
+    pub until: Until,
 }
 
 impl<R> Findings<R> {

@@ -167,6 +167,17 @@ impl Rules {
         all[local.index()].insert(steps).clone()
     }
 
+    /// Each change of a node's state that the steps so far can make.
+    pub fn moves(&self) -> impl Iterator<Item = (LocalId, LocalId)> {
+        let moves = self.steps.iter().filter_map(Step::movement).map(|(_, from, to)| (from, to));
+        moves.chain(self.locals.told.iter().map(|(&(from, ..), &to)| (from, to)))
+    }
+
+    /// Each receiver, sender and message that have been found to make no step.
+    pub fn ignored(&self) -> impl Iterator<Item = (LocalId, NodeIx, MessageId)> {
+        self.index.deliveries.iter().filter(|(_, steps)| steps.is_empty()).map(|(&it, _)| it)
+    }
+
     /// `None` with zones, of which nearly every step makes a new one.
     pub fn reprint(&mut self) -> Option<Reprint<'_>> {
         let unranked = self.index.ranks.len()..self.handlers.messages();

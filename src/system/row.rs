@@ -86,6 +86,23 @@ impl Row {
         words.filter_map(|word| Some((word[0].slot().channel()?, word)))
     }
 
+    /// `is_dropped` is given the receiver's state, the channel and the message.
+    #[inline]
+    pub(crate) fn drop_messages(
+        &mut self,
+        mut is_dropped: impl FnMut(LocalId, Channel, MessageId) -> bool,
+    ) {
+        let mut kept = 0;
+        for at in 0..self.0.len() {
+            let token = self.0[at];
+            if !token.message().is_some_and(|(on, it)| is_dropped(self.local(on.to), on, it)) {
+                self.0[kept] = token;
+                kept += 1;
+            }
+        }
+        self.0.truncate(kept);
+    }
+
     pub(crate) fn is_quiet(&self) -> bool {
         self.in_flight().next().is_none()
     }

@@ -133,7 +133,7 @@ impl GraphSearch {
             self.graph.drop_detours(&pass.rules.steps, pass.from, candidates);
         }
         for &step in &*candidates {
-            if pass.rules.apply(&pass.row, step, next) {
+            if self.graph.apply(pass.rules, &pass.row, step, next) {
                 let to = self.arrive(pass, step, next, Hashed::new(next).1)?;
                 self.note_step(pass, step, to);
             }

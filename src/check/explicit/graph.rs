@@ -2,15 +2,18 @@
 
 use crate::run::Run;
 use crate::short_hash::{shorten, spread};
+use crate::system::book::Book;
 use crate::system::goal::Target;
 use crate::system::row::{Row, Token};
+use crate::system::slot::{Channel, MessageId};
 use crate::system::step::StepId;
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 
 /// Rows are numbered in the order found.
 pub(super) type RowId = u32;
+pub(super) type Envelopes = FxHashSet<(Channel, MessageId)>;
 
 /// Many short lists in one allocation, since there are millions and they are freed together.
 pub(super) struct Lists<T> {
@@ -86,6 +89,8 @@ pub(super) struct Graph {
     edges: Lists<(RowId, StepId)>,
     /// The premises that were met on the way to the first row, and have not been answered.
     pub already_asked: Vec<Target>,
+    /// If its rows [forget](super::forget) the messages that are ignored, those that they keep all the same.
+    pub kept: Option<Envelopes>,
 }
 
 impl Graph {
@@ -98,6 +103,7 @@ impl Graph {
             parents: Vec::new(),
             edges: Lists::new(),
             already_asked: Vec::new(),
+            kept: None,
         };
         starts.for_each(|row| _ = graph.insert(Hashed::new(row), None));
         graph
@@ -125,6 +131,19 @@ impl Graph {
         let (id, is_new) = self.rows.insert(row);
         self.parents.extend(is_new.then_some(parent));
         (id, is_new)
+    }
+
+    /// Like [`Book::apply`], with `next` as this graph would hold it.
+    #[inline]
+    pub fn apply(&self, book: &mut impl Book, row: &Row, step: StepId, next: &mut Row) -> bool {
+        let is_enabled = book.apply(row, step, next);
+        if let Some(kept) = self.kept.as_ref().filter(|_| is_enabled && !next.is_beyond_bound()) {
+            next.drop_messages(|receiver, channel, message| {
+                book.delivery(receiver, channel.from, message).is_empty()
+                    && !kept.contains(&(channel, message))
+            });
+        }
+        is_enabled
     }
 
     /// Adds an edge from the row that is being expanded.

@@ -5,6 +5,7 @@ mod cover;
 mod cycles;
 mod detours;
 mod expand;
+mod forget;
 mod graph;
 mod recovery;
 mod sheets;
@@ -17,6 +18,7 @@ use crate::system::goal::{Kind, Target};
 use crate::system::row::Row;
 use crate::system::rules::Rules;
 use cover::Cover;
+use forget::Wager;
 use graph::{Graph, RowId};
 
 /// A breadth-first search that can be continued.
@@ -25,6 +27,7 @@ pub(super) struct GraphSearch {
     /// only while some liveness goal is open.
     graph: Graph,
     cover: Option<Cover>,
+    wager: Option<Wager>,
     meter: Meter,
     /// How many rows a thread expands at a time.
     pub rows_per_sheet: RowId,
@@ -50,6 +53,7 @@ impl GraphSearch {
         let search = Self {
             graph: Graph::new(starts.iter().copied()),
             cover: None,
+            wager: None,
             meter: guard.meter(),
             rows_per_sheet: 1 << 11,
         };
@@ -89,7 +93,7 @@ impl GraphSearch {
 
     /// Looks only a few steps deep.
     pub fn peek(&mut self, rules: &mut Rules, findings: &mut Findings) -> Result<(), Stop> {
-        self.expand(rules, 1 << 9, findings)
+        self.expand_and_test(rules, 1 << 9, findings)
             .inspect_err(|_| findings.count_at_least(self.graph.found().into()))
     }
 
@@ -105,7 +109,7 @@ impl GraphSearch {
         effort: u64,
         findings: &mut Findings,
     ) -> Result<(), Stop> {
-        let expanded = self.expand(rules, effort, findings);
+        let expanded = self.expand_and_test(rules, effort, findings);
         findings.count_at_least(self.graph.found().into());
         expanded?;
         if self.is_complete() {

@@ -60,7 +60,7 @@ impl Sheet {
             for &step in &candidates {
                 if sheet.successors.tokens.items.len() > MOST_TOKENS {
                     break 'rows;
-                } else if reprint.apply(&row, step, &mut next) {
+                } else if graph.apply(&mut reprint, &row, step, &mut next) {
                     let next = Hashed::new(&next);
                     let (number, is_new) = sheet.successors.insert(next);
                     sheet.entries.extend(is_new.then_some((next.1, None)));

@@ -38,6 +38,13 @@ impl Strategy {
 /// While the diagrams pay off, the scout stops at this size.
 const SMALL_SCOUT_STATES: usize = 1 << 18;
 
+/// A survey has about so many chances of a fault, however long it is.
+const FAULTS_PER_SURVEY: u64 = 256;
+/// It starts again after so many steps, and one more for each pair of nodes.
+const STEPS_PER_PATH: u64 = 128;
+/// It lets up to so many ticks pass at once.
+const TICKS_AT_ONCE: u32 = 128;
+
 /// A search that goes on a round at a time.
 pub(in crate::check) struct Saturation {
     strategy: Strategy,
@@ -60,7 +67,7 @@ impl Saturation {
         findings: &mut Findings,
     ) -> Stoppable<u64> {
         if self.strategy.scouts && self.scout.is_none() {
-            let scout = self.scout.insert(GraphSearch::new(rules, guard, findings));
+            let scout = self.scout.insert(GraphSearch::forgetful(rules, guard, findings));
             scout.peek(rules, findings)?;
             if findings.is_done() {
                 return scout.round_off(rules, findings).map(|()| 0);
@@ -149,7 +156,8 @@ fn survey(rules: &mut Rules, mut steps_left: u64, guard: &Guard) -> Stoppable<()
         (rules.initial().clone(), Default::default(), Vec::new());
     // A fault has to last if timers are to notice it, and a path that never ended would see only the faults
     // that it began with.
-    let (lull, longest) = (1 + steps_left / 256, 128 + rules.scenario.nodes.pow(2) as u64);
+    let (lull, longest) =
+        (1 + steps_left / FAULTS_PER_SURVEY, STEPS_PER_PATH + rules.scenario.nodes.pow(2) as u64);
     let mut taken = 0_u64;
     while steps_left > 0 {
         taken += 1;
@@ -167,7 +175,7 @@ fn survey(rules: &mut Rules, mut steps_left: u64, guard: &Guard) -> Stoppable<()
         row.clone_from(if moved.is_some() { &next } else { rules.initial() });
         // One tick at a time, a timer would hardly ever run out.
         if let Some(&tick) = moved.filter(|&&step| rules.step(step).cause == Cause::Wait) {
-            for _ in 0..rng.random_range(0..128) {
+            for _ in 0..rng.random_range(0..TICKS_AT_ONCE) {
                 if !rules.apply(&row, tick, &mut next) {
                     break;
                 }

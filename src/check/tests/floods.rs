@@ -162,3 +162,56 @@ fn leaving_ignored_messages_in_flight_changes_no_verdict() {
     runner(400).run(&(dice(), faults()), compare).unwrap();
     seen.assert_each(10);
 }
+
+#[test]
+fn forgetting_stale_messages_changes_nothing_that_the_nodes_and_monitors_reach() {
+    let seen = Variety::default();
+    let compare = |(dice, faults, is_set, threads): (Dice, Scenario, bool, usize)| {
+        let (network, timers) = (Network::Unordered, Timers::Free);
+        let scenario =
+            Scenario { nodes: dice.nodes, network, timers, queue_limit: Some(8), ..faults };
+        let protocol = Dice { panics: false, is_deaf: true, ..dice }.questioned();
+        let Ok(system) = protocol.without(&["quiet", "carried"]).system(&scenario) else {
+            return Err(TestCaseError::reject("senseless"));
+        };
+        let mut plan =
+            plan(&system, Clocks::Ignored, if is_set { Channels::Set } else { Channels::Exact });
+        plan.semantics.is_lazy = !is_set;
+        let fresh = || system.modelled(plan.semantics).expect("the dice are pure");
+        prop_assume!(graph(&fresh(), 2000).is_some());
+
+        // The search that forgets goes first, so that it finds no step worked out for it.
+        let (model, threads) = (fresh(), NonZeroUsize::new(threads));
+        let [few, all] = [Until::Decided, Until::Counted].map(|until| {
+            let options = Options { until, threads, ..thorough() };
+            let (rules, mut findings) = (&mut *model.rules(), Findings::new(&[], &options));
+            let mut search = GraphSearch::forgetful(rules, &Guard::new(&options), &mut findings);
+            search.rows_per_sheet = 8;
+            while !search.is_complete() {
+                search.advance(rules, 1 << 9, &mut findings).expect("there is no limit");
+            }
+            let sights = search.rows().map(|row| {
+                (Vec::from_iter(row.locals()), Vec::from_iter(row.word(Slot::Monitor(0))))
+            });
+            (BTreeSet::from_iter(sights), search.states(), findings.overflowed)
+        });
+        prop_assume!(!all.2);
+        prop_assert_eq!(&few.0, &all.0);
+
+        // With so short a first round, it is the scout that decides.
+        let strategy = Strategy { first_round: 1, ..Strategy::DEFAULT };
+        let [ours, theirs] = [Until::Decided, Until::Counted].map(|until| {
+            let report = check_only(&system, &Options { until, ..thorough() }, strategy, plan);
+            Vec::from_iter(report.properties.iter().map(|it| it.verdict == Verdict::Holds))
+        });
+        prop_assert_eq!(&ours, &theirs);
+        seen.note([
+            ("fewer rows", few.1 < all.1 && !is_set),
+            ("fewer sets", few.1 < all.1 && is_set),
+            ("proved", few.1 < all.1 && ours.contains(&true)),
+        ]);
+        Ok(())
+    };
+    runner(400).run(&(dice(), faults(), any::<bool>(), 1..=2_usize), compare).unwrap();
+    seen.assert_each(10);
+}
