@@ -405,7 +405,8 @@ fn a_loop_that_needs_two_copies_of_a_message_each_time_round_is_found_among_floo
         }
         _ => state,
     });
-    let report = check(&counted.eventually("done", is(1, 9)), &nodes(8));
+    let system = counted.eventually("done", is(1, 9)).system(&nodes(8)).unwrap();
+    let report = system.check(&Default::default());
     assert_eq!(report.verdict(), Violated, "{report}");
 }
 
