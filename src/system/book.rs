@@ -3,12 +3,13 @@
 
 use super::handlers::Value;
 use super::local::{LocalId, News};
-use super::op::{Next, Tables};
+use super::op::Tables;
 use super::row::Row;
 use super::rules::Rules;
 use super::slot::{Channel, MessageId, NodeIx, Symbol};
 use super::step::{Cause, Step, StepId};
 use super::time::{Channels, Delay};
+use super::wire::Next;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;

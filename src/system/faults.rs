@@ -2,11 +2,12 @@
 
 use super::handlers::Call;
 use super::local::{Local, LocalId, News, Status};
-use super::op::{Leaves, Op};
+use super::op::Op;
 use super::reactions::{Ops, Reaction};
 use super::rules::Rules;
 use super::slot::{Channel, MessageId, NodeIx, Slot, link};
 use super::step::{Cause, Deed, Tear};
+use super::wire::Leaves;
 use crate::spec::Fault;
 use crate::{Cuts, Handlers, Scenario};
 

@@ -31,6 +31,7 @@ mod ticks;
 pub(crate) mod time;
 mod timers;
 pub(crate) mod widest;
+mod wire;
 pub(crate) mod zone;
 
 use crate::spec::Claim;

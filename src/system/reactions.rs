@@ -2,11 +2,12 @@
 
 use super::handlers::{Call, Command, Value};
 use super::local::{Local, LocalId, Running, Status, Waits};
-use super::op::{Leaves, Next, Op};
+use super::op::Op;
 use super::rules::Rules;
 use super::slot::{Channel, MessageId, NodeIx, Slot};
 use super::step::{Cause, Deed, Duty, Step};
 use super::time::{Channels, Dial};
+use super::wire::{Leaves, Next};
 use crate::spec::Fault;
 use stateright::actor::Id;
 

@@ -1,9 +1,10 @@
 //! One transition, as operations on single slots.
 
 use super::local::{LocalId, ValueId};
-use super::op::{Leaves, Next, Op};
+use super::op::Op;
 use super::slot::{Channel, MessageId, NodeIx, Slot};
 use super::time::Dial;
+use super::wire::{Leaves, Next};
 use serde::{Deserialize, Serialize};
 
 pub(crate) type StepId = u32;
