@@ -73,8 +73,9 @@ pub(super) fn flights(moments: &[Moment]) -> Vec<Vec<Flight<'_>>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::protocols::{bully, ring_textbook};
     use crate::run::Run;
-    use crate::{Network, Scenario, protocols};
+    use crate::{Catalog, Network, Scenario};
     use proptest::prelude::*;
     use proptest::sample::Index;
     use proptest::test_runner::RngSeed;
@@ -95,7 +96,8 @@ mod tests {
             let faults = Scenario { crashes: 2, recoveries: 2, partitions: 1, ..Scenario::default() };
             let mishaps = Scenario { losses: 2, duplications: 3, early_timeouts: 4, ..faults };
             let scenario = Scenario { nodes: 4, network, ..mishaps };
-            let system = protocols::catalog().system(protocol, &scenario).unwrap();
+            let catalog = Catalog::default().with(bully::protocol()).with(ring_textbook::protocol());
+            let system = catalog.system(protocol, &scenario).unwrap();
             let rules = &mut *system.rules();
             let mut run = Run::at(rules.initial().clone());
             for (may_cut, choice) in choices {

@@ -159,7 +159,7 @@ mod tests {
     #[test]
     fn a_damaged_trace_is_refused_or_replayed_but_never_panics() {
         let intact = include_bytes!("../../tests/explore/format-1.json");
-        // The whole catalog would have every protocol compiled a second time, for this test alone.
+        // The whole catalog would have every protocol compiled a second time.
         let catalog = Catalog::default().with(bully::protocol());
         let mut rng = Pcg64::seed_from_u64(1);
         let (mut refused, mut replayed) = (0, 0);

@@ -1,10 +1,12 @@
 //! The simulator and the checker are written apart, and here each is held against the other.
 
 use super::{Outcome, Settings};
-use crate::protocols::catalog;
+use crate::protocols::{
+    bully, bully_halt, chang_roberts, positioning, ring, ring_textbook, super_peer,
+};
 use crate::run::{Run, follow};
 use crate::system::goal::Kind;
-use crate::{Ending, Event, Firing, Moment, Network, Scenario, Start, Trace};
+use crate::{Catalog, Ending, Event, Firing, Moment, Network, Scenario, Start, Trace};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use std::collections::BTreeSet;
@@ -37,6 +39,18 @@ fn random_scenario(protocol: &str, seed: u64) -> Scenario {
     }
     // With so few landmarks, nodes have to probe each other.
     Scenario { nodes: nodes + 2, start: None, params: "landmarks = 3".parse().unwrap(), ..scenario }
+}
+
+/// Only the [`PROTOCOLS`], since each protocol here is compiled a second time.
+fn catalog() -> Catalog {
+    Catalog::default()
+        .with(bully::protocol())
+        .with(bully_halt::protocol())
+        .with(ring::protocol())
+        .with(ring_textbook::protocol())
+        .with(chang_roberts::protocol())
+        .with(super_peer::protocol())
+        .with(positioning::protocol())
 }
 
 /// Asserts that the checker takes the same steps to the same states and verdicts, and returns the run.
