@@ -19,7 +19,7 @@ const fn ms(count: u64) -> Duration {
 }
 
 fn main() -> anyhow::Result<()> {
-    let options = Options { time_limit: Some(Duration::from_secs(60)), ..Options::default() };
+    let options = Options { time_limit: Some(Duration::from_secs(120)), ..Options::default() };
     let timed = |nodes, crashes, delay| Scenario {
         nodes,
         crashes,
@@ -49,11 +49,20 @@ fn main() -> anyhow::Result<()> {
             worst_case(&bully.system(&timed(nodes, 2, 20))?.check(&options))
         })?;
     }
-    row("`ring`, 3 nodes, a partition, 20 ms: `converges`", || {
-        let properties = vec!["converges".into()];
-        let scenario = Scenario { partitions: 1, properties, ..timed(3, 0, 20) };
-        worst_case(&protocols::ring::protocol().system(&scenario)?.check(&options))
-    })
+    let converges = Scenario { properties: vec!["converges".into()], ..timed(3, 0, 20) };
+    for (fault, scenario) in [
+        ("a pause", Scenario { pauses: 1, ..converges.clone() }),
+        ("a partition", Scenario { partitions: 1, ..converges }),
+    ] {
+        for system in [
+            protocols::bully_halt::protocol().system(&scenario)?,
+            protocols::ring::protocol().system(&scenario)?,
+        ] {
+            let model = format!("`{}`, 3 nodes, {fault}, 20 ms: `converges`", system.protocol());
+            row(&model, || worst_case(&system.check(&options)))?;
+        }
+    }
+    Ok(())
 }
 
 /// The longest worst case of a check that holds, which a run has to attain. `None` if time ran out.
