@@ -11,8 +11,8 @@ use crate::system::step::{Cause, Step};
 use crate::system::time::{Channels, Clocks, Delay, Semantics};
 use crate::{Ending, System, Trace};
 
-/// Where more runs than this fit the events of a worst case, the best so far will do.
-const MOST_RUNS: u32 = 1 << 16;
+/// After so many steps along the events of a worst case, the longest run so far will do.
+const MOST_STEPS_TRIED: u32 = 1 << 16;
 
 /// The steps that one model has and another may not.
 fn is_bookkeeping(step: &Step) -> bool {
@@ -131,21 +131,19 @@ impl System {
         if let Some(events) = events
             && let Some(real) = real()
         {
-            let mut runs = 0;
+            let mut tried = 0;
             let _ = follow(&mut real.rules(), &events, &is_unlisted, &mut |rules, run, taken| {
-                runs += 1;
-                let since = (taken + 1 == events.len()).then(|| waited_since(rules, run, goal));
-                let Some((since, schedule)) =
-                    since.flatten().and_then(|since| Some((since, Schedule::of(rules, run)?)))
-                else {
-                    return runs > MOST_RUNS;
-                };
-                let (schedule, taken) = schedule.stretched(since, *time);
-                if taken > best.0 {
+                if taken + 1 == events.len()
+                    && let Some(since) = waited_since(rules, run, goal)
+                    && let Some(schedule) = Schedule::of(rules, run)
+                    && let (schedule, waited) = schedule.stretched(since, *time)
+                    && waited > best.0
+                {
                     let trace = run.timed_trace(rules, self.protocol(), &goal.name, Some(schedule));
-                    best = (taken, run.told(rules, since), Some(trace.without_silence()));
+                    best = (waited, run.told(rules, since), Some(trace.without_silence()));
                 }
-                taken == *time || runs > MOST_RUNS
+                tried += 1;
+                best.0 == *time || tried > MOST_STEPS_TRIED
             });
         }
         let (at_least, since, trace) = best;

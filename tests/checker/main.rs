@@ -3,6 +3,7 @@
 mod bugs;
 mod command_line;
 mod elections;
+mod floods;
 mod layers;
 mod limits;
 mod machines;
@@ -69,6 +70,10 @@ fn check<A: Checkable>(protocol: &Protocol<A>, scenario: &Scenario) -> Report {
 
 fn nodes(nodes: usize) -> Scenario {
     Scenario { nodes, ..Scenario::default() }
+}
+
+fn within(millis: u64, scenario: Scenario) -> Scenario {
+    Scenario { max_delay: Some(script::ms(millis)), ..scenario }
 }
 
 /// Asserts that `text` has each of `parts`, in order.

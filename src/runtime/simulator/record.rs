@@ -85,7 +85,7 @@ fn blank() -> Moment {
 }
 
 // A sort is slow to compile, so these two stay apart from the code that each actor has its own copy of.
-fn sort_by_channel(envelopes: &mut [Envelope]) {
+pub(super) fn sort_by_channel(envelopes: &mut [Envelope]) {
     envelopes.sort_by_key(|envelope| (envelope.from, envelope.to));
 }
 

@@ -1,5 +1,6 @@
 //! The simulator and the checker are written apart, and here each is held against the other.
 
+use super::record::sort_by_channel;
 use super::{Outcome, Settings};
 use crate::protocols::{
     bully, bully_halt, chang_roberts, positioning, ring, ring_textbook, super_peer,
@@ -12,8 +13,6 @@ use rand_pcg::Pcg64Mcg;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-const PROTOCOLS: [&str; 7] =
-    ["bully", "bully-halt", "ring", "ring-textbook", "chang-roberts", "super-peer", "positioning"];
 const STEPS: u64 = 100;
 /// Messages take from 2 to 20 ms, so this is only just adequate.
 const ADEQUATE: Duration = Duration::from_micros(40_001);
@@ -41,7 +40,7 @@ fn random_scenario(protocol: &str, seed: u64) -> Scenario {
     Scenario { nodes: nodes + 2, start: None, params: "landmarks = 3".parse().unwrap(), ..scenario }
 }
 
-/// Only the [`PROTOCOLS`], since each protocol here is compiled a second time.
+/// Not the whole catalog, since each protocol here is compiled a second time.
 fn catalog() -> Catalog {
     Catalog::default()
         .with(bully::protocol())
@@ -76,8 +75,8 @@ fn replay(protocol: &str, scenario: &Scenario, timeout: Duration, seed: u64) -> 
     let causes = [None].into_iter().chain(steps.iter().copied().map(Some));
     for ((cause, row), moment) in causes.zip(&rows).zip(&trace.moments) {
         let mut checked = Moment { time: moment.time, ..rules.moment(cause, row) };
-        checked.undeliverable.sort_by_key(|envelope| (envelope.from, envelope.to));
-        checked.sent.sort_by_key(|envelope| (envelope.from, envelope.to));
+        sort_by_channel(&mut checked.undeliverable);
+        sort_by_channel(&mut checked.sent);
         assert_eq!(checked, *moment, "{}", context());
     }
 
@@ -107,15 +106,21 @@ fn kind(event: &Event) -> String {
     }
 }
 
+/// Each protocol with each of so many seeds.
+fn cases(seeds: u64) -> impl Iterator<Item = (String, u64)> {
+    let protocols = Vec::from_iter(catalog().names().into_iter().map(String::from));
+    protocols.into_iter().flat_map(move |name| (0..seeds).map(move |seed| (name.clone(), seed)))
+}
+
 /// Set `HUSTINGS_REPLAYS` for a longer search.
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("HUSTINGS_REPLAYS").map_or(200, |count| count.parse().unwrap())
+fn seeds() -> u64 {
+    std::env::var("HUSTINGS_REPLAYS").map_or(200, |count| count.parse().unwrap())
 }
 
 #[test]
 fn runs_with_adequate_timeouts_are_paths_of_the_model_without_early_timeouts() {
     let mut seen = BTreeSet::new();
-    for (protocol, seed) in seeds().flat_map(|seed| PROTOCOLS.map(|protocol| (protocol, seed))) {
+    for (ref protocol, seed) in cases(seeds()) {
         let scenario = random_scenario(protocol, seed);
         let trace = replay(protocol, &scenario, ADEQUATE, seed);
         // A poll or a patrol waits for no peer. It is declared quiet, and real ones need not be.
@@ -132,7 +137,7 @@ fn runs_with_adequate_timeouts_are_paths_of_the_model_without_early_timeouts() {
 #[test]
 fn runs_with_short_timeouts_are_paths_of_the_model_with_early_timeouts() {
     let mut early = 0;
-    for (protocol, seed) in (0..40).flat_map(|seed| PROTOCOLS.map(|protocol| (protocol, seed))) {
+    for (ref protocol, seed) in cases(40) {
         let scenario = random_scenario(protocol, seed);
         let trace =
             replay(protocol, &Scenario { early_timeouts: 1, ..scenario }, ADEQUATE / 3, seed);

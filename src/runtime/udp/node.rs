@@ -61,6 +61,10 @@ struct Node<'a, A: Checkable> {
     unreachable: Vec<bool>,
 }
 
+fn is_deadline(kind: Timeout) -> bool {
+    kind == Timeout::Deadline
+}
+
 pub(super) fn run<A>(protocol: &Protocol<A>, process: Process) -> Result<(), Error>
 where
     A: Checkable<Msg: Serialize + DeserializeOwned, Storage: Serialize + DeserializeOwned>,
@@ -114,8 +118,9 @@ where
                 false => None,
             };
             backlog = if received.is_some() && wait.is_zero() { backlog + 1 } else { 0 };
-            // Any deadline comes first.
-            self.carry_out(&mut state, Out::new())?;
+            if self.overdue(is_deadline).is_some() {
+                self.carry_out(&mut state, Out::new())?;
+            }
             let mut out = Out::new();
             if let Some((length, source)) = received {
                 let Some((peer, msg)) = self.decode(&buffer[..length], source)? else { continue };
@@ -138,13 +143,18 @@ where
         turns.min().map_or(LONGEST_WAIT, |due| due.saturating_duration_since(now))
     }
 
-    /// Stops the longest overdue of the timers of a `kind`, and says when it was due.
-    fn take_overdue(&mut self, kind: fn(Timeout) -> bool) -> Option<(A::Timer, Instant)> {
+    /// The longest overdue of the timers of a `kind`.
+    fn overdue(&self, kind: fn(Timeout) -> bool) -> Option<&A::Timer> {
         let now = Instant::now();
         let overdue = self.timers.iter().filter(|&(timer, &due)| {
             due <= now && kind(self.protocol.timeout(&self.actor, self.id, timer))
         });
-        let timer = overdue.min_by_key(|(_, due)| **due)?.0.clone();
+        Some(overdue.min_by_key(|(_, due)| **due)?.0)
+    }
+
+    /// Stops that timer, and says when it was due.
+    fn take_overdue(&mut self, kind: fn(Timeout) -> bool) -> Option<(A::Timer, Instant)> {
+        let timer = self.overdue(kind)?.clone();
         self.timers.remove_entry(&timer)
     }
 
@@ -153,7 +163,7 @@ where
     /// office before it tells any peer.
     fn carry_out(&mut self, state: &mut Cow<A::State>, out: Out<A>) -> Result<(), Error> {
         let mut sends = self.all_but_send(out, None)?;
-        while let Some((timer, due)) = self.take_overdue(|kind| kind == Timeout::Deadline) {
+        while let Some((timer, due)) = self.take_overdue(is_deadline) {
             let mut out = Out::new();
             self.actor.on_timeout(self.id, state, &timer, &mut out);
             sends.extend(self.all_but_send(out, Some(due))?);
