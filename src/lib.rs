@@ -79,7 +79,7 @@ pub mod protocols {
     pub use circle::{Circle, Roll};
 
     use crate::TIMEOUT;
-    use ids::{above, below, highest, ids};
+    use ids::{above, below, can_lose_highest, highest, ids};
 }
 
 #[cfg(feature = "runtime")]

@@ -57,7 +57,7 @@ impl Growth {
         }
         let (node, states) =
             states.iter().enumerate().max_by_key(|(_, it)| it.len()).expect("there is a node");
-        let texts = states.values().rev().filter_map(|local| handlers.internals(local)[0].take());
+        let texts = states.values().rev().filter_map(|local| rules.state_in_words(local));
         Heap::raise(&mut self.node, format!("states of node {node}"), states.len(), texts);
 
         let words = |message| handlers.words(Value::Message(message));

@@ -94,10 +94,10 @@ impl<'a> Ladder<'a> {
             let (before, _) = (rung.spent, rung.advance());
             drop(waiting);
             self.spent += rung.spent - before;
-            self.harvest(&mut rung);
+            let limit = self.take_over(&mut rung);
             self.learn(&rung);
             self.notes.take_seen(&rung.system.rules());
-            let stop = rung.guard.reached().map(|limit| self.guard.stop(limit));
+            let stop = limit.map(|limit| self.guard.stop(limit));
             self.rungs.push(rung);
             self.report_progress();
             stop.map_or(Ok(()), Err)?;
@@ -287,11 +287,22 @@ impl<'a> Ladder<'a> {
         turns
     }
 
-    /// Takes over what `rung` has shown of the real runs.
+    /// Takes over the round that `rung` has played, and says if that ends the check.
+    fn take_over(&mut self, rung: &mut Rung) -> Option<Limit> {
+        self.lessons.learn_from(&rung.system.rules());
+        if self.has_rough_panic(rung) {
+            rung.findings.goals.iter_mut().for_each(|(_, finding)| *finding = Finding::Dropped);
+            return None;
+        }
+        self.harvest(rung);
+        self.notes.flaw = self.notes.flaw.take().or(rung.system.rules().flaw());
+        self.notes.flaw.clone().or(rung.guard.reached())
+    }
+
+    /// Takes what `rung` has shown of the real runs.
     fn harvest(&mut self, rung: &mut Rung) {
         let (is_approximate, semantics) =
             (rung.system.rules().is_approximate(), rung.plan.semantics);
-        self.lessons.learn_from(&rung.system.rules());
         let found = &mut rung.findings;
         found.witness_traces |= is_approximate;
         for index in 0..found.goals.len() {
@@ -391,9 +402,17 @@ impl<'a> Ladder<'a> {
         }
     }
 
+    /// Whether a condition has panicked in a model that has states which no real run does.
+    fn has_rough_panic(&self, rung: &Rung) -> bool {
+        let (rules, semantics) = (rung.system.rules(), rung.plan.semantics);
+        let is_exact = semantics.channels == Channels::Exact && self.lessons.is_exact(semantics);
+        let is_rough = semantics.is_lazy || (rules.is_approximate() && !is_exact);
+        is_rough && matches!(rules.flaw(), Some(Limit::Condition(_)))
+    }
+
     fn retire(&mut self, rung: Rung) {
         rung.halt();
-        if rung.spent > 0 || self.guard.reached().is_some() {
+        if (rung.spent > 0 || self.guard.reached().is_some()) && !self.has_rough_panic(&rung) {
             self.notes.audit(&mut rung.system.rules());
         }
     }

@@ -70,8 +70,8 @@ impl System {
             if let Delay::InTheEnd(eventual) = delay {
                 trace.scenario.eventual_delay = Some(duration(eventual));
             }
-            let looped = if let Ending::Loop { from } = run.ending { Some(from) } else { None };
-            rules.rerun(&run.steps, looped).map(|()| trace)
+            rules.rerun(&run.steps, run.ending.looped())?;
+            rules.flaw().map_or(Ok(trace), Err)
         };
         if !rules.is_approximate() {
             return tell(rules, run.clone()).map_err(|flaw| rules.note_flaw(flaw)).ok();
@@ -86,15 +86,16 @@ impl System {
             // The first time round, delays may have yet to become short.
             events.extend_from_within(run.prefix(from).events(rules, is_kept).len()..);
         }
-        let is_quiet = run.end().is_quiet();
+        let stranded = is_stranded.then(|| (rules.likenesses(run.end()), run.end().is_quiet()));
         let real = self.real(Clocks::Zones { stopwatch: None }, delay)?;
         let (real, mut ending) = (&mut *real.rules(), None);
         let is_unlisted = |step: &Step| is_bookkeeping(step) && !is_kept(step);
-        let followed = follow(real, &events, &is_unlisted, &mut |real, run, taken| {
+        let followed = follow(real, &events, None, &is_unlisted, &mut |real, run, taken| {
             ending = match taken == once || taken + 1 == events.len() {
                 false => None,
-                true if is_stranded => {
-                    (!is_quiet || run.end().is_quiet()).then_some(Ending::NoWayBack)
+                true if let Some((nodes, is_quiet)) = &stranded => {
+                    let is_alike = real.likenesses(run.end()) == *nodes;
+                    (is_alike && (!is_quiet || run.end().is_quiet())).then_some(Ending::NoWayBack)
                 }
                 true => run.reaches(real, goal),
             };
@@ -132,19 +133,21 @@ impl System {
             && let Some(real) = real()
         {
             let mut tried = 0;
-            let _ = follow(&mut real.rules(), &events, &is_unlisted, &mut |rules, run, taken| {
-                if taken + 1 == events.len()
-                    && let Some(since) = waited_since(rules, run, goal)
-                    && let Some(schedule) = Schedule::of(rules, run)
-                    && let (schedule, waited) = schedule.stretched(since, *time)
-                    && waited > best.0
-                {
-                    let trace = run.timed_trace(rules, self.protocol(), &goal.name, Some(schedule));
-                    best = (waited, run.told(rules, since), Some(trace.without_silence()));
-                }
-                tried += 1;
-                best.0 == *time || tried > MOST_STEPS_TRIED
-            });
+            let _ =
+                follow(&mut real.rules(), &events, None, &is_unlisted, &mut |rules, run, taken| {
+                    if taken + 1 == events.len()
+                        && let Some(since) = waited_since(rules, run, goal)
+                        && let Some(schedule) = Schedule::of(rules, run)
+                        && let (schedule, waited) = schedule.stretched(since, *time)
+                        && waited > best.0
+                    {
+                        let trace =
+                            run.timed_trace(rules, self.protocol(), &goal.name, Some(schedule));
+                        best = (waited, run.told(rules, since), Some(trace.without_silence()));
+                    }
+                    tried += 1;
+                    best.0 == *time || tried > MOST_STEPS_TRIED
+                });
         }
         let (at_least, since, trace) = best;
         WorstCase { at_most: duration(*time), at_least: duration(at_least), trace, since }

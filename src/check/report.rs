@@ -82,7 +82,7 @@ pub(super) struct Notes {
     /// The delay on which a proof of liveness rests.
     eventual_delay: Option<Micros>,
     growth: Growth,
-    flaw: Option<Limit>,
+    pub flaw: Option<Limit>,
     meets_bound: bool,
     timing: Timing,
     strays: BTreeSet<usize>,
@@ -198,7 +198,7 @@ pub struct Report {
     /// How long the check took.
     pub elapsed: Duration,
     pub(super) timing: Timing,
-    /// What the check of a machine rests on.
+    /// The protocol's own assumptions.
     pub(super) premises: Vec<String>,
 }
 
@@ -312,7 +312,7 @@ impl Report {
             run_to_bound: doubt.flatten(),
             elapsed: guard.elapsed(),
             timing: notes.timing,
-            premises: system.rules().handlers.premises().map_or(vec![], |it| it.sentences.clone()),
+            premises: system.assumptions.to_vec(),
         }
     }
 }

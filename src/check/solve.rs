@@ -2,8 +2,9 @@
 
 use super::json::number;
 use crate::spec::micros;
+use crate::system::goal::Goal;
 use crate::system::time::Semantics;
-use crate::text::time;
+use crate::text::{printable, time};
 use crate::{Error, Limit, Options, Report, Scenario, System, Until, Verdict};
 use serde::{Serialize, Serializer};
 use serde_json::json;
@@ -152,8 +153,10 @@ impl Solver<'_> {
         let range =
             |to: Millis| Duration::from_millis(from.min(to))..=Duration::from_millis(from.max(to));
         let is_configured = self.system.rules().handlers.is_configured();
-        if self.system.goals.iter().any(|goal| goal.kind.is_recovery()) {
-            // A way back at one value says nothing of the others.
+        let [here, there] = [self.system_at(from)?.goals, self.system_at(end)?.goals];
+        let is_new = |goal: &Goal| here.iter().all(|known| known.name != goal.name);
+        if there.iter().any(is_new) || here.iter().any(|goal| goal.kind.is_recovery()) {
+            // A way back at one value says nothing of the others, and what is not promised is not checked.
             return Ok((range(from), None));
         } else if self.unknown == Unknown::MaxDelay && !is_configured {
             return Ok((range(end), None));
@@ -178,14 +181,18 @@ impl Solver<'_> {
         Ok((range(proved), None))
     }
 
-    fn probe(&self, at: Millis, up_to: Option<Millis>) -> Result<Probe, Error> {
+    fn system_at(&self, at: Millis) -> Result<System, Error> {
         let (value, mut scenario) =
             (Some(Duration::from_millis(at)), self.system.scenario().clone());
         match self.unknown {
             Unknown::Timeout => scenario.timeout = value,
             Unknown::MaxDelay => scenario.max_delay = value,
         }
-        let system = self.system.under(&scenario)?;
+        self.system.under(&scenario)
+    }
+
+    fn probe(&self, at: Millis, up_to: Option<Millis>) -> Result<Probe, Error> {
+        let system = self.system_at(at)?;
         let longest_timeout = up_to.map(|millis| micros(Duration::from_millis(millis)));
         let system = system.modelled(Semantics { longest_timeout, ..system.semantics })?;
         let time_limit =
@@ -202,7 +209,7 @@ impl Solver<'_> {
         {
             *limit = whole;
         }
-        // A witness can be out of reach at values that are harmless, so witnesses have no say.
+        // A witness can be out of reach at values that are harmless, so witnesses do not steer the search.
         Ok(Probe { at, verdict: report.verdict_on_properties(), report })
     }
 }
@@ -216,9 +223,10 @@ fn towards(from: Millis, end: Millis) -> impl Iterator<Item = Millis> {
 }
 
 impl Solution {
-    /// [`Verdict::Holds`] if some value is proved, and [`Verdict::Violated`] if each that was tried is violated.
+    /// That of its report: [`Verdict::Holds`] if some value is proved, and [`Verdict::Violated`] if each
+    /// that was tried is violated, or the pass would be vacuous.
     pub fn verdict(&self) -> Verdict {
-        self.report.verdict_on_properties()
+        self.report.verdict()
     }
 }
 
@@ -241,7 +249,7 @@ impl Display for Solution {
         };
         let value = time(value.unwrap_or_default());
         writeln!(f, "With a {unknown} of {value}:\n\n{report}")?;
-        match (self.boundary, self.verdict()) {
+        match (self.boundary, self.report.verdict_on_properties()) {
             (Some(boundary), _) => writeln!(
                 f,
                 "The verdict turns at a {unknown} of {}: that holds, and {value} does not.",
@@ -263,6 +271,13 @@ impl Display for Solution {
                 time(*proved.end())
             )?;
         }
+        for witness in self.report.witnesses.iter().filter(|it| it.verdict() == Verdict::Violated) {
+            writeln!(
+                f,
+                "But the witness {} is unreachable, so that is vacuous.",
+                printable(&witness.name)
+            )?;
+        }
         self.violated_again.map_or(Ok(()), |again| {
             writeln!(f, "A {unknown} of {} is violated again.", time(again))
         })
@@ -273,7 +288,6 @@ impl Display for Solution {
 impl Serialize for Solution {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut object = json!(self.report);
-        object["verdict"] = json!(self.verdict());
         object["boundary_ms"] = self.boundary.map(number).into();
         object["proved_ms"] =
             json!(self.proved.as_ref().map(|it| [*it.start(), *it.end()].map(number)));

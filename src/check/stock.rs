@@ -18,6 +18,7 @@ struct Watched {
     system: System,
     guard: Guard,
     goals: Vec<(usize, Target, AtomicBool)>,
+    is_cut_short: AtomicBool,
     overflowed: AtomicBool,
     meets_bound: AtomicBool,
     longest_row: AtomicUsize,
@@ -40,7 +41,9 @@ impl Watched {
         // This search cannot be put aside, so it gives way once another model may be needed.
         let gives_way =
             rules.is_approximate() || (self.overflowed.load(Relaxed) && rules.may_fold());
-        !is_violated && !gives_way && self.guard.poll_with(&rules).is_ok()
+        let stops = is_violated || gives_way || self.guard.poll_with(&rules).is_err();
+        self.is_cut_short.fetch_or(stops, Relaxed);
+        !stops
     }
 }
 
@@ -93,6 +96,7 @@ pub(super) fn search(
         system: system.clone(),
         guard: guard.clone(),
         goals: goals.map(|(goal, target)| (goal, target, AtomicBool::new(false))).collect(),
+        is_cut_short: AtomicBool::new(false),
         overflowed: AtomicBool::new(false),
         meets_bound: AtomicBool::new(false),
         longest_row: AtomicUsize::new(0),
@@ -115,10 +119,9 @@ pub(super) fn search(
     for worker in workers {
         worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     }
-    let (states, is_complete) = (
-        checker.unique_state_count(),
-        checker.discoveries().is_empty() && guard.reached().is_none(),
-    );
+    // Asking for its discoveries would replay them, on steps that a limit has taken away.
+    let is_complete = !checker.model().is_cut_short.load(Relaxed) && guard.reached().is_none();
+    let states = checker.unique_state_count();
     for (goal, ..) in
         checker.model().goals.iter().filter(|(.., is_reached)| is_reached.load(Relaxed))
     {

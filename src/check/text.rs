@@ -48,9 +48,10 @@ impl Report {
             Network::Fifo => "Messages between two nodes arrive in the order sent.",
             Network::Unordered => "Messages arrive in any order.",
         };
+        let is_unlimited = scenario.budgets().any(|(_, budget)| budget == Scenario::UNLIMITED);
         let faults = match scenario.faults() {
             _ if scenario.budgets().next().is_none() => "Nothing fails.".into(),
-            faults if scenario.budgets().any(|(_, budget)| budget == Scenario::UNLIMITED) => {
+            faults if is_unlimited => {
                 format!("A run can have {faults}, and no other faults.")
             }
             faults => format!("A run has at most {faults}, and no other faults."),
@@ -81,6 +82,9 @@ impl Report {
         if self.properties.iter().any(|property| property.is_liveness) {
             sentences
                 .push("A delivery, timer or choice that stays possible happens in the end.".into());
+            sentences.extend(
+                is_unlimited.then(|| "Liveness assumes that faults stop in the end.".into()),
+            );
             sentences.extend(scenario.eventual_delay.filter(|_| scenario.max_delay.is_none()).map(
                 |delay| {
                     format!(

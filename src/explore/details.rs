@@ -58,7 +58,8 @@ pub(super) fn changes(rules: &Rules, before: &Row, after: &Row) -> Vec<String> {
 }
 
 fn values(rules: &Rules, local: &Local) -> [(&'static str, Option<String>); 3] {
-    let [state, storage] = rules.handlers.internals(local);
+    let state = rules.state_in_words(local);
+    let storage = local.storage.map(|storage| rules.handlers.words(Value::Storage(storage)));
     let armed = local.running().into_iter().flat_map(|running| &running.timers);
     let mut timers: Vec<_> = armed.map(|it| rules.handlers.words(Value::Timer(it.timer))).collect();
     timers.sort();

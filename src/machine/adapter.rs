@@ -123,7 +123,9 @@ impl<M: Machine> Adapter<M> {
     /// The protocol, to which properties are still to be added.
     pub fn protocol(mut self, name: &str) -> Protocol<Host<M>> {
         self.depth = self.depth.or(self.fingerprint.is_none().then_some(DEFAULT_DEPTH));
-        let (premises, timeouts, depth) = (self.premises(), self.timeouts, self.depth);
+        let (assumptions, timeouts, depth) = (self.assumptions(), self.timeouts, self.depth);
+        let premises =
+            Premises { has_fingerprint: self.fingerprint.is_some(), has_depth: depth.is_some() };
         let adapter = Arc::new(self);
         let mut protocol = Protocol::configured(name, move |scenario| {
             adapter.admit(scenario)?;
@@ -138,6 +140,9 @@ impl<M: Machine> Adapter<M> {
         }
         if let Some(depth) = depth {
             protocol = protocol.bounded(move |state: &State<M>| state.depth() <= depth);
+        }
+        for sentence in assumptions {
+            protocol = protocol.assuming(move |_| sentence.clone());
         }
         protocol.attach(premises)
     }
@@ -162,7 +167,7 @@ impl<M: Machine> Adapter<M> {
         }
     }
 
-    fn premises(&self) -> Premises {
+    fn assumptions(&self) -> [Option<String>; 4] {
         let fingerprint = self.fingerprint.map(|_| {
             "A pass rests on the fingerprint: histories of a node that share one are taken to \
              behave alike, which is tested but not proved."
@@ -184,9 +189,6 @@ impl<M: Machine> Adapter<M> {
                 time(period)
             )
         });
-        Premises {
-            has_fingerprint: self.fingerprint.is_some(),
-            sentences: [fingerprint, depth, requests, clock].into_iter().flatten().collect(),
-        }
+        [fingerprint, depth, requests, clock]
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Machine;
 use super::adapter::Mould;
+use crate::system::numbering::print_alike;
 use derive_where::derive_where;
 use rustc_hash::FxBuildHasher;
 use std::fmt::{self, Debug, Formatter};
@@ -23,7 +24,7 @@ struct Link<M: Machine> {
     hash: u64,
 }
 
-#[derive(Clone, Eq, Hash, PartialEq)]
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub(super) enum Event<Storage, Message, Timer, Request> {
     Start(Option<Storage>),
     Message(usize, Message),
@@ -85,7 +86,7 @@ impl<M: Machine> State<M> {
 }
 
 impl<M: Machine> PartialEq for State<M> {
-    /// States with no fingerprint are equal if equal events led to them from equal states.
+    /// States with no fingerprint are equal if the same events led to them from equal states.
     fn eq(&self, other: &Self) -> bool {
         for (ours, theirs) in self.links().zip(other.links()) {
             if std::ptr::eq(ours, theirs) {
@@ -94,7 +95,7 @@ impl<M: Machine> PartialEq for State<M> {
                 return false;
             } else if ours.outcome.fingerprint.is_some() {
                 break;
-            } else if ours.event != theirs.event {
+            } else if ours.event != theirs.event || !print_alike(&ours.event, &theirs.event) {
                 return false;
             }
         }

@@ -1,6 +1,6 @@
 //! One permanent coordinator, and no election: the single point of failure.
 
-use super::highest;
+use super::{can_lose_highest, highest};
 use crate::{Condition, Elector, Protocol, Timed};
 use stateright::actor::{Actor, Id, Out};
 
@@ -12,7 +12,7 @@ pub fn protocol() -> Protocol<Fixed> {
     let is_lost = Condition::<Fixed>::any(|node| {
         node.id == highest(node.actor.nodes) && node.state.is_none()
     });
-    protocol.sometimes_if("coordinator-lost", |scenario| scenario.crashes > 0, is_lost)
+    protocol.sometimes_if("coordinator-lost", can_lose_highest, is_lost)
 }
 
 /// A node that always takes the highest id for coordinator. That id is its whole state.

@@ -1,5 +1,6 @@
 //! Ranges of ids.
 
+use crate::Scenario;
 use stateright::actor::Id;
 use std::ops::Range;
 
@@ -17,4 +18,8 @@ pub fn below(id: Id) -> impl DoubleEndedIterator<Item = Id> {
 
 pub fn highest(nodes: usize) -> Id {
     Id::from(nodes - 1)
+}
+
+pub fn can_lose_highest(scenario: &Scenario) -> bool {
+    scenario.crashes > 0 && scenario.may_fail(scenario.nodes - 1)
 }

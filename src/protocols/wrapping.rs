@@ -11,8 +11,8 @@ pub(crate) fn run_inner<A: Actor>(
 ) -> Out<A> {
     let (mut next, mut out) = (Cow::Borrowed(&*state), Out::new());
     handler(&mut next, &mut out);
-    if let Cow::Owned(next) = next {
-        *state = next;
+    if !std::ptr::eq(&*next, &*state) {
+        *state = next.into_owned();
     }
     out
 }

@@ -1,7 +1,6 @@
 //! What a property sees of a run that the nodes alone do not show.
 
 use super::Run;
-use crate::Ending;
 use crate::system::conditions::Probe;
 use crate::system::goal::{Goal, Kind, Target, Test};
 use crate::system::rules::Rules;
@@ -36,7 +35,7 @@ impl Run {
     }
 
     fn unanswered(&self, rules: &Rules, goal: &Goal) -> Option<String> {
-        let from = if let Ending::Loop { from } = self.ending { from } else { self.steps.len() };
+        let from = self.ending.looped().unwrap_or(self.steps.len());
         let cases = Some(goal)
             .filter(|goal| goal.kind == Kind::Liveness)
             .map(|goal| self.open_cases(rules, goal))?;

@@ -46,6 +46,13 @@ pub enum Ending {
     },
 }
 
+impl Ending {
+    /// How many steps come before its loop, if it has one.
+    pub(crate) fn looped(self) -> Option<usize> {
+        if let Self::Loop { from } = self { Some(from) } else { None }
+    }
+}
+
 impl<M> Trace<M> {
     pub(crate) fn new(protocol: &str, scenario: Scenario, property: &str, moments: Vec<M>) -> Self {
         let (protocol, property, ending) = (protocol.into(), property.into(), Ending::State);

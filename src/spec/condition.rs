@@ -39,7 +39,8 @@ impl<A: Actor + 'static> Condition<A> {
         Self::fold(false, move |&any, node| any || test(node), |&any| any)
     }
 
-    /// True when `test` holds for a small `view` of each node, given in id order.
+    /// True when `test` holds for a small `view` of each node, given in id order. Views that are equal
+    /// must be the same to `test`.
     pub fn views<V: Clone + Eq + Hash + Send + Sync + 'static>(
         view: impl Fn(&Node<A>) -> V + Send + Sync + 'static,
         test: impl Fn(&[V]) -> bool + Send + Sync + 'static,
@@ -67,7 +68,8 @@ impl<A: Actor + 'static> Condition<A> {
     }
 
     /// Folds the nodes into a small summary, and tests that. The symbolic engine adds the nodes in
-    /// an order of its own, so the result must not depend on the order.
+    /// an order of its own, so the result must not depend on the order. It keeps one of the summaries
+    /// that are equal.
     pub fn fold<S: Clone + Eq + Hash + Send + Sync + 'static>(
         empty: S,
         add: impl Fn(&S, &Node<A>) -> S + Send + Sync + 'static,
@@ -76,8 +78,9 @@ impl<A: Actor + 'static> Condition<A> {
         Self::of(Atom::Nodes(NodeTest::fold(empty, add, test)))
     }
 
-    /// True when `test` holds for some message in flight. One that the network loses is in flight
-    /// until it could have arrived.
+    /// True when `test` holds for some message in flight. One that a loss takes is in flight until it
+    /// could have arrived, but one that is sent into a closed link never is.
+    /// [`Monitor::on_send`](crate::Monitor::on_send) sees those too.
     pub fn in_flight(test: impl Fn(Envelope<&A::Msg>) -> bool + Send + Sync + 'static) -> Self {
         Self::of(Atom::InFlight(Arc::new(test)))
     }

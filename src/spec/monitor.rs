@@ -13,7 +13,8 @@ use std::sync::Arc;
 /// A history of a run, which no node can see and no fault can touch.
 ///
 /// Each hook gives the next state, or `None` to keep it. Within one step the monitor sees the
-/// delivery, then each send, and then the change of the node.
+/// delivery, then each send, and then the change of the node. Giving a hook, or [`only`](Self::only),
+/// a second time panics.
 ///
 /// ```
 /// use hustings::{Monitor, Scenario, protocols::bully};
@@ -99,10 +100,13 @@ impl<A: Actor + 'static, S: Debug + Hash + PartialEq + Send + Sync + 'static> Mo
         view: impl Fn(&Node<A>) -> V + Send + Sync + 'static,
         hook: impl Fn(&S, Id, &V) -> Option<S> + Send + Sync + 'static,
     ) -> Self {
-        Arc::make_mut(&mut self.0).on_change = Some((
-            Arc::new(move |node| Opaque::new(view(node))),
-            Arc::new(move |state, id, view| hook(state.get(), id, view.get()).map(Opaque::new)),
-        ));
+        set_once(
+            &mut Arc::make_mut(&mut self.0).on_change,
+            (
+                Arc::new(move |node| Opaque::new(view(node))),
+                Arc::new(move |state, id, view| hook(state.get(), id, view.get()).map(Opaque::new)),
+            ),
+        );
         self
     }
 
@@ -111,7 +115,7 @@ impl<A: Actor + 'static, S: Debug + Hash + PartialEq + Send + Sync + 'static> Mo
         mut self,
         test: impl Fn(Envelope<&A::Msg>) -> bool + Send + Sync + 'static,
     ) -> Self {
-        Arc::make_mut(&mut self.0).only = Some(Arc::new(test));
+        set_once(&mut Arc::make_mut(&mut self.0).only, Arc::new(test));
         self
     }
 
@@ -125,10 +129,17 @@ impl<A: Actor + 'static, S: Debug + Hash + PartialEq + Send + Sync + 'static> Mo
         passage: Passage,
         hook: impl Fn(&S, Envelope<&A::Msg>) -> Option<S> + Send + Sync + 'static,
     ) -> Self {
-        Arc::make_mut(&mut self.0).on_message[passage as usize] =
-            Some(Arc::new(move |state, envelope| hook(state.get(), envelope).map(Opaque::new)));
+        set_once(
+            &mut Arc::make_mut(&mut self.0).on_message[passage as usize],
+            Arc::new(move |state, envelope| hook(state.get(), envelope).map(Opaque::new)),
+        );
         self
     }
+}
+
+/// A hook that was silently replaced could leave a property with nothing to see.
+fn set_once<T>(place: &mut Option<T>, hook: T) {
+    assert!(place.replace(hook).is_none(), "a monitor has one hook of each kind; join the two");
 }
 
 /// A monitor's state or view.
@@ -150,7 +161,20 @@ impl<T: Any + Debug + Hash + PartialEq + Send + Sync> Value for T {
     }
 }
 
+/// Takes the place of a value that the user's code has panicked on the way to. No run need get there.
+#[derive(Debug, Hash, PartialEq)]
+struct Broken(String);
+
 impl Opaque {
+    pub fn broken(panic: String) -> Self {
+        Self::new(Broken(panic))
+    }
+
+    /// The panic that this stands for, in words.
+    pub fn breakage(&self) -> Option<&str> {
+        (&*self.0 as &dyn Any).downcast_ref().map(|Broken(panic)| panic.as_str())
+    }
+
     fn new(value: impl Value) -> Self {
         Self(Arc::new(value))
     }

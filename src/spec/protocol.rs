@@ -55,6 +55,7 @@ pub struct Sketch {
 }
 
 type Shared<F> = Option<Arc<F>>;
+type Assume = dyn Fn(&Scenario) -> Option<String> + Send + Sync;
 type Build<A> = dyn Fn(&Scenario) -> Result<Vec<A>, Error> + Send + Sync;
 type Timeouts<A> = dyn Fn(&A, Id, &<A as Actor>::Timer) -> Timeout + Send + Sync;
 type Settle<A> = dyn Fn(&A, Id, &mut Out<A>) -> <A as Actor>::State + Send + Sync;
@@ -114,6 +115,7 @@ pub struct Protocol<A: Actor> {
     pub(crate) traffic: Shared<Reading<A::Msg, bool>>,
     pub(crate) bound: Shared<Bound<A>>,
     pub(crate) allowance: Shared<Reading<A::State, bool>>,
+    pub(crate) assumptions: Vec<Arc<Assume>>,
     draw: Shared<Draw<A>>,
     pub(crate) measure: Shared<Measure<A>>,
     pub(crate) scales_with_timeout: bool,
@@ -153,6 +155,7 @@ impl<A: Checkable> Protocol<A> {
             traffic: None,
             bound: None,
             allowance: None,
+            assumptions: Vec::new(),
             draw: None,
             measure: None,
             map: None,
@@ -219,6 +222,15 @@ impl<A: Checkable> Protocol<A> {
         within: impl Fn(&A::State) -> bool + Send + Sync + 'static,
     ) -> Self {
         self.allowance = Some(Arc::new(within));
+        self
+    }
+
+    /// Adds to the assumptions that a report prints, as where the actors stand in for the real ones.
+    pub fn assuming(
+        mut self,
+        sentence: impl Fn(&Scenario) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.assumptions.push(Arc::new(sentence));
         self
     }
 

@@ -2,7 +2,7 @@
 
 use super::goal::Test;
 use super::handlers::{Typed, id};
-use super::local::{Local, Status, ValueId};
+use super::local::{Local, ValueId};
 use super::monitors::{Sight, Update};
 use super::numbering::{Numbering, Sameness};
 use super::panics;
@@ -14,7 +14,7 @@ use crate::spec::{
 use crate::text::{list, plain};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use stateright::actor::Envelope;
+use stateright::actor::{Envelope, Id};
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
@@ -114,25 +114,18 @@ impl<A: Checkable> Claims<A> {
     }
 
     /// Runs the user's `code`, and keeps its first panic with what `culprit` says of it.
-    fn run<T>(
-        &self,
-        code: impl FnOnce() -> T,
-        culprit: impl FnOnce() -> Option<String>,
-    ) -> Option<T> {
-        let note = |panic: &String| {
-            culprit().map(|culprit| self.broken.set(format!("{culprit}: {panic}")))
-        };
-        panics::catch(code).inspect_err(|panic| _ = note(panic)).ok()
+    fn run<T>(&self, code: impl FnOnce() -> T, culprit: impl FnOnce() -> String) -> Option<T> {
+        let note = |panic| _ = self.broken.set(format!("{}: {panic}", culprit()));
+        panics::catch(code).map_err(note).ok()
     }
 }
 
-fn panicked(name: &str, when: &str) -> Option<String> {
-    Some(format!("the condition of `{name}` panicked when {when}"))
+fn panicked(name: &str, when: &str) -> String {
+    format!("the condition of `{name}` panicked when {when}")
 }
 
 impl<A: Checkable> Typed<A> {
-    /// A node that has itself panicked looks as if it were down, which no condition has to expect.
-    fn blame(&self, test: usize, nodes: &[&Local]) -> Option<String> {
+    fn blame(&self, test: usize, nodes: &[&Local]) -> String {
         let words = |local: &&Local| {
             let state = self.node(local).state.map_or("down".into(), |state| plain(state));
             format!("node {} is {state}", local.node)
@@ -140,17 +133,12 @@ impl<A: Checkable> Typed<A> {
         let name = &self.claims.node_tests[test].0;
         match nodes {
             [] => panicked(name, "it was given all the nodes"),
-            _ if nodes.iter().any(|local| matches!(local.status, Status::Panicked(_))) => None,
             _ => panicked(name, &list(nodes.iter().map(words))),
         }
     }
 
-    fn envelope(&self, channel: Channel, message: MessageId) -> Envelope<&A::Msg> {
-        Envelope {
-            src: id(channel.from),
-            dst: id(channel.to),
-            msg: self.messages.get(message.index()),
-        }
+    fn envelope(&self, [src, dst]: [Id; 2], message: MessageId) -> Envelope<&A::Msg> {
+        Envelope { src, dst, msg: self.messages.get(message.index()) }
     }
 }
 
@@ -198,14 +186,18 @@ impl<A: Checkable> Conditions for Typed<A> {
     }
 
     fn holds_of_message(&self, test: usize, channel: Channel, message: MessageId) -> bool {
-        let ((name, test), envelope) =
-            (&self.claims.message_tests[test], self.envelope(channel, message));
+        let (name, test) = &self.claims.message_tests[test];
+        let envelope = self.envelope([channel.from, channel.to].map(id), message);
         let culprit = || panicked(name, &format!("{} is in flight", plain(envelope.msg)));
         self.claims.run(|| test(envelope), culprit).unwrap_or(true)
     }
 
     fn holds_of_memory(&self, test: usize, number: ValueId, memory: &Opaque) -> bool {
         *self.claims.memory_verdicts.borrow_mut().entry((test, number)).or_insert_with(|| {
+            if let Some(panic) = memory.breakage() {
+                self.claims.broken.get_or_init(|| panic.into());
+                return true;
+            }
             let (name, test) = &self.claims.memory_tests[test];
             let culprit = || panicked(name, &format!("its monitor is {}", plain(memory)));
             self.claims.run(|| test(memory), culprit).unwrap_or(true)
@@ -218,26 +210,36 @@ impl<A: Checkable> Conditions for Typed<A> {
 
     fn view(&mut self, monitor: usize, node: &Local) -> Option<ValueId> {
         let (view, _) = self.claims.monitors[monitor].on_change.as_ref()?;
-        let culprit = || Some(format!("a monitor's view of node {} panicked", node.node));
-        let view = self.claims.run(|| view(&self.node(node)), culprit)?;
+        let view = panics::catch(|| view(&self.node(node))).unwrap_or_else(|panic| {
+            Opaque::broken(format!("a monitor's view of node {} panicked: {panic}", node.node))
+        });
         Some(self.claims.views.number(view, Sameness::Whole(0), false))
     }
 
     fn update(&self, monitor: usize, sight: Sight) -> Option<Update> {
         let hooks = &self.claims.monitors[monitor];
+        let breaks = |broken: Opaque| Some(Box::new(move |_: &_| Some(broken.clone())) as Update);
         match sight {
-            Sight::Message(passage, channel, message) => {
-                let envelope @ Envelope { src, dst, msg } = self.envelope(channel, message);
-                let culprit = || Some(format!("a monitor's filter panicked on {}", plain(msg)));
-                let hook = self.claims.run(|| hooks.on(passage, envelope), culprit)??.clone();
-                let msg = msg.clone();
-                Some(Box::new(move |memory| hook(memory, Envelope { src, dst, msg: &msg })))
+            Sight::Message(passage, ends, message) => {
+                let envelope @ Envelope { src, dst, msg } = self.envelope(ends, message);
+                match panics::catch(|| hooks.on(passage, envelope)) {
+                    Ok(hook) => {
+                        let (hook, msg) = (hook?.clone(), msg.clone());
+                        Some(Box::new(move |memory| hook(memory, Envelope { src, dst, msg: &msg })))
+                    }
+                    Err(panic) => breaks(Opaque::broken(format!(
+                        "a monitor's filter panicked on {}: {panic}",
+                        plain(msg)
+                    ))),
+                }
             }
-            Sight::View(node, view) => {
-                let (hook, view) =
-                    (hooks.on_change.as_ref()?.1.clone(), self.claims.views.get(view).clone());
-                Some(Box::new(move |memory| hook(memory, id(node), &view)))
-            }
+            Sight::View(node, view) => match self.claims.views.get(view).clone() {
+                view if view.breakage().is_some() => breaks(view),
+                view => {
+                    let hook = hooks.on_change.as_ref()?.1.clone();
+                    Some(Box::new(move |memory| hook(memory, id(node), &view)))
+                }
+            },
         }
     }
 }

@@ -15,6 +15,7 @@ use crate::{Checkable, Node, Protocol, Sketch, Timeout};
 use stateright::actor::{self, Id, Out};
 use std::any::type_name;
 use std::borrow::Cow;
+use std::ptr;
 use std::sync::Arc;
 
 /// How a call treats the values that share a number.
@@ -69,6 +70,8 @@ pub(crate) enum Command {
 /// A value of the actor's that can be put into words.
 #[derive(Clone, Copy)]
 pub(crate) enum Value {
+    State(ValueId),
+    Storage(ValueId),
     Message(MessageId),
     Timer(ValueId),
     Key(ValueId),
@@ -110,8 +113,6 @@ pub(crate) trait Handlers: Conditions + Send {
     /// A sort key that, unlike the value's number, does not depend on the order of the search.
     fn rank(&self, value: Value) -> u64;
     fn sketch(&self, node: NodeIx, state: ValueId) -> Sketch;
-    /// The `Debug` text of a node's state and of its storage, where it has them.
-    fn internals(&self, node: &Local) -> [Option<String>; 2];
 }
 
 pub(super) struct Typed<A: Checkable> {
@@ -221,7 +222,7 @@ impl<A: Checkable> Handlers for Typed<A> {
     ) -> Result<Effects, String> {
         let mut out = Out::new();
         let state = match (panics::catch(|| self.call(node, call, roll, &mut out))?, call.state()) {
-            (Cow::Borrowed(_), Some(state)) => state,
+            (Cow::Borrowed(it), Some(state)) if ptr::eq(it, self.states.pick(state, roll)) => state,
             (state, _) => {
                 let state = state.into_owned();
                 self.states.number(state, Sameness::Whole(node), keeps_aliases)
@@ -334,6 +335,8 @@ impl<A: Checkable> Handlers for Typed<A> {
 
     fn words(&self, value: Value) -> String {
         match value {
+            Value::State(state) => plain(self.states.get(state)),
+            Value::Storage(storage) => plain(self.storages.get(storage)),
             Value::Message(message) => plain(self.messages.get(message.index())),
             Value::Timer(timer) => plain(self.timers.get(timer)),
             Value::Key(key) => self.keys.get(key).clone(),
@@ -343,6 +346,8 @@ impl<A: Checkable> Handlers for Typed<A> {
 
     fn rank(&self, value: Value) -> u64 {
         match value {
+            Value::State(state) => self.states.rank(state),
+            Value::Storage(storage) => self.storages.rank(storage),
             Value::Message(message) => self.messages.rank(message.index()),
             Value::Timer(timer) => self.timers.rank(timer),
             Value::Key(key) => self.keys.rank(key),
@@ -352,11 +357,6 @@ impl<A: Checkable> Handlers for Typed<A> {
 
     fn sketch(&self, node: NodeIx, state: ValueId) -> Sketch {
         self.protocol.sketch(&self.actors[usize::from(node)], id(node), self.states.get(state))
-    }
-
-    fn internals(&self, node: &Local) -> [Option<String>; 2] {
-        let Node { state, storage, .. } = self.node(node);
-        [state.map(|state| plain(state)), storage.map(|storage| plain(storage))]
     }
 }
 

@@ -16,7 +16,7 @@ use std::hash::BuildHasher;
 /// What the check of a machine rests on. It is attached to the protocol.
 pub(crate) struct Premises {
     pub has_fingerprint: bool,
-    pub sentences: Vec<String>,
+    pub has_depth: bool,
 }
 
 /// Each history that was merged is tried with each input, if that takes at most so many calls more

@@ -12,10 +12,11 @@ pub(crate) mod goal;
 pub(crate) mod handlers;
 mod heartbeats;
 pub(crate) mod histories;
+mod likeness;
 pub(crate) mod limit;
 pub(crate) mod local;
 mod monitors;
-mod numbering;
+pub(crate) mod numbering;
 pub(crate) mod op;
 pub(crate) mod panics;
 mod purity;
@@ -40,6 +41,7 @@ use book::Book;
 use faults::MAX_NODES_IN_GROUPS;
 use goal::{Goal, Kind};
 use handlers::{Handlers, Typed};
+use histories::Premises;
 use row::Row;
 use rules::Rules;
 use slot::MAX_NODES;
@@ -55,6 +57,8 @@ pub struct System {
     protocol: String,
     scenario: Scenario,
     pub(crate) goals: Arc<[Goal]>,
+    /// What the protocol says that its verdicts rest on.
+    pub(crate) assumptions: Arc<[String]>,
     source: Arc<dyn Source>,
     pub(crate) semantics: Semantics,
     /// The steps that have been browsed, which clones share.
@@ -78,15 +82,8 @@ impl<A: Checkable> Protocol<A> {
         if self.bound.is_some() && goals.iter().any(|goal| goal.kind == Kind::Liveness) {
             goals.push(Goal::bound());
         }
-        if let Some(goal) = goals.iter().find(|goal| goal.kind.is_recovery())
-            && self.bound.is_some()
-            && self.allowance.is_none()
-        {
-            return Err(Error::new(format!(
-                "`{}` has to recover from states at the bound, so say how far past it a recovery may go, \
-                 with `recovering_within`",
-                goal.name
-            )));
+        if let Some(goal) = goals.iter().find(|goal| goal.kind.is_recovery()) {
+            self.admit_recovery(&goal.name)?;
         }
         let source = Arc::new(Cast { protocol: self.clone(), actors: actors.into(), claims });
         let semantics = Semantics::real(&scenario);
@@ -98,12 +95,29 @@ impl<A: Checkable> Protocol<A> {
         )?));
         Ok(System {
             protocol: self.name.clone(),
+            assumptions: self.assumptions.iter().filter_map(|it| it(&scenario)).collect(),
             scenario,
             goals: goals.into(),
             source,
             semantics,
             rules,
         })
+    }
+
+    fn admit_recovery(&self, name: &str) -> Result<(), Error> {
+        if self.attached().is_some_and(|premises: &Premises| premises.has_depth) {
+            Err(Error::new(format!(
+                "`{name}` asks for a way back, which may be longer than the machine's depth, so give \
+                 it a fingerprint and no depth"
+            )))
+        } else if self.bound.is_some() && self.allowance.is_none() {
+            Err(Error::new(format!(
+                "`{name}` has to recover from states at the bound, so say how far past it a recovery \
+                 may go, with `recovering_within`"
+            )))
+        } else {
+            Ok(())
+        }
     }
 }
 

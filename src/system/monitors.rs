@@ -1,6 +1,7 @@
 //! Monitors, each in a slot of its own. A step that one can see has an operation on that slot, which
 //! is worked out for each state of the monitor that it meets.
 
+use super::handlers::id;
 use super::local::{LocalId, Status, ValueId};
 use super::numbering::{Numbering, Sameness};
 use super::op::Op;
@@ -8,17 +9,19 @@ use super::panics;
 use super::reactions::{Ops, Reaction};
 use super::row::Row;
 use super::rules::Rules;
-use super::slot::{Channel, MessageId, NodeIx, Slot, Symbol};
+use super::slot::{MessageId, NodeIx, Slot, Symbol};
 use super::step::Cause;
 use crate::spec::{Opaque, Passage};
 use crate::text::plain;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use stateright::actor::Id;
 
 /// What a monitor can see.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub(crate) enum Sight {
-    Message(Passage, Channel, MessageId),
+    /// From one id to another.
+    Message(Passage, [Id; 2], MessageId),
     View(NodeIx, ValueId),
 }
 
@@ -30,15 +33,13 @@ pub(crate) struct Memories {
     /// All that some step shows it, in order.
     scenes: IndexMap<Vec<Sight>, Vec<Update>, FxBuildHasher>,
     pub(super) after: FxHashMap<(Symbol, u32), Symbol>,
-    /// The first panic of a hook, in words.
-    pub broken: Option<String>,
 }
 
 impl Memories {
     pub fn new(first: Opaque) -> Self {
         let mut states = Numbering::new();
         states.number(first, Sameness::Whole(0), false);
-        Self { states, scenes: IndexMap::default(), after: FxHashMap::default(), broken: None }
+        Self { states, scenes: IndexMap::default(), after: FxHashMap::default() }
     }
 
     pub fn bytes(&self) -> usize {
@@ -51,19 +52,19 @@ impl Memories {
         *self.after.entry((state, scene)).or_insert_with(|| {
             let (before, updates) = (self.states.get(state), &self.scenes[scene as usize]);
             let update = |so_far: Option<Opaque>, update: &Update| {
-                update(so_far.as_ref().unwrap_or(before)).or(so_far)
-            };
-            match panics::catch(|| updates.iter().fold(None, update)) {
-                Ok(Some(after)) => self.states.number(after, Sameness::Whole(0), false),
-                Ok(None) => state,
-                Err(panic) => {
-                    self.broken.get_or_insert(format!(
-                        "a monitor panicked when it was {}: {panic}",
-                        plain(before)
-                    ));
-                    state
+                let before = so_far.as_ref().unwrap_or(before);
+                if before.breakage().is_some() {
+                    return so_far;
                 }
-            }
+                let broken = |panic| {
+                    let words =
+                        format!("a monitor panicked when it was {}: {panic}", plain(before));
+                    Some(Opaque::broken(words))
+                };
+                panics::catch(|| update(before)).unwrap_or_else(broken).or(so_far)
+            };
+            let after = updates.iter().fold(None, update);
+            after.map_or(state, |after| self.states.number(after, Sameness::Whole(0), false))
         })
     }
 }
@@ -91,13 +92,13 @@ impl Rules {
         let passage = if reaction.is_idle { Passage::Ignored } else { Passage::Received };
         let delivery = match cause {
             Some((Cause::Deliver(channel, message), _)) => {
-                Some(Sight::Message(passage, channel, message))
+                Some(Sight::Message(passage, [channel.from, channel.to].map(id), message))
             }
             _ => None,
         };
         let sends = reaction
             .sends()
-            .map(|(channel, message)| Sight::Message(Passage::Sent, channel, message));
+            .map(|(to, message)| Sight::Message(Passage::Sent, [id(reaction.node), to], message));
         let messages: Vec<_> = delivery.into_iter().chain(sends).collect();
         for monitor in 0..self.locals.monitors.len() {
             let [before, after] = [cause.map(|(_, before)| before), Some(reaction.local)]

@@ -56,6 +56,11 @@ impl Print {
     }
 }
 
+/// Whether two values print the same, in some order.
+pub(crate) fn print_alike(a: &dyn Debug, b: &dyn Debug) -> bool {
+    Print::of(a).unordered == Print::of(b).unordered
+}
+
 impl Write for Print {
     fn write_str(&mut self, piece: &str) -> fmt::Result {
         let hash = FxBuildHasher.hash_one(piece);

@@ -18,8 +18,6 @@ pub(super) struct Reaction {
     pub node: NodeIx,
     pub local: LocalId,
     pub deeds: Vec<Deed>,
-    /// Whether it sends traffic to an id that no node has.
-    pub strays: bool,
     /// Whether the handler has left its state as it was, and given no command.
     pub is_idle: bool,
     pub restarts: Vec<Duty>,
@@ -32,16 +30,15 @@ impl Reaction {
             node,
             local,
             deeds: Vec::new(),
-            strays: false,
             is_idle: false,
             restarts: Vec::new(),
             winds: Vec::new(),
         }
     }
 
-    pub fn sends(&self) -> impl Iterator<Item = (Channel, MessageId)> {
+    pub fn sends(&self) -> impl Iterator<Item = (Id, MessageId)> {
         self.deeds.iter().filter_map(|deed| match *deed {
-            Deed::Send(channel, message) => Some((channel, message)),
+            Deed::Send(to, message) => Some((to, message)),
             Deed::Save(_) => None,
         })
     }
@@ -139,15 +136,10 @@ impl Rules {
         running.state = effects.state;
         for command in effects.commands {
             match command {
-                Command::Send(to, message) => match self.index(to) {
-                    Some(to) => {
-                        reaction.deeds.push(Deed::Send(Channel { from: node, to }, message))
-                    }
-                    None => {
-                        self.seen.strays.insert(to);
-                        reaction.strays |= self.handlers.is_traffic(message);
-                    }
-                },
+                Command::Send(to, message) => {
+                    self.seen.strays.extend(self.index(to).is_none().then_some(to));
+                    reaction.deeds.push(Deed::Send(to, message));
+                }
                 Command::SetTimer(timer, asked) => {
                     self.arm(node, &local.pulses, &mut running, timer, asked);
                     reaction.restarts.push(Duty::Fire(node, timer));
@@ -181,6 +173,13 @@ impl Rules {
         (usize::from(id) < self.scenario.nodes).then(|| usize::from(id) as NodeIx)
     }
 
+    /// What `reaction` sends to ids that some node has.
+    pub(super) fn posted(&self, reaction: &Reaction) -> impl Iterator<Item = (Channel, MessageId)> {
+        reaction.sends().filter_map(|(to, message)| {
+            Some((Channel { from: reaction.node, to: self.index(to)? }, message))
+        })
+    }
+
     pub(super) fn take(&self, channel: Channel, message: MessageId, leaves: Leaves) -> (Slot, Op) {
         (Slot::Channel(channel), Op::Take { message, next: self.wire.next, leaves })
     }
@@ -205,7 +204,9 @@ impl Rules {
         ops: Ops,
         ripe: &[Dial],
     ) {
-        let torn = self.tears(before, reaction, 1);
+        // To die before the first deed is to crash beforehand, unless a monitor has seen a message arrive.
+        let is_seen = matches!(cause, Cause::Deliver(..)) && !self.locals.monitors.is_empty();
+        let torn = self.tears(before, reaction, usize::from(!is_seen));
         self.add_reaction(cause, before, reaction, ops.clone(), ripe);
         for (tear, reaction) in torn {
             let mut ops: Ops = ops.iter().copied().chain(self.spend(Fault::Crash)).collect();
@@ -245,12 +246,10 @@ impl Rules {
         self.observe(Some((cause, before)), reaction, &mut ops);
         let wire = self.wire.for_step(&ops, before == reaction.local);
         ops.extend(
-            reaction
-                .sends()
+            self.posted(reaction)
                 .map(|(channel, message)| (Slot::Channel(channel), Op::Push { message, wire })),
         );
-        let sends_traffic = reaction.strays
-            || reaction.sends().any(|(_, message)| self.handlers.is_traffic(message));
+        let sends_traffic = reaction.sends().any(|(_, message)| self.handlers.is_traffic(message));
         let has_zones = self.zones.is_some();
         let of_node = |dials: &[Dial]| -> Vec<_> {
             dials.iter().filter(|_| has_zones).map(|&dial| (node, dial)).collect()

@@ -225,7 +225,6 @@ impl Rules {
         let flaw = self
             .handlers
             .broken_condition()
-            .or_else(|| self.locals.monitors.iter().find_map(|monitor| monitor.broken.clone()))
             .map(Limit::Condition)
             .or_else(|| self.audit.flaw.clone());
         flaw.or(is_full.then_some(Limit::Values))

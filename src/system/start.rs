@@ -102,7 +102,7 @@ impl Rules {
         for (ways, reaction) in ways.iter().zip(&reactions) {
             self.count_down(ways.off, reaction, &[], &mut ops);
             self.observe(None, reaction, &mut ops);
-            opening.sends.extend(reaction.sends());
+            opening.sends.extend(self.posted(reaction));
         }
         ops.extend(opening.sends.iter().map(|&(channel, message)| {
             (Slot::Channel(channel), Op::Push { message, wire: self.wire })

@@ -6,6 +6,7 @@ use super::slot::{Channel, MessageId, NodeIx, Slot};
 use super::time::Dial;
 use super::wire::{Leaves, Next};
 use serde::{Deserialize, Serialize};
+use stateright::actor::Id;
 
 pub(crate) type StepId = u32;
 
@@ -52,7 +53,8 @@ impl Sweep {
 /// What a handler does that outlasts its node.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Deed {
-    Send(Channel, MessageId),
+    /// Perhaps to an id that no node has.
+    Send(Id, MessageId),
     Save(ValueId),
 }
 

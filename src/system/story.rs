@@ -248,8 +248,9 @@ impl Rules {
 
     fn death(&self, node: NodeIx, Tear { done, next }: Tear) -> Death {
         let before = match next {
-            Deed::Send(channel, message) => {
-                format!("sends {} to {}", self.handlers.words(Value::Message(message)), channel.to)
+            Deed::Send(to, message) => {
+                let message = self.handlers.words(Value::Message(message));
+                format!("sends {message} to {}", usize::from(to))
             }
             Deed::Save(_) => "saves".into(),
         };
@@ -333,6 +334,11 @@ impl Rules {
             in_flight,
             cuts: channels.filter(is_cut).map(ends).collect(),
         }
+    }
+
+    /// The `Debug` text of a node's state, if it is up.
+    pub fn state_in_words(&self, local: &Local) -> Option<String> {
+        Some(self.handlers.words(Value::State(local.running()?.state)))
     }
 
     fn standing(&self, local: &Local) -> Standing {

@@ -24,6 +24,8 @@ impl Target {
 impl Rules {
     pub fn meets(&self, target: Target, row: &Row) -> bool {
         match target {
+            // A node that has panicked would look as if it were down.
+            Target::Condition { .. } if self.meets(Target::Panic, row) => false,
             Target::Condition { test, is } => {
                 self.handlers.formula(test).holds(&mut |&probe| self.finds(probe, test, row)) == is
             }

@@ -69,7 +69,7 @@ fn a_mistake_is_named_and_gives_exit_2() {
         ("bully --param order=[0,1,2]", "unknown param `order`"),
         ("ring --param order=[0,1,1]", "each id from 0 to 2 once"),
         ("ring --param ordre=[0,1,2]", "ordre"),
-        ("bully-lease --param last-term=4", "`last-term` must be from 1 to 3"),
+        ("bully-lease --param last-term=4", "`last-term` must be from 2 to 3"),
         ("absent.toml", "absent.toml"),
     ] {
         let run = hustings(&format!("check {line}"));

@@ -135,3 +135,35 @@ fn both_engines_agree_on_every_election_under_every_kind_of_fault() {
     }
     assert!(counted >= 24, "only {counted} searches were exhaustive");
 }
+
+#[test]
+fn a_witness_is_expected_only_if_the_node_that_it_needs_may_fail() {
+    for protocol in ["bully-lease --max-delay 20ms", "super-peer", "fixed"] {
+        let run = hustings(&format!("check {protocol} --crashes 1 --faulty 0"));
+        assert_eq!(run.code, 0, "{}", run.out);
+    }
+}
+
+#[test]
+fn of_two_nodes_in_office_one_has_a_term_that_does_not_rise() {
+    let run = hustings(
+        "check bully-lease/short-promise --max-delay 20ms --partitions 1 --property terms-rise",
+    );
+    assert_eq!(run.code, 1, "{}", run.out);
+    assert_tells(&run.out, &["Terms count up to 3"]);
+}
+
+#[test]
+fn the_wrapper_keeps_what_an_election_promises() {
+    let wrapped = protocols::bully_halt::protocol().with_heartbeats();
+    let scenario = Scenario { crashes: 1, ..crate::within(20, crate::nodes(2)) };
+    let report = wrapped.system(&scenario).unwrap().check(&Options::default());
+    assert_eq!(report.property("agreement").map(|it| it.verdict), Some(Verdict::Holds));
+}
+
+#[test]
+#[should_panic = "`mine` cannot be checked inside the wrapper"]
+fn the_wrapper_drops_no_property_in_silence() {
+    let never = hustings::Condition::each(|_| false);
+    protocols::bully_halt::protocol().always("mine", never).with_heartbeats();
+}

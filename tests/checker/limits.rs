@@ -129,9 +129,10 @@ fn a_reachable_panic_is_a_violation_with_its_trace() {
         _ => 0,
     });
     for report in on_both_engines(|| {
-        protocol.clone().always("true", nobody_is(9)).system(&Scenario::default()).unwrap()
+        let is_up = hustings::Condition::each(|node| node.state.is_some());
+        protocol.clone().always("up", is_up).system(&Scenario::default()).unwrap()
     }) {
-        assert_eq!(report.property("true").unwrap().verdict, Verdict::Inconclusive);
+        assert_eq!(report.property("up").unwrap().verdict, Verdict::Inconclusive);
         crate::assert_tells(
             &report.to_string(),
             &["violates no-panic", "1. node 1 receives 7", "cannot cope with 7", "limits.rs"],
@@ -200,4 +201,12 @@ fn a_check_is_not_charged_for_what_the_rest_of_the_process_holds() {
     });
     assert_eq!(limits, [None, Some(Limit::Memory(32 << 20)), None]);
     drop(ballast);
+}
+
+#[test]
+fn a_limit_that_stops_stateright_among_large_states_is_inconclusive() {
+    let run = crate::hustings(
+        "check ring --nodes 260 --crashes 1 --faulty 259 --engine stateright --threads 1 --time-limit 1s",
+    );
+    assert_eq!(run.code, 3, "{}", run.err);
 }

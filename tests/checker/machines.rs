@@ -78,6 +78,35 @@ fn assert_is_careless(report: &Report) {
 }
 
 #[test]
+fn a_timer_that_only_prints_like_the_one_that_strands_a_node_is_no_counterexample() {
+    // The short timer always fires first, and cancels the long one.
+    let timer = |millis: u64| Wire::json(&millis, &"Retry");
+    let start = move |_: Option<()>, io: &mut Io<(), Wire>| {
+        for millis in [10, 100] {
+            io.set_timer(timer(millis), ms(millis)..ms(millis));
+        }
+        0
+    };
+    let step = move |node: &mut u64, input: Input<(), Wire, ()>, io: &mut Io<(), Wire>| {
+        if let Input::Timer(fired) = input {
+            *node = fired.value();
+            io.cancel_timer(timer(110 - *node));
+        }
+    };
+    let protocol = Adapter::new(start, step, |&node| node).fingerprint(|_, _| Some(String::new()));
+    let is_quick = Condition::each(|node| node.state.is_some_and(|it: &State<_>| **it == 10));
+    let report = check(&protocol.protocol("retries").can_recover("quick", is_quick), &nodes(1));
+    assert_eq!(report.verdict(), Holds, "{report}");
+}
+
+#[test]
+fn a_machine_with_a_depth_is_not_asked_for_a_way_back() {
+    let protocol = counts_to::<7>().protocol("toy").recovering_within(|_| true);
+    let system = protocol.can_recover("back", Condition::each(|_| true)).system(&nodes(1));
+    assert_tells(&system.err().unwrap().to_string(), &["`back`", "fingerprint"]);
+}
+
+#[test]
 fn a_careless_fingerprint_is_reported_with_its_two_histories() {
     // The search keeps only one order of the first two requests, and value 2 is shown after neither.
     let report = check(&never_shows(remembers_order().fingerprint(careless), 2), &nodes(1));

@@ -18,7 +18,8 @@ mod values;
 mod verify;
 mod workloads;
 
-use hustings::{Checkable, Engine, Options, Protocol, Report, Scenario, System};
+use hustings::runtime::Settings;
+use hustings::{Checkable, Engine, Options, Protocol, Report, Scenario, System, Verdict};
 use std::path::Path;
 
 /// What a run of the binary gave.
@@ -66,6 +67,18 @@ fn check<A: Checkable>(protocol: &Protocol<A>, scenario: &Scenario) -> Report {
         "{ours}\n{twin}"
     );
     ours
+}
+
+fn simulated<A: Checkable>(
+    protocol: &Protocol<A>,
+    scenario: &Scenario,
+    settings: Settings,
+) -> Verdict {
+    protocol
+        .simulator(scenario, &settings)
+        .unwrap()
+        .summary(1, 2000.try_into().ok(), &|| {})
+        .verdict()
 }
 
 fn nodes(nodes: usize) -> Scenario {

@@ -2,10 +2,12 @@
 
 use crate::script::Input::{self, Message, Start, Timer};
 use crate::script::{Script, arm, arm_for, is, ms, nobody_is, script, send};
-use crate::{assert_tells, check, hustings, nodes, on_both_engines};
+use crate::{assert_tells, check, hustings, nodes, on_both_engines, simulated, within};
 use hustings::Verdict::{Holds, Inconclusive, Violated};
 use hustings::runtime::{Outcome, Settings};
-use hustings::{Condition, Ending, Limit, Monitor, Network, Node, Options, Protocol, Scenario};
+use hustings::{
+    Condition, Ending, Handlers, Limit, Monitor, Network, Node, Options, Protocol, Scenario,
+};
 use stateright::actor::Out;
 
 const WAITING: u32 = 1;
@@ -205,6 +207,71 @@ fn a_monitor_that_panics_is_an_error_and_no_verdict() {
         matches!(&report.limit, Some(Limit::Condition(words)) if words.starts_with("a monitor panicked when it was 0: oops"))
     );
     assert_eq!(report.verdict(), Inconclusive);
+}
+
+#[test]
+fn a_monitor_may_count_on_the_order_that_real_timers_keep() {
+    // Message 0 opens after 10 ms, and message 1 closes after 100 ms.
+    let protocol = script(|id, state, input, o| {
+        match (id, input) {
+            (0, Start(_)) => {
+                arm_for(o, 0, 10..=10);
+                arm_for(o, 1, 100..=100);
+            }
+            (_, Timer(timer)) => send(o, 1, timer),
+            _ => {}
+        }
+        state
+    });
+    let open = Monitor::new(0_u8).on_send(|&open, it| {
+        Some(if *it.msg == 0 { open + 1 } else { open.checked_sub(1).expect("one is open") })
+    });
+    let protocol = protocol.always("few", open.holds(|&open| open < 2));
+    for scenario in [nodes(2), within(20, nodes(2))] {
+        assert_eq!(check(&protocol, &scenario).verdict(), Holds);
+    }
+    let report = check(&protocol, &Scenario { pauses: 1, ..nodes(2) });
+    assert!(matches!(report.limit, Some(Limit::Condition(_))), "{report}");
+}
+
+#[test]
+fn a_monitor_sees_a_send_to_an_id_that_no_node_has() {
+    let protocol = script(|_, state, _, o| {
+        send(o, 100, 0);
+        state
+    });
+    let sent = Monitor::new(0).on_send(|&count, it| (it.dst == 100.into()).then_some(count + 1));
+    let protocol = protocol.always("once", sent.holds(|&count| count < 2));
+    assert_eq!(check(&protocol, &nodes(2)).verdict(), Violated);
+    assert_eq!(simulated(&protocol, &nodes(2), Settings::default()), Violated);
+}
+
+#[test]
+fn a_monitor_sees_a_node_take_a_request_and_die_before_it_answers() {
+    let protocol = script(|id, state, input, o| {
+        match (id, input) {
+            (0, Start(_)) => send(o, 1, 0),
+            (1, Message(_)) => send(o, 0, 1),
+            _ => {}
+        }
+        state
+    });
+    let owed = Monitor::new(false)
+        .on_receive(|_, it| (*it.msg == 0).then_some(true))
+        .on_send(|_, it| (*it.msg == 1).then_some(false));
+    let protocol = protocol.always("answered", owed.holds(|&owed| !owed));
+    let crash = Scenario { crashes: 1, ..nodes(2) };
+    let told = ["node 1 receives 0 from 0; crashes before it sends 1 to 0", "violated:"];
+    assert_tells(&check(&protocol, &crash).to_string(), &told);
+    assert_eq!(simulated(&protocol, &crash, Settings::default()), Violated);
+    let atomic = Scenario { handlers: Handlers::Atomic, ..crash };
+    assert_eq!(check(&protocol, &atomic).verdict(), Holds);
+}
+
+#[test]
+#[should_panic = "one hook of each kind"]
+fn a_second_hook_does_not_replace_the_first() {
+    Monitor::<Script, _>::new(0).on_send(|_, _| Some(1)).on_send(|_, _| Some(2));
 }
 
 #[test]

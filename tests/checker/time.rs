@@ -125,6 +125,24 @@ fn solving_claims_no_range_for_actors_that_can_read_the_delay() {
     }
 }
 
+#[test]
+fn solving_claims_no_range_in_which_more_is_promised() {
+    let protocol = beats()
+        .always("never", nobody_is(LEADS))
+        .promised_if(|scenario| scenario.max_delay < Some(ms(10)));
+    let system = protocol.system(&within(20, nodes(2))).unwrap();
+    let solution = system.solve(Unknown::MaxDelay, &Default::default()).unwrap();
+    assert!(solution.proved.as_ref().is_some_and(|it| *it.start() >= ms(10)), "{solution}");
+}
+
+#[test]
+fn solving_gives_no_pass_that_would_be_vacuous() {
+    let system = beats().sometimes("odd", is(0, 1)).system(&nodes(2)).unwrap();
+    let solution = system.solve(Unknown::MaxDelay, &Default::default()).unwrap();
+    assert_eq!((solution.boundary, solution.verdict()), (Some(ms(149)), Violated));
+    assert_tells(&solution.to_string(), &["the witness odd is unreachable"]);
+}
+
 /// Node 0 grants for a second. The others hold for `HOLD` ms from when they asked.
 fn lease<const HOLD: u64>(id: usize, state: u32, input: Input, o: &mut Out<Script>) -> u32 {
     const ASKED: u32 = 1;

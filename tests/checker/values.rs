@@ -1,11 +1,11 @@
 //! Crashes in the middle of a handler, values that are equal but not alike, and passes that show nothing.
 
 use crate::script::Input::{Message, Start, Timer};
-use crate::script::{Script, arm_for, ms, nobody_is, script, send};
-use crate::{assert_tells, check, hustings, nodes};
+use crate::script::{Script, arm, arm_for, ms, nobody_is, script, send};
+use crate::{assert_tells, check, hustings, nodes, simulated, within};
 use hustings::Verdict::{Holds, Inconclusive, Violated};
 use hustings::runtime::Settings;
-use hustings::{Checkable, Condition, Handlers, Limit, Network, Node, Protocol, Scenario, Verdict};
+use hustings::{Checkable, Condition, Handlers, Limit, Network, Node, Protocol, Scenario};
 use stateright::actor::{Actor, Id, Out};
 use stateright::util::HashableHashSet;
 use std::borrow::Cow;
@@ -13,18 +13,6 @@ use std::fmt::{self, Debug};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-
-fn simulated<A: Checkable>(
-    protocol: &Protocol<A>,
-    scenario: &Scenario,
-    settings: Settings,
-) -> Verdict {
-    protocol
-        .simulator(scenario, &settings)
-        .unwrap()
-        .summary(1, 2000.try_into().ok(), &|| {})
-        .verdict()
-}
 
 #[test]
 fn a_node_can_die_before_its_first_send() {
@@ -334,4 +322,57 @@ fn a_condition_that_panics_is_named_with_its_state() {
         panic.downcast_ref::<String>().unwrap(),
         &["the condition of `unwraps` panicked after step 1"],
     );
+}
+
+#[test]
+fn a_condition_that_panics_just_as_the_ticks_turn_out_too_coarse_gets_no_verdict() {
+    let protocol = script(|_, count, input, o| {
+        let millis = if count < 299 { 10 } else { 15 };
+        arm_for(o, 0, millis..=millis);
+        if let Timer(_) = input { 300.min(count + 1) } else { 0 }
+    });
+    let is_listed = Condition::each(|node| [true; 300][*node.state.unwrap() as usize]);
+    let report = check(&protocol.always("listed", is_listed), &within(10, nodes(1)));
+    assert!(matches!(report.limit, Some(Limit::Condition(_))), "{report}");
+}
+
+#[test]
+fn the_second_part_of_a_condition_may_count_on_the_first() {
+    let is_up = Condition::each(|node| node.state.is_some());
+    let is_small = Condition::each(|node| *node.state.unwrap() < 9);
+    // With so many states, it is the diagrams that decide.
+    let protocol = script(|_, state, _, o| {
+        arm(o, 0);
+        (state + 1) % 9
+    });
+    let protocol = protocol.eventually("up-and-small", is_up.and(is_small));
+    let system = protocol.system(&Scenario { crashes: 1, ..nodes(8) }).unwrap();
+    let report = system.check(&Default::default());
+    assert_eq!(report.verdict(), Violated, "{report}");
+}
+
+#[test]
+fn a_handler_can_change_its_state_to_one_that_it_borrows() {
+    struct Borrower;
+
+    impl Actor for Borrower {
+        type Msg = ();
+        type State = u8;
+        type Timer = ();
+        type Random = ();
+        type Storage = ();
+
+        fn on_start(&self, id: Id, _: &Option<()>, o: &mut Out<Self>) -> u8 {
+            o.send(id, ());
+            0
+        }
+
+        fn on_msg(&self, _: Id, state: &mut Cow<u8>, _: Id, (): (), _: &mut Out<Self>) {
+            *state = Cow::Borrowed(&1);
+        }
+    }
+
+    let stays = Condition::each(|node| node.state == Some(&0));
+    let protocol = Protocol::new("borrower", |_, _| Borrower).always("stays", stays);
+    assert_eq!(check(&protocol, &nodes(1)).verdict(), Violated);
 }

@@ -30,6 +30,14 @@ fn each_kind_of_ending_replays_to_the_same_file() {
 }
 
 #[test]
+fn a_loop_replays_although_a_step_that_only_the_clocks_notice_could_fall_inside_it() {
+    let desk = Desk::hustings();
+    let restart = "ring-textbook --nodes 2 --crashes 1 --recoveries 1";
+    desk.save(&format!("{restart} --max-delay 100ms --property terminates"), "bug.json");
+    desk.run("replay bug.json").is(1, "still violated");
+}
+
+#[test]
 fn changed_code_is_told_apart_from_the_bug() {
     let desk = Desk::specimens();
     let saved = desk.save("startled --nodes 2", "bug.json");

@@ -75,8 +75,7 @@ impl Landmarks {
     fn key(&mut self, rules: &Rules, row: &Row) -> u64 {
         let mut hasher = FxHasher::default();
         for local in row.locals() {
-            let print =
-                || FxBuildHasher.hash_one(&rules.handlers.internals(&rules.locals[local])[0]);
+            let print = || FxBuildHasher.hash_one(rules.state_in_words(&rules.locals[local]));
             self.prints.entry(local).or_insert_with(print).hash(&mut hasher);
         }
         let faults = row.0.iter().filter(|token| match token.slot() {

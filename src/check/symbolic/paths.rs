@@ -92,6 +92,9 @@ impl Engine<'_> {
         target: Set,
         reached: Set,
     ) -> Stoppable<Option<Run>> {
+        if !self.known.is_complete {
+            self.discover(reached)?;
+        }
         let ahead = self.reaching(reached, target, self.known.all)?;
         let Self { rules, layout, forest, .. } = self;
         let has = |set, row: &Row| layout.contains(forest, set, row);

@@ -39,6 +39,8 @@ impl Engine<'_> {
     fn meeting(&mut self, set: Set, target: Target, wanted: Wanted) -> Stoppable {
         match target {
             Target::Condition { test, is } => {
+                let panicked = self.select(set, Target::Panic)?;
+                let set = self.forest.minus(set, panicked)?;
                 self.satisfying(set, &self.rules.handlers.formula(test).clone(), test, is, wanted)
             }
             Target::Panic if !self.rules.seen.may_panic => Ok(Set::EMPTY),
@@ -71,9 +73,11 @@ impl Engine<'_> {
                 self.satisfying(first, &both[1], test, is, wanted)
             }
             Formula::Both(both) => {
-                let [first, second] =
-                    both.each_ref().map(|it| self.satisfying(set, it, test, is, Wanted::Rows));
-                self.forest.union(first?, second?)
+                // The second part may count on the first being true.
+                let first = self.satisfying(set, &both[0], test, is, Wanted::Rows)?;
+                let rest = self.forest.minus(set, first)?;
+                let second = self.satisfying(rest, &both[1], test, is, Wanted::Rows)?;
+                self.forest.union(first, second)
             }
             &Formula::Atom(Probe::Nodes(index)) => {
                 let clusters = self.clusters_passing(set, index, test, is, wanted)?;

@@ -153,7 +153,7 @@ impl Oracle<'_> {
                 self.show(&mut world, (how, Id::from(from), Id::from(node), message));
             }
         }
-        self.carry_out(world, node, Some(task), commands, false)
+        self.carry_out(world, node, Some(task), commands, delivered.is_some())
     }
 
     fn moves(&self, world: &World) -> Vec<Move> {

@@ -39,12 +39,23 @@ impl Counters {
         let shortest_beat = beat.mul_f64(1.0 - scenario.drift);
         let is_timely = scenario.max_delay.is_some_and(|delay| 2 * delay < shortest_beat);
         match last_term.unwrap_or(LAST_TERM) {
-            last @ 1..=LAST_TERM if is_timely => {
+            last @ 2..=LAST_TERM if is_timely => {
                 Ok(Self { last_term: last, last_round: 1, term_bound: last })
             }
-            last @ 1..=LAST_TERM => Ok(Self { term_bound: last, ..Self::WIDE }),
-            _ => Err(Error::new(format!("in params: `last-term` must be from 1 to {LAST_TERM}"))),
+            last @ 2..=LAST_TERM => Ok(Self { term_bound: last, ..Self::WIDE }),
+            _ => Err(Error::new(format!("in params: `last-term` must be from 2 to {LAST_TERM}"))),
         }
+    }
+
+    /// What a check with these leaves unsaid of the real ones, other than by its bound.
+    pub fn assumption(self) -> Option<String> {
+        (self.last_term < Term::MAX).then(|| {
+            format!(
+                "Two round numbers stand for all. Terms count up to {}, which passes for a new term each \
+                 time, so `terms-rise` is of the terms before it.",
+                self.last_term
+            )
+        })
     }
 
     pub fn term_after(self, term: Term) -> Term {

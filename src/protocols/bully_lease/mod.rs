@@ -20,7 +20,7 @@ mod properties;
 
 pub use actor::{BullyLease, Msg, Phase, Round, State, Stored, Timer};
 
-use crate::{Checkable, Elector, Protocol, TIMEOUT};
+use crate::{Checkable, Elector, Error, Protocol, Scenario, TIMEOUT};
 use counters::Counters;
 use std::borrow::Borrow;
 
@@ -39,11 +39,18 @@ impl<A: Checkable<State = State, Storage = Stored> + Elector + Borrow<BullyLease
 
 fn assemble<A: Lessee>(name: &str, wrap: fn(BullyLease) -> A) -> Protocol<A> {
     let protocol = Protocol::configured(name, move |scenario| {
-        let timeout = scenario.timeout.unwrap_or(TIMEOUT.start);
-        let mut actor = BullyLease::new(scenario.nodes, timeout);
-        actor.counters = Counters::of(scenario, actor.beat)?;
-        Ok(std::iter::repeat_n(actor, scenario.nodes).map(wrap).collect())
+        Ok(std::iter::repeat_n(checked(scenario)?, scenario.nodes).map(wrap).collect())
     });
     let are_low = |actor: &A, state: &State| actor.borrow().counters.are_low(state);
-    properties::add(protocol.elector()).scales_with_timeout().bounded_by_actor(are_low)
+    properties::add(protocol.elector())
+        .scales_with_timeout()
+        .bounded_by_actor(are_low)
+        .assuming(|scenario| checked(scenario).ok()?.counters.assumption())
+}
+
+/// A node with the counters that `scenario` calls for.
+fn checked(scenario: &Scenario) -> Result<BullyLease, Error> {
+    let mut actor = BullyLease::new(scenario.nodes, scenario.timeout.unwrap_or(TIMEOUT.start));
+    actor.counters = Counters::of(scenario, actor.beat)?;
+    Ok(actor)
 }

@@ -1,6 +1,7 @@
 //! What a lease promises beyond any election, and where it promises less: without a majority.
 
 use super::{BullyLease, Lessee, Term};
+use crate::protocols::can_lose_highest;
 use crate::{Condition, Node, Protocol};
 use stateright::actor::Id;
 
@@ -9,7 +10,7 @@ pub(super) fn add<A: Lessee>(election: Protocol<A>) -> Protocol<A> {
         .without(&["converges", "coordinator-replaced"])
         .always("terms-rise", terms_rise())
         .eventually("converges", converged())
-        .sometimes_if("coordinator-replaced", |it| it.nodes > 2 && it.crashes > 0, replaced())
+        .sometimes_if("coordinator-replaced", |it| it.nodes > 2 && can_lose_highest(it), replaced())
         .explained(&[
             ("terms-rise", "A coordinator's term is above any in which another has held office."),
             (
@@ -38,9 +39,10 @@ fn terms_rise<A: Lessee>() -> Condition<A> {
     type Terms = (Option<Term>, Option<Term>, bool);
     let add = |&(present, past, _): &Terms, node: &Node<A>| {
         let held = node.storage.map(|stored| stored.held);
-        let (present, past) = match leads(node) {
-            true => (present.into_iter().chain(held).min(), past),
-            false => (present, past.max(held)),
+        let (present, past) = match (leads(node), present) {
+            (true, None) => (held, past),
+            (true, Some(_)) => (present.min(held), past.max(present).max(held)),
+            (false, _) => (present, past.max(held)),
         };
         let rises = |(present, past)| lease(node).counters.is_later(present, past);
         (present, past, present.zip(past).is_none_or(rises))

@@ -93,7 +93,8 @@ impl Field {
         }
 
         // By default the landmarks outlast the faults, so no node has to rely on another's fix.
-        let misses = (scenario.crashes + scenario.losses + scenario.early_timeouts) as usize;
+        let misses = [scenario.crashes, scenario.losses, scenario.early_timeouts];
+        let misses: usize = misses.into_iter().map(|budget| nodes.min(budget as usize)).sum();
         let enough =
             if is_rtt { RTT_LANDMARKS.max(dimension + 2) } else { dimension + 1 + misses.max(1) };
         let landmarks = params.landmarks.unwrap_or(enough.min(nodes - 1).max(1));

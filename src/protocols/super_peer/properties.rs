@@ -2,6 +2,7 @@
 
 use super::Peer;
 use super::overlay::{Overlay, has_bound};
+use crate::protocols::can_lose_highest;
 use crate::{Condition, Lookup, Node, Protocol, Scenario, Tracker};
 use rustc_hash::{FxHashMap, FxHashSet};
 use stateright::actor::Id;
@@ -18,7 +19,7 @@ pub(super) fn add<P: Peer>(protocol: Protocol<P>) -> Protocol<P> {
         .eventually("spread", within_spread())
         .promised_if(|scenario| has_bound(scenario, "max-spread"))
         .sometimes_if("node-rehomed", can_lose_a_host, rehomed())
-        .sometimes_if("coordinator-replaced", can_lose_a_node, coordinator_replaced())
+        .sometimes_if("coordinator-replaced", can_lose_the_coordinator, coordinator_replaced())
         .sometimes_if("waits-for-a-seat", |_| false, waits_for_a_seat())
 }
 
@@ -153,14 +154,16 @@ fn within_spread<P: Peer>() -> Condition<P> {
     Condition::fold(Cover::default(), add, |(_, remote)| remote.is_empty())
 }
 
-fn can_lose_a_node(scenario: &Scenario) -> bool {
-    scenario.nodes > 1 && scenario.crashes > 0
+fn can_lose_the_coordinator(scenario: &Scenario) -> bool {
+    scenario.nodes > 1 && can_lose_highest(scenario)
 }
 
-/// With a larger fraction, there may be no ordinary node to move.
+/// With a large fraction, there may be no ordinary node to move.
 fn can_lose_a_host(scenario: &Scenario) -> bool {
-    let has_guests = |overlay: Overlay| (1.0 - overlay.fraction) * scenario.nodes as f64 >= 1.0;
-    can_lose_a_node(scenario) && Overlay::new(scenario).is_ok_and(has_guests)
+    let is_at_risk =
+        |(guest, &host): (usize, &Id)| host != guest.into() && scenario.may_fail(host.into());
+    let has_one = |overlay: Overlay| overlay.first_plan().iter().enumerate().any(is_at_risk);
+    scenario.crashes > 0 && Overlay::new(scenario).is_ok_and(has_one)
 }
 
 /// A node has another super-peer than the first plan gave it.

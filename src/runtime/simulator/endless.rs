@@ -28,6 +28,7 @@ impl<A: Checkable> Cast<A> {
         let _ = follow(
             &mut system.rules(),
             &events,
+            None,
             &Step::is_silent,
             &mut |rules, followed, taken| {
                 let is_silent =

@@ -88,9 +88,10 @@ impl<A: Checkable> World<'_, A> {
         self.end_step(node..node + 1);
     }
 
-    /// After how many of its `deeds` a doomed handler dies, if it has enough of them.
-    pub fn tear(&mut self, deeds: usize) -> Option<usize> {
-        let first = usize::from(self.step > 0);
+    /// After how many of its `deeds` a doomed handler dies, if it has enough of them. Before the first
+    /// is a plain crash, unless this is the start or a monitor has seen its message arrive.
+    pub fn tear(&mut self, deeds: usize, is_seen: bool) -> Option<usize> {
+        let first = usize::from(self.step > 0 && !is_seen);
         (first < deeds).then(|| self.rng.random_range(first..deeds))
     }
 

@@ -1,5 +1,6 @@
 //! Running a handler, and carrying out its commands.
 
+use super::judge::envelope;
 use super::world::{Due, Status, World};
 use super::{Channel, NodeIx, id};
 use crate::spec::Passage;
@@ -8,7 +9,7 @@ use crate::text::plain;
 use crate::{Checkable, Death};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use stateright::actor::{Command, Id, Out};
+use stateright::actor::{Command, Envelope, Id, Out};
 use std::borrow::Cow;
 
 impl<A: Checkable> World<'_, A> {
@@ -50,21 +51,17 @@ impl<A: Checkable> World<'_, A> {
                 return self.run.panic(self.step);
             }
         }
+        let is_seen = self.arriving.is_some();
         if let Some((channel, message, before)) = self.arriving.take() {
             let is_idle = out.is_empty() && before.as_ref() == self.hosts[node as usize].state();
             self.records.show_message(
                 if is_idle { Passage::Ignored } else { Passage::Received },
-                channel,
-                &message,
+                envelope(channel, &message),
             );
         }
-        let nodes = self.hosts.len();
-        let is_deed = |command: &Command<_, _, _, _>| match command {
-            Command::Send(to, _) => super::index(*to, nodes).is_some(),
-            command => matches!(command, Command::Save(_)),
-        };
+        let is_deed = |it: &Command<_, _, _, _>| matches!(it, Command::Send(..) | Command::Save(_));
         let tear = (self.pending.doomed == Some(node))
-            .then(|| self.tear(out.iter().filter(|it| is_deed(it)).count()))
+            .then(|| self.tear(out.iter().filter(|it| is_deed(it)).count(), is_seen))
             .flatten();
         let mut done = 0;
         for command in out {
@@ -93,12 +90,13 @@ impl<A: Checkable> World<'_, A> {
 
     fn send(&mut self, from: NodeIx, to: Id, message: A::Msg) {
         let is_traffic = self.note_traffic(&message);
+        self.records
+            .show_message(Passage::Sent, Envelope { src: id(from), dst: to, msg: &message });
         let Some(to) = self.index(to) else {
             self.run.undeliverable += u64::from(is_traffic);
             return;
         };
         let channel = Channel { from, to };
-        self.records.show_message(Passage::Sent, channel, &message);
         let is_closed = self.network.is_closed(channel);
         if let Some(recorder) = &mut self.recorder {
             recorder.note_send(self.step, is_closed, || channel.envelope(&message));

@@ -106,8 +106,7 @@ impl<A: Checkable> Records<A> {
         }
     }
 
-    pub fn show_message(&mut self, passage: Passage, channel: Channel, message: &A::Msg) {
-        let envelope = envelope(channel, message);
+    pub fn show_message(&mut self, passage: Passage, envelope: Envelope<&A::Msg>) {
         for (hooks, Memory { state, .. }) in self.monitors.iter().zip(&mut self.memories) {
             let update = || hooks.on(passage, envelope)?(state, envelope);
             if let Some(next) = judged(|| panicked(state), update) {
@@ -142,7 +141,7 @@ fn panicked(state: &Opaque) -> String {
     format!("a monitor panicked when it was {}", plain(state))
 }
 
-fn envelope<M>(channel: Channel, msg: &M) -> Envelope<&M> {
+pub(super) fn envelope<M>(channel: Channel, msg: &M) -> Envelope<&M> {
     Envelope { src: id(channel.from), dst: id(channel.to), msg }
 }
 

@@ -70,7 +70,9 @@ fn replay(protocol: &str, scenario: &Scenario, timeout: Duration, seed: u64) -> 
 
     let events: Vec<_> = trace.moments.iter().map(|it| it.event.clone()).collect();
     let Run { steps, rows, .. } =
-        follow(rules, &events, &|_| false, &mut |_, _, taken| taken == trace.steps()).unwrap().run;
+        follow(rules, &events, None, &|_| false, &mut |_, _, taken| taken == trace.steps())
+            .unwrap()
+            .run;
     assert!(steps.len() == trace.steps(), "the model excludes step {}: {}", rows.len(), context());
     let causes = [None].into_iter().chain(steps.iter().copied().map(Some));
     for ((cause, row), moment) in causes.zip(&rows).zip(&trace.moments) {

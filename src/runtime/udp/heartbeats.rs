@@ -3,6 +3,7 @@
 use super::link::{Link, Packet};
 use crate::protocols::wrapping::run_inner;
 use crate::runtime::BEATS_PER_TIMEOUT;
+use crate::spec::Expectation;
 use crate::{Checkable, Elector, Protocol, Scenario, TIMEOUT, Timed, Timeout};
 use serde::{Deserialize, Serialize};
 use stateright::actor::{Actor, Command, Id, Out};
@@ -66,10 +67,30 @@ pub enum Timer<T> {
 }
 
 impl<A: Checkable + Elector> Protocol<A> {
-    /// This election inside [`Heartbeats`], as a process runs it, with the election properties. Every
-    /// timer goes by the clock. Its name has `+heartbeats` added.
+    /// This election inside [`Heartbeats`], as a process runs it, with its bound and the election
+    /// properties that it promises. Every timer goes by the clock. Its name has `+heartbeats` added.
+    ///
+    /// # Panics
+    ///
+    /// If it has any other property, since that is not about the wrapper's states and messages.
     pub fn with_heartbeats(self) -> Protocol<Heartbeats<A>> {
-        self.with_heartbeats_from(0)
+        let (claims, bound) = (self.claims.clone(), self.bound.clone());
+        let mut wrapped = self.with_heartbeats_from(0);
+        for claim in claims.iter().filter(|it| !matches!(it.expectation, Expectation::Sometimes(_)))
+        {
+            let Some(same) = wrapped.claims.iter_mut().find(|it| it.name == claim.name) else {
+                panic!(
+                    "`{}` cannot be checked inside the wrapper: take it off with `without`, and add \
+                     what you need to the wrapped protocol",
+                    claim.name
+                );
+            };
+            same.promised = claim.promised;
+        }
+        let Some(within) = bound else { return wrapped };
+        wrapped.bounded_by_actor(move |actor, state| {
+            state.elector.as_ref().is_none_or(|state| within(&actor.elector, state))
+        })
     }
 
     pub(super) fn with_heartbeats_from(self, least_life: u64) -> Protocol<Heartbeats<A>> {
