@@ -8,6 +8,8 @@ use crate::text::{printable, time};
 use crate::{Error, Limit, Options, Report, Scenario, System, Until, Verdict};
 use serde::{Serialize, Serializer};
 use serde_json::json;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
@@ -43,6 +45,8 @@ pub struct Solution {
     pub report: Report,
     /// The check a millisecond past the boundary, with its counterexample.
     pub past_boundary: Option<Report>,
+    /// The expected witnesses that are unreachable there, and that no other pass has reached.
+    pub unreached: Vec<String>,
 }
 
 struct Probe {
@@ -56,6 +60,8 @@ struct Solver<'a> {
     unknown: Unknown,
     options: &'a Options,
     started: Instant,
+    /// The witnesses that have been reached at a value at which every property holds.
+    witnessed: RefCell<BTreeSet<String>>,
 }
 
 impl System {
@@ -67,7 +73,14 @@ impl System {
                 "a timeout is long or short only against a delay, so give max-delay",
             ));
         }
-        Solver { system: self, unknown, options, started: Instant::now() }.solve()
+        Solver {
+            system: self,
+            unknown,
+            options,
+            started: Instant::now(),
+            witnessed: RefCell::default(),
+        }
+        .solve()
     }
 }
 
@@ -105,7 +118,18 @@ impl Solver<'_> {
 
     fn solution(&self, Probe { report, .. }: Probe) -> Solution {
         let (unknown, [boundary, violated_again]) = (self.unknown, [None; 2]);
-        Solution { unknown, boundary, proved: None, violated_again, report, past_boundary: None }
+        let missed = report.witnesses.iter().filter(|it| it.verdict() == Verdict::Violated);
+        let names = missed.map(|witness| witness.name.clone());
+        let unreached = names.filter(|name| !self.witnessed.borrow().contains(name)).collect();
+        Solution {
+            unknown,
+            boundary,
+            proved: None,
+            violated_again,
+            report,
+            past_boundary: None,
+            unreached,
+        }
     }
 
     /// Two values a factor of two apart whose verdicts differ, or else the last that was tried.
@@ -153,9 +177,10 @@ impl Solver<'_> {
         let range =
             |to: Millis| Duration::from_millis(from.min(to))..=Duration::from_millis(from.max(to));
         let is_configured = self.system.rules().handlers.is_configured();
-        let [here, there] = [self.system_at(from)?.goals, self.system_at(end)?.goals];
+        let (here, there) = (self.system_at(from)?.goals, self.system_at(end));
         let is_new = |goal: &Goal| here.iter().all(|known| known.name != goal.name);
-        if there.iter().any(is_new) || here.iter().any(|goal| goal.kind.is_recovery()) {
+        let asks_no_more = there.is_ok_and(|there| !there.goals.iter().any(is_new));
+        if !asks_no_more || here.iter().any(|goal| goal.kind.is_recovery()) {
             // A way back at one value says nothing of the others, and what is not promised is not checked.
             return Ok((range(from), None));
         } else if self.unknown == Unknown::MaxDelay && !is_configured {
@@ -210,7 +235,12 @@ impl Solver<'_> {
             *limit = whole;
         }
         // A witness can be out of reach at values that are harmless, so witnesses do not steer the search.
-        Ok(Probe { at, verdict: report.verdict_on_properties(), report })
+        let verdict = report.verdict_on_properties();
+        if verdict == Verdict::Holds {
+            let reached = report.witnesses.iter().filter(|it| it.reached == Some(true));
+            self.witnessed.borrow_mut().extend(reached.map(|it| it.name.clone()));
+        }
+        Ok(Probe { at, verdict, report })
     }
 }
 
@@ -223,10 +253,11 @@ fn towards(from: Millis, end: Millis) -> impl Iterator<Item = Millis> {
 }
 
 impl Solution {
-    /// That of its report: [`Verdict::Holds`] if some value is proved, and [`Verdict::Violated`] if each
+    /// [`Verdict::Holds`] if some value is proved, and [`Verdict::Violated`] if each
     /// that was tried is violated, or the pass would be vacuous.
     pub fn verdict(&self) -> Verdict {
-        self.report.verdict()
+        let is_vacuous = !self.unreached.is_empty();
+        if is_vacuous { Verdict::Violated } else { self.report.verdict_on_properties() }
     }
 }
 
@@ -271,11 +302,11 @@ impl Display for Solution {
                 time(*proved.end())
             )?;
         }
-        for witness in self.report.witnesses.iter().filter(|it| it.verdict() == Verdict::Violated) {
+        for witness in &self.unreached {
             writeln!(
                 f,
                 "But the witness {} is unreachable, so that is vacuous.",
-                printable(&witness.name)
+                printable(witness)
             )?;
         }
         self.violated_again.map_or(Ok(()), |again| {
@@ -288,6 +319,7 @@ impl Display for Solution {
 impl Serialize for Solution {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut object = json!(self.report);
+        object["verdict"] = json!(self.verdict());
         object["boundary_ms"] = self.boundary.map(number).into();
         object["proved_ms"] =
             json!(self.proved.as_ref().map(|it| [*it.start(), *it.end()].map(number)));

@@ -162,8 +162,9 @@ fn the_wrapper_keeps_what_an_election_promises() {
 }
 
 #[test]
-#[should_panic = "`mine` cannot be checked inside the wrapper"]
+#[should_panic = "`converges` cannot be checked inside the wrapper"]
 fn the_wrapper_drops_no_property_in_silence() {
     let never = hustings::Condition::each(|_| false);
-    protocols::bully_halt::protocol().always("mine", never).with_heartbeats();
+    let protocol = protocols::bully_halt::protocol().without(&["converges"]);
+    protocol.eventually("converges", never).with_heartbeats();
 }

@@ -110,6 +110,34 @@ fn a_sweep_has_a_row_and_a_point_for_each_protocol_and_size() {
 }
 
 #[test]
+fn a_random_recovery_waits_for_a_late_scripted_crash() {
+    let (code, text, _) = simulate("bully --recoveries 1", &["--fault=crash coordinator at 5s"]);
+    assert!(code == 1 && text.contains("node 2 recovers"), "{text}");
+}
+
+#[test]
+fn a_scripted_fault_after_the_end_is_refused() {
+    let (code, _, complaint) = simulate("bully --until 1s", &[CRASH]);
+    assert!(code == 2 && complaint.contains("until ends the run before that"), "{complaint}");
+}
+
+#[test]
+fn a_run_that_ends_in_a_scripted_cut_replays() {
+    let folder = tempfile::tempdir().unwrap();
+    let saved = folder.path().join("cut.json");
+    let more = ["--fault=isolate 2 at 1s", "--save-trace", saved.to_str().unwrap()];
+    assert_eq!(simulate("bully --property converges", &more).0, 1);
+    let (code, text, _) = finish(hustings().arg("replay").arg(saved));
+    assert_eq!(code, 1, "{text}");
+}
+
+#[test]
+fn the_lease_counts_no_stale_promise_after_many_pauses() {
+    let (code, text, _) = simulate("bully-lease --max-delay 20ms --pauses 6", &[]);
+    assert_eq!(code, 0, "{text}");
+}
+
+#[test]
 fn scripted_cuts_split_the_cluster_until_they_heal() {
     let (code, text, _) = simulate("bully --runs 1", &["--fault=isolate 2 at 1s"]);
     assert_eq!(code, 1);

@@ -103,3 +103,11 @@ fn a_summary_heeds_its_limits_while_the_protocol_never_returns() {
         assert_eq!((run.seed, run.cutoff), (7, Some(Cutoff::Unheeded(limit))));
     }
 }
+
+#[test]
+fn a_node_that_has_panicked_does_not_pass_for_down() {
+    let protocol = dice(Some(6)).always("up", Condition::each(|node| node.state.is_some()));
+    let run = protocol.simulator(&nodes(1), &for_a_minute()).unwrap().run(1);
+    assert!(matches!(run.properties["no-panic"], Outcome::Violated { .. }));
+    assert_eq!(run.properties["up"], Outcome::Undecided);
+}

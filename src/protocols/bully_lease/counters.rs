@@ -38,8 +38,14 @@ impl Counters {
         let Params { last_term } = scenario.params()?;
         let shortest_beat = beat.mul_f64(1.0 - scenario.drift);
         let is_timely = scenario.max_delay.is_some_and(|delay| 2 * delay < shortest_beat);
+        // A pause keeps an answer for any time, until a second stand for the last term could count it.
+        // One pause alone leaves too few terms for that.
+        let Scenario { pauses, crashes, partitions, losses, early_timeouts, .. } = *scenario;
+        let is_lone_pause = pauses == 1 && [crashes, partitions, losses, early_timeouts] == [0; 4];
         match last_term.unwrap_or(LAST_TERM) {
-            last @ 2..=LAST_TERM if is_timely => {
+            last @ 2..=LAST_TERM
+                if is_timely && (pauses == 0 || (is_lone_pause && last == LAST_TERM)) =>
+            {
                 Ok(Self { last_term: last, last_round: 1, term_bound: last })
             }
             last @ 2..=LAST_TERM => Ok(Self { term_bound: last, ..Self::WIDE }),

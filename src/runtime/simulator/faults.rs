@@ -24,6 +24,8 @@ pub(super) struct PendingFaults {
     pub duplications: u32,
     /// The node that dies in the next handler that gives it the chance.
     pub doomed: Option<NodeIx>,
+    /// Whether what is left cannot happen until a scripted fault has, as a recovery before any crash.
+    pub is_blocked: bool,
 }
 
 impl PendingFaults {
@@ -32,7 +34,15 @@ impl PendingFaults {
             Scenario::UNLIMITED => UNLIMITED_FAULTS,
             budget => budget - script::spending(&settings.script, kind),
         });
-        Self { left, serial: 0, step: Step::MAX, losses: 0, duplications: 0, doomed: None }
+        Self {
+            left,
+            serial: 0,
+            step: Step::MAX,
+            losses: 0,
+            duplications: 0,
+            doomed: None,
+            is_blocked: false,
+        }
     }
 }
 
@@ -222,7 +232,8 @@ impl<A: Checkable> World<'_, A> {
         };
         let Ok(&kind) = Kind::ALL.choose_weighted(&mut self.rng, weight) else {
             self.pending.step = Step::MAX;
-            if self.pending.doomed.is_some() {
+            self.pending.is_blocked = self.pending.doomed.is_none();
+            if !self.pending.is_blocked {
                 self.plan_random_fault();
             }
             return;

@@ -146,6 +146,10 @@ impl<A: Checkable> World<'_, A> {
 
     /// Asks the judges of the claims that are followed, and have yet to be violated.
     pub fn judge(&mut self, changed: Range<usize>) {
+        // A node that has panicked would look as if it were down.
+        if self.has_panicked {
+            return;
+        }
         let node = |it: usize| self.hosts[it].node(it, &self.cast.actors);
         for ((claim, judge), outcome) in
             self.cast.claims.iter().zip(&mut self.judges).zip(self.run.properties.values_mut())
@@ -189,7 +193,8 @@ impl<A: Checkable> World<'_, A> {
             self.run.cutoff = Some(cutoff);
         } else if !matches!(end, End::Abandoned) {
             let is_paused = self.nodes().any(|node| self.network.is_paused(node));
-            self.judge_end(matches!(end, End::Rest) && !is_paused);
+            let owes_healing = self.cast.scenario.heals && !self.network.cuts().is_empty();
+            self.judge_end(matches!(end, End::Rest) && !is_paused && !owes_healing);
         }
         for (_, name, count) in self.kinds.0 {
             *self.run.sent.entry(name).or_default() += count;
@@ -203,14 +208,15 @@ impl<A: Checkable> World<'_, A> {
     }
 
     /// Only a run that has come to rest can violate liveness. One that could go on passes if it has
-    /// been well for two of its longest timers, or was cut short when no request had waited that long, and is otherwise undecided. So is one in which nothing
-    /// has happened.
+    /// been well for twice its longest timer and delay, or was cut short when no request had waited that
+    /// long, and is otherwise undecided. So is one in which nothing has happened.
     fn judge_end(&mut self, is_at_rest: bool) {
         self.judges.iter_mut().for_each(|judge| judge.is_followed = true);
         self.judge(0..0);
         let is_traffic = |(_, due): &(_, Due<A>)| matches!(due, Due::Message { message, .. } if self.is_traffic(message));
         let has_traffic = self.agenda.iter().any(is_traffic);
-        let well_since = self.horizon.unwrap_or(self.now) - 2 * self.longest_timer;
+        let longest_wait = self.longest_timer + self.cast.longest_delay;
+        let well_since = self.horizon.unwrap_or(self.now) - 2 * longest_wait;
         let is_cut_short = self.cast.settings.until.is_some();
         let outcomes = self.run.properties.values_mut().zip(&self.judges);
         for (claim, (outcome, judge)) in self.cast.claims.iter().zip(outcomes) {

@@ -145,7 +145,9 @@ pub(super) fn allowing(script: &[ScriptedFault], scenario: &Scenario) -> Scenari
         _ => false,
     };
     let cuts = if script.iter().any(is_another_cut) { Cuts::Any } else { scenario.cuts };
-    let mut wide = Scenario { cuts, ..scenario.clone() };
+    let cuts_for_good = spending(script, Kind::Partition) >= scenario.partitions.max(1)
+        && script.iter().all(|scripted| scripted.fault != Fault::Heal);
+    let mut wide = Scenario { cuts, heals: scenario.heals && !cuts_for_good, ..scenario.clone() };
     for kind in Kind::ALL {
         *wide.budget_mut(kind) = scenario.budget(kind).max(spending(script, kind));
     }

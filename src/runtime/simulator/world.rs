@@ -284,6 +284,8 @@ impl<'a, A: Checkable> World<'a, A> {
                 let scripted = &self.cast.settings.script[index];
                 if !self.inflict(&scripted.fault) {
                     self.run.skipped.push(scripted.words.clone());
+                } else if std::mem::take(&mut self.pending.is_blocked) {
+                    self.plan_random_fault();
                 }
             }
             Due::RandomFault { .. } => self.inflict_random_fault(),

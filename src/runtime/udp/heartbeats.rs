@@ -3,7 +3,7 @@
 use super::link::{Link, Packet};
 use crate::protocols::wrapping::run_inner;
 use crate::runtime::BEATS_PER_TIMEOUT;
-use crate::spec::Expectation;
+use crate::spec::{Claim, Expectation};
 use crate::{Checkable, Elector, Protocol, Scenario, TIMEOUT, Timed, Timeout};
 use serde::{Deserialize, Serialize};
 use stateright::actor::{Actor, Command, Id, Out};
@@ -74,18 +74,24 @@ impl<A: Checkable + Elector> Protocol<A> {
     ///
     /// If it has any other property, since that is not about the wrapper's states and messages.
     pub fn with_heartbeats(self) -> Protocol<Heartbeats<A>> {
-        let (claims, bound) = (self.claims.clone(), self.bound.clone());
+        let (claims, bound, assumptions) =
+            (self.claims.clone(), self.bound.clone(), self.assumptions.clone());
         let mut wrapped = self.with_heartbeats_from(0);
-        for claim in claims.iter().filter(|it| !matches!(it.expectation, Expectation::Sometimes(_)))
-        {
-            let Some(same) = wrapped.claims.iter_mut().find(|it| it.name == claim.name) else {
+        wrapped.assumptions = assumptions;
+        wrapped
+            .claims
+            .retain(|it| claims.is_empty() || claims.iter().any(|own| own.name == it.name));
+        for own in claims.iter().filter(|it| !matches!(it.expectation, Expectation::Sometimes(_))) {
+            // One that has been replaced under the same name no longer has the same meaning.
+            let is_same = |it: &&mut Claim<_>| (&it.name, it.meaning) == (&own.name, own.meaning);
+            let Some(same) = wrapped.claims.iter_mut().find(is_same) else {
                 panic!(
                     "`{}` cannot be checked inside the wrapper: take it off with `without`, and add \
                      what you need to the wrapped protocol",
-                    claim.name
+                    own.name
                 );
             };
-            same.promised = claim.promised;
+            same.promised = own.promised;
         }
         let Some(within) = bound else { return wrapped };
         wrapped.bounded_by_actor(move |actor, state| {
