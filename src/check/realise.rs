@@ -133,21 +133,20 @@ impl System {
             && let Some(real) = real()
         {
             let mut tried = 0;
-            let _ =
-                follow(&mut real.rules(), &events, None, &is_unlisted, &mut |rules, run, taken| {
-                    if taken + 1 == events.len()
-                        && let Some(since) = waited_since(rules, run, goal)
-                        && let Some(schedule) = Schedule::of(rules, run)
-                        && let (schedule, waited) = schedule.stretched(since, *time)
-                        && waited > best.0
-                    {
-                        let trace =
-                            run.timed_trace(rules, self.protocol(), &goal.name, Some(schedule));
-                        best = (waited, run.told(rules, since), Some(trace.without_silence()));
-                    }
-                    tried += 1;
-                    best.0 == *time || tried > MOST_STEPS_TRIED
-                });
+            let mut judge = |rules: &mut Rules, run: &Run, taken| {
+                if taken + 1 == events.len()
+                    && let Some(since) = waited_since(rules, run, goal)
+                    && let Some(schedule) = Schedule::of(rules, run)
+                    && let (schedule, waited) = schedule.stretched(since, *time)
+                    && waited > best.0
+                {
+                    let trace = run.timed_trace(rules, self.protocol(), &goal.name, Some(schedule));
+                    best = (waited, run.told(rules, since), Some(trace.without_silence()));
+                }
+                tried += 1;
+                best.0 == *time || tried > MOST_STEPS_TRIED
+            };
+            let _ = follow(&mut real.rules(), &events, None, &is_unlisted, &mut judge);
         }
         let (at_least, since, trace) = best;
         WorstCase { at_most: duration(*time), at_least: duration(at_least), trace, since }

@@ -73,14 +73,8 @@ impl System {
                 "a timeout is long or short only against a delay, so give max-delay",
             ));
         }
-        Solver {
-            system: self,
-            unknown,
-            options,
-            started: Instant::now(),
-            witnessed: RefCell::default(),
-        }
-        .solve()
+        let (started, witnessed) = (Instant::now(), RefCell::default());
+        Solver { system: self, unknown, options, started, witnessed }.solve()
     }
 }
 
@@ -253,8 +247,8 @@ fn towards(from: Millis, end: Millis) -> impl Iterator<Item = Millis> {
 }
 
 impl Solution {
-    /// [`Verdict::Holds`] if some value is proved, and [`Verdict::Violated`] if each
-    /// that was tried is violated, or the pass would be vacuous.
+    /// [`Verdict::Holds`] if some value is proved, and [`Verdict::Violated`] if each that was tried is
+    /// violated, or the pass would be vacuous.
     pub fn verdict(&self) -> Verdict {
         let is_vacuous = !self.unreached.is_empty();
         if is_vacuous { Verdict::Violated } else { self.report.verdict_on_properties() }

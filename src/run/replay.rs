@@ -46,32 +46,26 @@ impl Trace<Entry> {
         };
 
         let (mut reached, mut is_unmet) = (None, false);
-        let followed = follow(
-            rules,
-            &events,
-            self.ending.looped(),
-            &is_unlisted,
-            &mut |rules, run, taken| {
-                let named = goals.first().copied().filter(|_| !self.property.is_empty());
-                if let Some(goal) =
-                    named.filter(|goal| goal.kind.is_recovery() && taken == self.steps())
-                {
-                    let is_stranded =
-                        run.is_stranded(rules, goal, |it| !it.is_empty(), MOST_ROWS_AHEAD);
-                    is_unmet |= is_stranded.is_none();
-                    reached = (is_stranded == Some(true)).then_some((goal, Ending::NoWayBack));
-                    return is_stranded != Some(false);
-                }
-                is_unmet |= named.is_some_and(|goal| {
-                    !goal.kind.is_recovery() && self.is_unmet_at(rules, run, taken, goal)
-                });
-                let goals = goals.iter().copied().chain(panic);
-                let mut due =
-                    goals.filter(|goal| goal.kind.is_reachability() || taken == self.steps());
-                reached = due.find_map(|goal| Some((goal, run.reaches(rules, goal)?)));
-                reached.is_some()
-            },
-        )?;
+        let mut judge = |rules: &mut Rules, run: &Run, taken| {
+            let named = goals.first().copied().filter(|_| !self.property.is_empty());
+            if let Some(goal) =
+                named.filter(|goal| goal.kind.is_recovery() && taken == self.steps())
+            {
+                let is_stranded =
+                    run.is_stranded(rules, goal, |it| !it.is_empty(), MOST_ROWS_AHEAD);
+                is_unmet |= is_stranded.is_none();
+                reached = (is_stranded == Some(true)).then_some((goal, Ending::NoWayBack));
+                return is_stranded != Some(false);
+            }
+            is_unmet |= named.is_some_and(|goal| {
+                !goal.kind.is_recovery() && self.is_unmet_at(rules, run, taken, goal)
+            });
+            let goals = goals.iter().copied().chain(panic);
+            let mut due = goals.filter(|goal| goal.kind.is_reachability() || taken == self.steps());
+            reached = due.find_map(|goal| Some((goal, run.reaches(rules, goal)?)));
+            reached.is_some()
+        };
+        let followed = follow(rules, &events, self.ending.looped(), &is_unlisted, &mut judge)?;
         if let Some(panic) = rules.handlers.broken_condition() {
             return Err(Error::new(panic));
         }
