@@ -116,9 +116,9 @@ fn a_random_recovery_waits_for_a_late_scripted_crash() {
 }
 
 #[test]
-fn a_scripted_fault_after_the_end_is_refused() {
-    let (code, _, complaint) = simulate("bully --until 1s", &[CRASH]);
-    assert!(code == 2 && complaint.contains("until ends the run before that"), "{complaint}");
+fn a_scripted_fault_after_the_end_is_named() {
+    let (_, text, _) = simulate("bully --until 1s --runs 1", &[CRASH]);
+    assert!(text.contains("at 2 s` could not happen in 1 run"), "{text}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::judge::judged;
 use super::world::{Due, End, World};
-use super::{Micros, NodeIx, Step, duration, id};
+use super::{Micros, NodeIx, Settings, Step, duration, id};
 use crate::election::Ballots;
 use crate::spec::{Claim, Expectation};
 use crate::text::{grouped, plain};
@@ -42,7 +42,7 @@ pub struct Run {
     pub early_timeouts: u64,
     /// How many [`Timeout::Quiet`](crate::Timeout::Quiet) timers ran out while messages were in flight.
     pub timeouts_amid_traffic: u64,
-    /// The scripted faults that could not happen, such as the recovery of a live node.
+    /// The scripted faults that could not happen, such as the recovery of a live node, or one after the end.
     pub skipped: Vec<String>,
     /// What [`Protocol::measured`](crate::Protocol::measured) found at the end.
     pub measures: Vec<(&'static str, f64)>,
@@ -196,6 +196,9 @@ impl<A: Checkable> World<'_, A> {
             let owes_healing = self.cast.scenario.heals && !self.network.cuts().is_empty();
             self.judge_end(matches!(end, End::Rest) && !is_paused && !owes_healing);
         }
+        let Settings { script, until, .. } = &self.cast.settings;
+        let too_late = script.iter().filter(|fault| until.is_some_and(|until| fault.at > until));
+        self.run.skipped.extend(too_late.map(|fault| fault.words.clone()));
         for (_, name, count) in self.kinds.0 {
             *self.run.sent.entry(name).or_default() += count;
         }

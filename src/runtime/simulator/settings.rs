@@ -71,13 +71,6 @@ impl Settings {
             let (jitter, most) = (self.jitter, Self::MAX_JITTER);
             return Err(Error::new(format!("jitter is {jitter}, but must be from 0 to {most}")));
         }
-        let is_late = |fault: &&ScriptedFault| self.until.is_some_and(|until| fault.at > until);
-        if let Some(late) = self.script.iter().find(is_late) {
-            return Err(Error::new(format!(
-                "cannot {}: until ends the run before that",
-                late.words
-            )));
-        }
         let mut timeouts = scenario.timeout.iter().chain(&self.watch_timeout);
         if timeouts.any(|&timeout| timeout < Self::SHORTEST_TIMEOUT) {
             return Err(Error::new("a timeout must be at least 1ms"));
