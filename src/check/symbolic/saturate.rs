@@ -15,8 +15,30 @@ use crate::system::slot::Slot;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// The edges of a node that is being closed, each with what has joined it since it last fired.
-type Agenda = SmallVec<[(Edge, Set); 16]>;
+/// The edges of a node that is being closed.
+#[derive(Default)]
+struct Agenda {
+    /// In order of symbol, each with what has joined it since it last fired.
+    edges: SmallVec<[(Edge, Set); 16]>,
+    /// Nothing is due before this place.
+    first_due: usize,
+}
+
+impl Agenda {
+    /// The first edge that is due, with only what has joined it.
+    ///
+    /// Symbols are numbered as they are found, so most steps lead to a later one. That waits until
+    /// those before it have come to rest, and then fires once for all that they have brought.
+    fn pop(&mut self) -> Option<Edge> {
+        loop {
+            let (edge, due) = self.edges.get_mut(self.first_due)?;
+            self.first_due += 1;
+            if *due != Set::EMPTY {
+                return Some(Edge { child: std::mem::replace(due, Set::EMPTY), ..*edge });
+            }
+        }
+    }
+}
 
 impl Engine<'_> {
     /// Everything that can be reached from `set`. After a pause, it is only part of that.
@@ -124,27 +146,19 @@ impl Engine<'_> {
     /// Fires steps on the edges of `set` until they bring nothing new.
     fn close(&mut self, set: Set, room: u32, closure: Closure) -> Stoppable {
         let level = self.forest.level(set);
-        let mut agenda = Agenda::new();
+        let mut agenda = Agenda::default();
         for position in self.forest.span(set) {
             let edge = self.admit(level, self.forest.edge(position), room)?;
-            agenda.extend((edge.child != Set::EMPTY).then_some((edge, edge.child)));
+            agenda.edges.extend((edge.child != Set::EMPTY).then_some((edge, edge.child)));
         }
-        // Whole sweeps let an edge gather several changes before it fires again.
-        while agenda.iter().any(|&(_, due)| due != Set::EMPTY) && !self.is_paused() {
-            let mut at = 0;
-            while let Some((edge, due)) = agenda.get_mut(at).filter(|_| !self.is_paused()) {
-                at += 1;
-                let child = std::mem::replace(due, Set::EMPTY);
-                if child != Set::EMPTY {
-                    self.fire(level, Edge { child, ..*edge }, room, closure, &mut agenda)?;
-                }
-            }
+        while let Some(edge) = agenda.pop().filter(|_| !self.is_paused()) {
+            self.fire(level, edge, room, closure, &mut agenda)?;
         }
-        if agenda.iter().map(|(edge, _)| edge).eq(self.forest.edges(set)) {
+        if agenda.edges.iter().map(|(edge, _)| edge).eq(self.forest.edges(set)) {
             return Ok(set);
         }
         let base = self.forest.stack.len();
-        self.forest.stack.extend(agenda.iter().map(|&(edge, _)| edge));
+        self.forest.stack.extend(agenda.edges.iter().map(|&(edge, _)| edge));
         self.forest.make(level, base)
     }
 
@@ -192,17 +206,21 @@ impl Engine<'_> {
     }
 
     fn enter(&mut self, agenda: &mut Agenda, found: Edge) -> Stoppable<()> {
-        match agenda.binary_search_by_key(&found.symbol, |(edge, _)| edge.symbol) {
-            _ if found.child == Set::EMPTY => {}
+        let place = agenda.edges.binary_search_by_key(&found.symbol, |(edge, _)| edge.symbol);
+        match place {
+            _ if found.child == Set::EMPTY => return Ok(()),
             Ok(place) => {
-                let (edge, due) = &mut agenda[place];
+                let (edge, due) = &mut agenda.edges[place];
                 let grown = self.forest.union(edge.child, found.child)?;
-                if std::mem::replace(&mut edge.child, grown) != grown {
-                    *due = self.forest.union(*due, found.child)?;
+                if std::mem::replace(&mut edge.child, grown) == grown {
+                    return Ok(());
                 }
+                *due = self.forest.union(*due, found.child)?;
             }
-            Err(place) => agenda.insert(place, (found, found.child)),
+            Err(place) => agenda.edges.insert(place, (found, found.child)),
         }
+        let (Ok(place) | Err(place)) = place;
+        agenda.first_due = agenda.first_due.min(place);
         Ok(())
     }
 
