@@ -5,7 +5,7 @@
 //! folded channels when a queue overflows. Clocks are searched both as zones and as ticks,
 //! and by random runs.
 
-use super::options::Engine;
+use super::options::{Engine, Until};
 use super::rung::{Plan, Reach};
 use crate::spec::{Micros, micros};
 use crate::system::rules::Rules;
@@ -25,6 +25,7 @@ pub(super) struct Lessons {
     has_declared_timers: bool,
     pub is_machine: bool,
     ignores_messages: bool,
+    has_watches: bool,
     /// Whether the model is large, and a smaller one would do in its place.
     pub needs_reduction: bool,
     pub needs_clocks: bool,
@@ -32,6 +33,8 @@ pub(super) struct Lessons {
     pub needs_untimed_dives: bool,
     /// Whether exact ticks on folded channels have left something open.
     pub needs_exact_channels: bool,
+    /// Whether a model without the ages of watches has left something open, or every state is to be counted.
+    pub needs_watch_ages: bool,
     /// The coarsest channels that have overflowed without clocks, and with them.
     pub overflowed: [Option<Channels>; 2],
     /// How often the tick has been too coarse.
@@ -52,15 +55,17 @@ pub(super) struct Wants {
 }
 
 impl Lessons {
-    pub fn new(scenario: &Scenario) -> Self {
+    pub fn new(scenario: &Scenario, until: Until) -> Self {
         let overflows = (scenario.duplications == Scenario::UNLIMITED).then_some(Channels::Exact);
-        Self { overflowed: [overflows; 2], ..Self::default() }
+        let needs_watch_ages = until == Until::Counted;
+        Self { overflowed: [overflows; 2], needs_watch_ages, ..Self::default() }
     }
 
     pub fn learn_from(&mut self, rules: &Rules) {
         self.constants.extend(rules.seen.constants.iter().filter(|&&time| time > 0));
         self.has_declared_timers |= !rules.seen.declared.is_empty();
         self.ignores_messages |= rules.seen.ignores_messages;
+        self.has_watches |= rules.seen.has_watch;
         self.may_fold |= rules.may_fold();
         self.is_machine = rules.handlers.premises().is_some();
     }
@@ -150,7 +155,9 @@ impl Lessons {
         plans.extend(self.needs_dives.then(|| zones(None, Reach::Some)));
         plans.extend((wants.liveness && self.is_outrun).then(|| zones(None, Reach::All)));
         if engine == Engine::Symbolic || with_clocks != Channels::Exact {
-            plans.push(plan(Clocks::Ticks(self.tick(delay, base)), delay, with_clocks));
+            let mut ticks = plan(Clocks::Ticks(self.tick(delay, base)), delay, with_clocks);
+            ticks.semantics.ages_watches = self.needs_watch_ages || !self.has_watches;
+            plans.push(ticks);
         }
         if tries_sets {
             let delay = self.delay(scenario, false);
@@ -168,8 +175,14 @@ impl Lessons {
         if times.is_empty() { self.constants.iter().copied().collect() } else { times }
     }
 
+    /// Whether it counts every time in ticks, and rounds none.
+    pub fn has_exact_clocks(&self, semantics: Semantics) -> bool {
+        semantics.ages_watches && semantics.has_exact_ticks(&self.constants)
+    }
+
+    /// Whether its channels are exact as well, so that its nodes reach only what real ones do.
     pub fn is_exact(&self, semantics: Semantics) -> bool {
-        semantics.has_exact_ticks(&self.constants)
+        semantics.channels == Channels::Exact && self.has_exact_clocks(semantics)
     }
 
     /// A delay of many ticks costs most, and a timer of very many next. So the first tick is about one

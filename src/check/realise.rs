@@ -39,6 +39,7 @@ impl System {
             delay,
             channels: Channels::Exact,
             is_lazy: false,
+            ages_watches: true,
             ..self.semantics
         })
         .ok()

@@ -82,7 +82,7 @@ pub(super) struct Notes {
     /// The delay on which a proof of liveness rests.
     eventual_delay: Option<Micros>,
     growth: Growth,
-    pub flaw: Option<Limit>,
+    flaw: Option<Limit>,
     meets_bound: bool,
     timing: Timing,
     strays: BTreeSet<usize>,
@@ -109,8 +109,14 @@ impl Notes {
     /// Audits the handlers of a search that is over.
     pub fn audit(&mut self, rules: &mut Rules) {
         rules.audit_again();
-        self.flaw = self.flaw.take().or(rules.flaw());
+        self.take_flaw(rules);
         self.growth.measure(rules);
+    }
+
+    /// The first flaw of any search, now that `rules` have been looked at too.
+    pub fn take_flaw(&mut self, rules: &Rules) -> Option<Limit> {
+        self.flaw = self.flaw.take().or(rules.flaw());
+        self.flaw.clone()
     }
 
     pub fn take_seen(&mut self, rules: &Rules) {
@@ -199,7 +205,7 @@ pub struct Report {
     pub elapsed: Duration,
     pub(super) timing: Timing,
     /// The protocol's own assumptions.
-    pub(super) premises: Vec<String>,
+    pub(super) own_assumptions: Vec<String>,
 }
 
 impl Report {
@@ -312,7 +318,7 @@ impl Report {
             run_to_bound: doubt.flatten(),
             elapsed: guard.elapsed(),
             timing: notes.timing,
-            premises: system.assumptions.to_vec(),
+            own_assumptions: system.assumptions.to_vec(),
         }
     }
 }

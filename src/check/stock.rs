@@ -42,7 +42,9 @@ impl Watched {
         let gives_way =
             rules.is_approximate() || (self.overflowed.load(Relaxed) && rules.may_fold());
         let stops = is_violated || gives_way || self.guard.poll_with(&rules).is_err();
-        self.is_cut_short.fetch_or(stops, Relaxed);
+        if stops {
+            self.is_cut_short.store(true, Relaxed);
+        }
         !stops
     }
 }

@@ -94,7 +94,7 @@ impl Report {
                 },
             ));
         }
-        sentences.extend(self.premises.iter().cloned());
+        sentences.extend(self.own_assumptions.iter().cloned());
         if self.is_bounded {
             sentences.push("The check is bounded: runs are followed only while every node is within the bound.".into());
         }

@@ -62,6 +62,8 @@ pub(crate) struct Watch {
     /// The longest time between two heartbeats, for the shortest length and for the longest.
     period: Span,
     delay: Micros,
+    /// See [`Semantics::ages_watches`](super::time::Semantics::ages_watches).
+    ages: bool,
     /// Once heartbeats have stopped, how long after that it runs out.
     silence: Option<Span>,
     /// Once they have begun again, within how long one arrives.
@@ -69,14 +71,14 @@ pub(crate) struct Watch {
 }
 
 impl Watch {
-    pub fn new(peer: NodeIx, asked: Span, drift: f64, delay: Micros) -> Self {
+    pub fn new(peer: NodeIx, asked: Span, drift: f64, delay: Micros, ages: bool) -> Self {
         let period = |length: Micros| {
             let beat = (length as u64).div_ceil(BEATS_PER_TIMEOUT.into());
             Span::up_to(beat as Micros).drifting(drift).max
         };
         let (length, period) =
             (asked.drifting(drift), Span { min: period(asked.min), max: period(asked.max) });
-        Self { peer, length, period, delay, silence: None, revival: None }
+        Self { peer, length, period, delay, ages, silence: None, revival: None }
     }
 
     /// The times that its clocks are made of.
@@ -107,11 +109,12 @@ impl Watch {
         let since_set = Span { min: self.length.min, max: Span::ENDLESS };
         let covered = if self.is_running_out() { 0 } else { self.least_left(self.delay) };
         let since_set = Clock { covered, ..Clock::new(Dial::Timer(timer), since_set, false) };
+        let since_set = (self.ages || self.is_too_short()).then_some(since_set);
         let silence = self.silence.map(|span| Clock::new(Dial::Silence(timer), span, is_paused));
         let revival = self
             .revival
             .map(|within| Clock::new(Dial::Revival(timer), Span::up_to(within), is_paused));
-        [since_set].into_iter().chain(silence).chain(revival)
+        [since_set, silence, revival].into_iter().flatten()
     }
 
     /// Starts it afresh, at a node whose `pulses` these are.

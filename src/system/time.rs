@@ -16,6 +16,9 @@ pub(crate) struct Semantics {
     /// Leaves a message in flight for as long as its receiver would ignore it. On an unordered network
     /// without clocks, the nodes and monitors still reach all that they did.
     pub is_lazy: bool,
+    /// Whether a watch lasts its whole length from when it was last set or its peer last spoke. Otherwise
+    /// it may run out a heartbeat's period early, and needs no clock while all is well.
+    pub ages_watches: bool,
     /// Lets each timer take any time from the scenario's `timeout` up to this.
     pub longest_timeout: Option<Micros>,
 }
@@ -65,6 +68,7 @@ impl Semantics {
             delay: scenario.max_delay.map_or(eventual, |delay| Delay::AtMost(micros(delay))),
             channels: Channels::Exact,
             is_lazy: false,
+            ages_watches: true,
             longest_timeout: None,
         }
     }

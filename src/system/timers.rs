@@ -61,7 +61,8 @@ impl Rules {
             (Timeout::Watch(peer), Some(asked), Delay::AtMost(delay))
                 if let Some(peer) = self.index(peer) =>
             {
-                let watch = Watch::new(peer, asked, self.scenario.drift, delay);
+                let ages = self.semantics.ages_watches;
+                let watch = Watch::new(peer, asked, self.scenario.drift, delay, ages);
                 self.seen.constants.extend(watch.constants());
                 self.seen.has_watch = true;
                 Waits::Heartbeats(Box::new(watch))

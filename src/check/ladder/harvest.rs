@@ -22,8 +22,7 @@ impl Ladder<'_> {
             return None;
         }
         self.harvest(rung);
-        self.notes.flaw = self.notes.flaw.take().or(rung.system.rules().flaw());
-        self.notes.flaw.clone().or(rung.guard.reached())
+        self.notes.take_flaw(&rung.system.rules()).or(rung.guard.reached())
     }
 
     /// Takes what `rung` has shown of the real runs.
@@ -79,8 +78,6 @@ impl Ladder<'_> {
                 (self.findings.is_counted, self.findings.states) = (true, found.states.clone());
                 self.notes.take_proof(found.goals[goal].0.kind, semantics);
             }
-            let is_exact =
-                semantics.channels == Channels::Exact && self.lessons.is_exact(semantics);
             let Some(all) = found.longest.as_mut().filter(|_| self.lacks_worst_case(goal)) else {
                 continue;
             };
@@ -88,7 +85,7 @@ impl Ladder<'_> {
                 let worst = rung.system.realise_longest(&longest, &found.goals[goal].0);
                 let known = self.notes.worst_cases.remove(&goal).flatten();
                 self.notes.worst_cases.insert(goal, Some(worst.and(known)));
-            } else if is_exact && self.options.engine == Engine::Symbolic {
+            } else if self.lessons.is_exact(semantics) && self.options.engine == Engine::Symbolic {
                 self.notes.worst_cases.entry(goal).or_insert(None);
             }
         }
@@ -108,7 +105,9 @@ impl Ladder<'_> {
         let is_slow_to_tell = self.options.engine == Engine::Stateright
             && rung.spent > HEAD_START
             && semantics.channels == Channels::Exact;
-        if (rung.findings.overflowed || is_slow_to_tell) && !semantics.hoards_messages() {
+        if !semantics.ages_watches {
+            lessons.needs_watch_ages |= is_stuck || is_over || rung.findings.overflowed;
+        } else if (rung.findings.overflowed || is_slow_to_tell) && !semantics.hoards_messages() {
             let overflowed = &mut lessons.overflowed[usize::from(has_clocks)];
             *overflowed = Some(semantics.channels).max(*overflowed);
         }
@@ -124,7 +123,8 @@ impl Ladder<'_> {
             && !rung.findings.overflowed
             && semantics.channels != Channels::Set
         {
-            lessons.needs_exact_channels |= (is_stuck || is_over) && lessons.is_exact(semantics);
+            lessons.needs_exact_channels |=
+                (is_stuck || is_over) && lessons.has_exact_clocks(semantics);
             lessons.refinements += u32::from(is_stuck || is_over);
         }
     }
@@ -132,8 +132,8 @@ impl Ladder<'_> {
     /// Whether a condition has panicked in a model that has states which no real run does.
     fn has_rough_panic(&self, rung: &Rung) -> bool {
         let (rules, semantics) = (rung.system.rules(), rung.plan.semantics);
-        let is_exact = semantics.channels == Channels::Exact && self.lessons.is_exact(semantics);
-        let is_rough = semantics.is_lazy || (rules.is_approximate() && !is_exact);
+        let is_rough =
+            semantics.is_lazy || (rules.is_approximate() && !self.lessons.is_exact(semantics));
         is_rough && matches!(rules.flaw(), Some(Limit::Condition(_)))
     }
 

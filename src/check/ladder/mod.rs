@@ -46,7 +46,7 @@ pub(super) struct Ladder<'a> {
 
 impl<'a> Ladder<'a> {
     pub fn new(system: &'a System, options: &'a Options, guard: &'a Guard) -> Self {
-        let mut lessons = Lessons::new(system.scenario());
+        let mut lessons = Lessons::new(system.scenario(), options.until);
         lessons.learn_from(&system.rules());
         Self {
             system,
@@ -244,7 +244,7 @@ impl<'a> Ladder<'a> {
         let has_cheap_ticks = self.rungs.iter().any(|rung| {
             let semantics = rung.plan.semantics;
             let is_cheap = |tick| {
-                self.lessons.is_exact(semantics)
+                semantics.has_exact_ticks(&self.lessons.constants)
                     && semantics.delay.bound().is_none_or(|delay| delay <= 4 * tick)
             };
             matches!(semantics.clocks, Clocks::Ticks(tick) if is_cheap(tick))
