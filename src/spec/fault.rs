@@ -64,6 +64,29 @@ macro_rules! define {
 }
 faults!(define);
 
+/// How often each fault may happen.
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
+pub(crate) struct Budgets([u32; Fault::ALL.len()]);
+
+impl Budgets {
+    pub fn of(scenario: &Scenario) -> Self {
+        Self(Fault::ALL.map(|fault| scenario.budget(fault)))
+    }
+
+    pub fn with(mut self, fault: Fault, budget: u32) -> Self {
+        self.0[fault as usize] = budget;
+        self
+    }
+}
+
+impl std::ops::Index<Fault> for Budgets {
+    type Output = u32;
+
+    fn index(&self, fault: Fault) -> &u32 {
+        &self.0[fault as usize]
+    }
+}
+
 /// A budget in a file: a count, or the word `unlimited`.
 pub(super) mod budget {
     use super::Scenario;

@@ -15,7 +15,7 @@ mod tracker;
 pub(crate) use claims::{Claim, Expectation};
 pub use condition::Condition;
 pub(crate) use condition::{Atom, MemoryTest, MessageTest};
-pub(crate) use fault::Fault;
+pub(crate) use fault::{Budgets, Fault};
 pub(crate) use formula::Formula;
 pub use monitor::Monitor;
 pub(crate) use monitor::{Hooks, Opaque, Passage};

@@ -15,9 +15,9 @@ use crate::{Cuts, Handlers, Scenario};
 pub(super) const MAX_NODES_IN_GROUPS: usize = 14;
 
 impl Rules {
-    /// The operation that spends one `fault`, if the scenario has any.
+    /// The operation that spends one `fault`, if the model has any.
     pub(super) fn spend(&self, fault: Fault) -> Option<(Slot, Op)> {
-        let budget = self.scenario.budget(fault);
+        let budget = self.semantics.budgets[fault];
         (budget > 0).then_some((Slot::Spent(fault), Op::Spend { budget }))
     }
 
@@ -56,7 +56,7 @@ impl Rules {
         reaction: &Reaction,
         first: usize,
     ) -> Vec<(Tear, Reaction)> {
-        if self.scenario.crashes == 0
+        if self.semantics.budgets[Fault::Crash] == 0
             || self.scenario.handlers == Handlers::Atomic
             || !self.scenario.may_fail(reaction.node.into())
         {

@@ -66,9 +66,8 @@ impl Rules {
         while let Some(deaths) = all.get(extended).cloned() {
             extended += 1;
             let first = deaths.last().map_or(0, |&(node, _)| node + 1);
-            for node in
-                (first..ways.len()).filter(|_| deaths.len() < self.scenario.crashes as usize)
-            {
+            let may_die = deaths.len() < self.semantics.budgets[Fault::Crash] as usize;
+            for node in (first..ways.len()).filter(|_| may_die) {
                 all.extend(
                     (0..ways[node].torn.len()).map(|tear| [&deaths[..], &[(node, tear)]].concat()),
                 );

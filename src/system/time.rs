@@ -3,13 +3,16 @@
 use super::local::{Local, ValueId, Waits};
 use super::slot::{Countdown, NodeIx};
 use crate::Scenario;
-use crate::spec::{Micros, Span, micros};
+use crate::spec::{Budgets, Micros, Span, micros};
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
 
-/// One way to model a scenario. Each that is not lazy allows every real run, and some allow more.
+/// One way to model a scenario. Each that is not lazy allows every real run within its budgets, and some
+/// allow more.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) struct Semantics {
+    /// The scenario's, or less.
+    pub budgets: Budgets,
     pub clocks: Clocks,
     pub delay: Delay,
     pub channels: Channels,
@@ -64,6 +67,7 @@ impl Semantics {
     pub fn real(scenario: &Scenario) -> Self {
         let eventual = scenario.eventual_delay.map_or(Delay::Any, |it| Delay::InTheEnd(micros(it)));
         Self {
+            budgets: Budgets::of(scenario),
             clocks: Clocks::Zones { stopwatch: None },
             delay: scenario.max_delay.map_or(eventual, |delay| Delay::AtMost(micros(delay))),
             channels: Channels::Exact,

@@ -64,7 +64,8 @@ impl Ladder<'_> {
         {
             found.drop(Kind::is_recovery);
         }
-        let is_whole = found.is_counted && !found.overflowed && !found.has_panicked() && {
+        let is_counted = found.is_counted && !self.has_fewer_faults(rung.plan);
+        let is_whole = is_counted && !found.overflowed && !found.has_panicked() && {
             let rules = &mut *rung.system.rules();
             rules.test_fingerprint(&|| rung.guard.poll().is_err());
             !rules.handlers.has_fingerprint() || rung.guard.poll_with(rules).is_ok()
@@ -93,11 +94,14 @@ impl Ladder<'_> {
             self.findings.count_at_least(found.states.clone());
         }
         self.findings.overflowed |=
-            found.is_counted && found.overflowed && !self.lessons.may_fold && !semantics.is_lazy;
+            is_counted && found.overflowed && !self.lessons.may_fold && !semantics.is_lazy;
     }
 
     /// Notes what `rung` shows about which models are worth searching.
     pub(super) fn learn(&mut self, rung: &Rung) {
+        if self.has_fewer_faults(rung.plan) {
+            return self.smaller.learn(rung);
+        }
         let (semantics, is_over) = (rung.plan.semantics, rung.findings.is_done());
         let (is_stuck, has_clocks) = (self.is_stuck(rung), semantics.clocks != Clocks::Ignored);
         let lessons = &mut self.lessons;

@@ -1,11 +1,12 @@
 //! Several searches of one system, taking turns by the effort that they have had.
 //!
-//! Every model allows every real run, so what one rules out is ruled out. What one reaches counts only
-//! once a real run with the same events has been found.
+//! Every model with all the faults allows every real run, so what one rules out is ruled out. What one
+//! reaches counts only once a real run with the same events has been found.
 //!
 //! Spare threads play the rounds whose turn is yet to come. Each is taken over only in its turn, so the
 //! check takes the same course with any number of threads.
 
+mod budgets;
 mod harvest;
 
 use super::findings::{Finding, Findings};
@@ -19,6 +20,7 @@ use super::symbolic::Strategy;
 use crate::system::goal::{Kind, Target};
 use crate::system::time::Clocks;
 use crate::{Limit, System, Trace};
+use budgets::SmallerBudgets;
 use std::ops::Range;
 
 /// An actor without clocks is mostly decided at once, so its dives begin later, and are soon given up.
@@ -37,6 +39,7 @@ pub(super) struct Ladder<'a> {
     pub findings: Findings<Trace>,
     pub notes: Notes,
     lessons: Lessons,
+    smaller: SmallerBudgets,
     rungs: Vec<Rung>,
     tried: Vec<Plan>,
     spent: u64,
@@ -57,6 +60,7 @@ impl<'a> Ladder<'a> {
             findings: Findings::new(&system.goals, options),
             notes: Notes::default(),
             lessons,
+            smaller: SmallerBudgets::new(system.semantics.budgets),
             rungs: Vec::new(),
             tried: Vec::new(),
             spent: 0,
@@ -171,10 +175,10 @@ impl<'a> Ladder<'a> {
             worst_case: self.lacks_worst_cases(),
         };
         let (scenario, base) = (self.system.scenario(), self.system.semantics);
-        let plans = self
-            .only
-            .clone()
-            .unwrap_or_else(|| self.lessons.plans(scenario, base, self.options.engine, wants));
+        let plans = self.only.clone().unwrap_or_else(|| {
+            let plans = self.lessons.plans(scenario, base, self.options.engine, wants);
+            plans.into_iter().chain(self.plan_with_fewer_faults()).collect()
+        });
         for mut rung in std::mem::take(&mut self.rungs) {
             self.drop_settled_goals(&mut rung.findings);
             let is_brief = rung.plan.reach == Reach::Some
@@ -194,12 +198,14 @@ impl<'a> Ladder<'a> {
                 let system =
                     system.map_err(|_| self.guard.stop(Limit::Impure("on_start".into())))?;
                 let mut findings = Findings::new(&system.goals, self.options);
-                findings.longest = self.wants_worst_cases().then(Vec::new);
-                findings.drop(|kind| !plan.can_decide(kind));
+                let is_part = self.has_fewer_faults(plan);
+                findings.longest = (self.wants_worst_cases() && !is_part).then(Vec::new);
+                findings.drop(|kind| !plan.can_decide(kind) || (is_part && kind.is_recovery()));
                 self.drop_settled_goals(&mut findings);
                 let mut rung =
                     Rung::new(plan, system, findings, (self.options, self.strategy), self.guard);
                 rung.findings.witness_traces |= rung.system.rules().is_approximate();
+                rung.spent = if is_part { self.smaller.spent } else { 0 };
                 self.rungs.push(rung);
             }
         }
@@ -220,6 +226,7 @@ impl<'a> Ladder<'a> {
     /// Whether `rung` cannot prove anything, although another search might.
     fn only_refutes(&self, rung: &Rung) -> bool {
         rung.plan.reach == Reach::Some
+            || self.has_fewer_faults(rung.plan)
             || (rung.findings.overflowed && self.lessons.may_fold && self.only.is_none())
     }
 
@@ -228,7 +235,8 @@ impl<'a> Ladder<'a> {
         let dropped = rung.findings.matching(|goal, finding| {
             rung.plan.can_decide(goal.kind) && matches!(finding, Finding::Dropped)
         });
-        dropped.into_iter().any(|(goal, _)| self.findings.is_open(goal))
+        !self.has_fewer_faults(rung.plan)
+            && dropped.into_iter().any(|(goal, _)| self.findings.is_open(goal))
     }
 
     /// The effort that is due to dives, however many models are searched.
