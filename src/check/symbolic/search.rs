@@ -94,11 +94,8 @@ impl Saturation {
             .as_mut()
             .filter(|scout| work_per_state > 0 || scout.states() < SMALL_SCOUT_STATES)
         {
-            // The scout is the faster from about five units a state, and the diagrams only get worse.
-            let share = match work_per_state {
-                0 => spent / 32,
-                dear => spent.saturating_mul(dear.min(8).pow(2)) / 2,
-            };
+            // The scout is the faster from about eight units a state, and the diagrams mostly get worse.
+            let share = spent.saturating_mul(work_per_state.clamp(1, 10).pow(3)) / 32;
             scout.advance(engine.rules, share, findings)?;
             spent += share;
         }
