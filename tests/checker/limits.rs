@@ -2,8 +2,8 @@
 
 use crate::script::Input::{Message, Start, Timer};
 use crate::script::{Script, arm, is, nobody_is, script, send};
-use crate::{hustings, on_both_engines};
-use hustings::{Engine, Limit, Options, Protocol, Scenario, Timeout, Until, Verdict};
+use crate::{hustings, nodes, on_both_engines};
+use hustings::{Ending, Engine, Limit, Options, Protocol, Scenario, Timeout, Until, Verdict};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
@@ -82,6 +82,31 @@ fn random_runs_find_loops_and_traces_that_a_whole_search_has_no_room_for() {
         let properties = report["properties"].as_array().unwrap().iter();
         assert_eq!(properties.filter(|it| it["trace"].is_object()).count(), violated, "{report}");
     }
+}
+
+#[test]
+fn a_smaller_budget_shows_a_deep_livelock_where_the_whole_has_no_end() {
+    const DEPTH: u32 = 3000;
+    // The first life counts to `DEPTH` and goes round there. A later one goes on for ever, in a way of
+    // its own for each count at which the first has ended.
+    let climber = script(|_, count, input, o| {
+        let next = match input {
+            Start(saved) => saved.map_or(0, |count| (count + 1) << 20),
+            _ if count == DEPTH => count,
+            _ => count + 1,
+        };
+        if next <= DEPTH {
+            o.save(next);
+        }
+        send(o, 0, 0);
+        next
+    });
+    let climber = climber.eventually("gets past", nobody_is(DEPTH));
+    let scenario = Scenario { crashes: 1, recoveries: 1, ..nodes(1) };
+    let options = Options { memory_limit: Some(1 << 30), ..Options::default() };
+    let report = climber.system(&scenario).unwrap().check(&options);
+    let trace = report.counterexamples().next().unwrap_or_else(|| panic!("{report}"));
+    assert_eq!((trace.ending, trace.scenario.crashes), (Ending::Loop { from: DEPTH as usize }, 1));
 }
 
 #[test]

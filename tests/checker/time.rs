@@ -5,7 +5,7 @@ use crate::script::Input::{self, Message, Random, Start, Timer};
 use crate::script::{Script, arm, arm_for, at_most_one_is, is, ms, nobody_is, script, send};
 use crate::{assert_tells, check, hustings, hustings_in, nodes, within};
 use hustings::Verdict::{Holds, Violated};
-use hustings::{Condition, Node, Protocol, Report, Scenario, Timeout, Unknown};
+use hustings::{Condition, Node, Options, Protocol, Report, Scenario, Timeout, Unknown, Until};
 use serde_json::json;
 use stateright::actor::Out;
 use std::time::Duration;
@@ -199,6 +199,32 @@ fn a_pause_outlasts_a_lease_unless_its_end_is_a_deadline() {
     let careful = protocol
         .timeouts(|_, _, &timer| if timer == 1 { Timeout::Deadline } else { Timeout::Clock });
     assert_eq!(check(&careful, &paused).verdict(), Holds);
+}
+
+#[test]
+fn a_watch_lasts_its_whole_length_although_the_first_ticks_forget_when_it_was_set() {
+    // Node 0 begins to watch node 1, and to wait for nearly as long. The rest only make the zones many.
+    let wary = script(|id, state, input, o| {
+        match (id, input) {
+            (0, Start(_)) => {
+                arm_for(o, 0, 450..=450);
+                arm_for(o, 1, 500..=500);
+            }
+            (0, Timer(0)) => return 1,
+            (0, _) if state == 0 => return LEADS,
+            (0 | 1, _) => {}
+            _ => arm_for(o, 0, 50 * id as u64..=50 * id as u64 + 50),
+        }
+        state
+    });
+    let wary = wary.always("waits", nobody_is(LEADS)).timeouts(|_, _, &timer| {
+        if timer == 1 { Timeout::Watch(1.into()) } else { Timeout::Clock }
+    });
+    let scenario = within(50, Scenario { crashes: 1, faulty: Some(vec![1]), ..nodes(9) });
+    let [decided, counted] = [Until::Decided, Until::Counted].map(|until| {
+        wary.system(&scenario).unwrap().check(&Options { until, ..Options::default() })
+    });
+    assert_eq!((decided.verdict(), &decided.states), (Holds, &counted.states), "{decided}");
 }
 
 #[test]

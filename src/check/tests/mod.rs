@@ -1,5 +1,6 @@
 //! The symbolic engine against its simple twins, on random actors under random faults.
 
+mod budgets;
 mod dice;
 mod floods;
 mod oracle;

@@ -6,7 +6,7 @@ use crate::check::rung::{Plan, Reach};
 use crate::check::symbolic::Strategy;
 use crate::run::Outlook;
 use crate::system::goal::{Kind, Target};
-use crate::system::time::{Channels, Clocks};
+use crate::system::time::{Channels, Clocks, Semantics};
 use crate::{Ending, Engine, Limit, Options, Report, Scenario, Verdict};
 use proptest::prelude::*;
 use std::convert::Infallible;
@@ -84,10 +84,11 @@ fn ticks_and_zones_agree_on_verdicts_and_worst_cases_and_no_approximation_contra
             (MILLISECOND, Channels::Set),
         ];
         let patient = Options { time_limit: Some(Duration::from_millis(100)), ..thorough() };
-        let coarse = coarse.map(|(clocks, channels)| {
-            check_only(&system, &patient, Strategy::DEFAULT, plan(&system, clocks, channels))
-        });
-        for report in coarse.iter().chain([&stopwatch]) {
+        let only = |plan| check_only(&system, &patient, Strategy::DEFAULT, plan);
+        let coarse = coarse.map(|(clocks, channels)| only(plan(&system, clocks, channels)));
+        let semantics = Semantics { ages_watches: false, ..ticking.semantics };
+        let ageless = only(Plan { semantics, ..ticking });
+        for report in coarse.iter().chain([&stopwatch, &ageless]) {
             for (rough, exact) in report.properties.iter().zip(&ticks.properties) {
                 prop_assert!(
                     [Verdict::Inconclusive, exact.verdict].contains(&rough.verdict),
@@ -122,6 +123,7 @@ fn ticks_and_zones_agree_on_verdicts_and_worst_cases_and_no_approximation_contra
             ),
             ("pause", scenario.pauses > 0),
             ("watch", zones.timing.has_watches && scenario.crashes + scenario.partitions > 0),
+            ("watch with no age", ageless.is_exhaustive && ageless.states < ticks.states),
             ("any delay", scenario.max_delay.is_none()),
         ]);
         Ok(())
