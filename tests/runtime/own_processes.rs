@@ -81,6 +81,50 @@ fn one_that_cannot_be_run_is_told_what_it_lacks() {
     assert!(refusal(watchful).contains("needs `.runnable_with_heartbeats()`"));
 }
 
+/// As it starts it saves this, and its state is the length of what it has saved before.
+struct Keeper(Option<Option<String>>);
+
+impl Actor for Keeper {
+    type Msg = ();
+    type State = usize;
+    type Timer = ();
+    type Random = ();
+    type Storage = Option<Option<String>>;
+
+    fn on_start(&self, _: Id, saved: &Option<Self::Storage>, o: &mut Out<Self>) -> usize {
+        o.save(self.0.clone());
+        o.set_timer((), model_timeout());
+        saved.iter().flatten().flatten().map(String::len).sum()
+    }
+
+    fn on_timeout(&self, _: Id, state: &mut Cow<usize>, _: &(), _: &mut Out<Self>) {
+        *state.to_mut() += 1;
+    }
+}
+
+fn keeper(text: Option<String>) -> Protocol<Keeper> {
+    Protocol::new("tally", move |_, _| Keeper(Some(text.clone()))).runnable()
+}
+
+#[test]
+fn a_state_of_any_size_comes_back_and_one_that_json_would_change_is_not_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let (state, long) = (folder.path().join("state.json"), || keeper(Some("x".repeat(2_000_000))));
+    assert_eq!(run(long(), &state).unwrap()[0], "0");
+    assert!(run(keeper(None), &state).unwrap_err().contains("would not read back the same"));
+    assert_eq!(run(long(), &state).unwrap()[0], "2000000");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_state_that_is_missing_is_no_fresh_start() {
+    let folder = tempfile::tempdir().unwrap();
+    let link = folder.path().join("state.json");
+    std::os::unix::fs::symlink(folder.path().join("volume/state.json"), &link).unwrap();
+    assert!(run(tally().runnable(), &link).unwrap_err().contains("a file that does not exist"));
+    assert!(link.is_symlink());
+}
+
 /// It stalls in timer 0, and then sets 2. Meanwhile timer 1 is due, which sets 3. Its state is the last of
 /// those two to have fired.
 struct Staller;

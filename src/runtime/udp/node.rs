@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rustc_hash::FxHashMap;
+use rustix::event::{PollFd, PollFlags, poll};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use stateright::actor::{Command, Id, Out};
@@ -76,6 +77,7 @@ where
     // The address comes first: it keeps a second copy of the node away from the state.
     let address = cluster.listen.unwrap_or(cluster.members[place].1);
     let socket = UdpSocket::bind(address)
+        .and_then(|socket| socket.set_nonblocking(true).map(|()| socket))
         .map_err(|error| Error::new(format!("cannot listen on {address}: {error}")))?;
     let mut node = Node {
         process: Process { cluster, id, state, stop, listener },
@@ -225,17 +227,14 @@ where
         buffer: &mut [u8],
         wait: Duration,
     ) -> Result<Option<(usize, SocketAddr)>, Error> {
-        use io::ErrorKind::{
-            ConnectionRefused, ConnectionReset, Interrupted, TimedOut, WouldBlock,
-        };
-        let received = self.socket.set_nonblocking(wait.is_zero()).and_then(|()| {
-            self.socket
-                .set_read_timeout(Some(wait.min(LONGEST_WAIT)).filter(|it| !it.is_zero()))?;
-            self.socket.recv_from(buffer)
-        });
+        use io::ErrorKind::{ConnectionRefused, ConnectionReset, Interrupted, WouldBlock};
+        // A socket's own timeout goes by the kernel's ticks, and can end 8 ms late.
+        let wait = wait.min(LONGEST_WAIT).try_into().expect("it is short");
+        let waited = poll(&mut [PollFd::new(&self.socket, PollFlags::IN)], Some(&wait));
+        let received = waited.map_err(io::Error::from).and_then(|_| self.socket.recv_from(buffer));
         received.map(Some).or_else(|error| match error.kind() {
             // Some systems report here that an earlier datagram found its port closed.
-            WouldBlock | TimedOut | Interrupted | ConnectionRefused | ConnectionReset => Ok(None),
+            WouldBlock | Interrupted | ConnectionRefused | ConnectionReset => Ok(None),
             _ => Err(Error::new(format!("cannot receive: {error}"))),
         })
     }

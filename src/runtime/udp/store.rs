@@ -1,16 +1,16 @@
 //! A node's storage, as a file that is either whole or refused.
 
 use crate::Error;
+use crate::error::abridged;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 /// The format that this release writes, and the newest that it reads.
 const FORMAT: u64 = 1;
-const MAX_BYTES: u64 = 1 << 20;
 
 pub(super) struct Store<'a> {
     pub path: &'a Path,
@@ -42,8 +42,11 @@ impl Store<'_> {
     /// `None` only if there is no file.
     pub fn load<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
         let refuse = |problem: String| Error::new(format!("{}: {problem}", self.path.display()));
-        let mut bytes = Vec::new();
-        match File::open(self.path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes)) {
+        let bytes = match fs::read(self.path) {
+            // The state may be on a volume that is not mounted.
+            Err(error) if error.kind() == ErrorKind::NotFound && self.path.is_symlink() => {
+                return Err(refuse("it is a link to a file that does not exist".into()));
+            }
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             result => result.map_err(|error| refuse(error.to_string()))?,
         };
@@ -72,13 +75,24 @@ impl Store<'_> {
     }
 
     /// When this returns, the state survives a loss of power.
-    pub fn save(&self, storage: &impl Serialize) -> Result<(), Error> {
+    pub fn save<T: Serialize + DeserializeOwned + PartialEq>(
+        &self,
+        storage: &T,
+    ) -> Result<(), Error> {
         self.replace(storage)
             .map_err(|error| Error::new(format!("cannot write {}: {error}", self.path.display())))
     }
 
-    fn replace(&self, storage: &impl Serialize) -> io::Result<()> {
-        let storage = serde_json::to_value(storage)?;
+    fn replace<T: Serialize + DeserializeOwned + PartialEq>(&self, value: &T) -> io::Result<()> {
+        let storage = serde_json::to_value(value)?;
+        // A check restarts a node from exactly what it has saved.
+        if !T::deserialize(&storage).is_ok_and(|it| it == *value) {
+            return Err(io::Error::other(format!(
+                "the storage would not read back the same from {}; JSON has no NaN or infinity, and \
+                 takes `Some(None)` and `Some(())` for `None`",
+                abridged(&storage.to_string(), 200)
+            )));
+        }
         let (protocol, node, checksum) = (self.protocol.into(), self.node, checksum(&storage));
         let contents = Contents { format: FORMAT, protocol, node, storage, checksum };
         let path = self.path.canonicalize().or_else(|_| std::path::absolute(self.path))?;
