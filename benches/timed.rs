@@ -11,7 +11,7 @@ mod bully;
 mod tbully;
 
 use anyhow::{Context, ensure};
-use hustings::{Limit, Options, Report, Scenario, Unknown, Verdict, protocols};
+use hustings::{Cuts, Limit, Options, Report, Scenario, Unknown, Verdict, protocols};
 use std::time::{Duration, Instant};
 
 const fn ms(count: u64) -> Duration {
@@ -19,7 +19,7 @@ const fn ms(count: u64) -> Duration {
 }
 
 fn main() -> anyhow::Result<()> {
-    let options = Options { time_limit: Some(Duration::from_secs(120)), ..Options::default() };
+    let options = Options { time_limit: Some(Duration::from_secs(600)), ..Options::default() };
     let timed = |nodes, crashes, delay| Scenario {
         nodes,
         crashes,
@@ -61,6 +61,12 @@ fn main() -> anyhow::Result<()> {
             let model = format!("`{}`, 3 nodes, {fault}, 20 ms: `converges`", system.protocol());
             row(&model, || worst_case(&system.check(&options)))?;
         }
+    }
+    for cuts in [Cuts::OneWay, Cuts::Pair, Cuts::Any] {
+        row(&format!("`super-peer`, 3 nodes, a partition ({cuts:?}), 20 ms"), || {
+            let scenario = Scenario { partitions: 1, cuts, ..timed(3, 0, 20) };
+            worst_case(&protocols::super_peer::protocol().system(&scenario)?.check(&options))
+        })?;
     }
     Ok(())
 }

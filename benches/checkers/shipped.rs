@@ -136,20 +136,26 @@ pub fn engines(wants: &dyn Fn(&str) -> bool, limit: Duration) -> anyhow::Result<
 }
 
 pub fn threads(wants: &dyn Fn(&str) -> bool, limit: Duration) -> anyhow::Result<()> {
-    println!("\n| Check | One thread | Two | Times faster |\n|---|--:|--:|--:|");
+    println!(
+        "\n| Check | One thread | Two | Times faster | Two processes |\n|---|--:|--:|--:|--:|"
+    );
     let long = [
         "ring --crashes 2 --recoveries 2",
         "ring-textbook --nodes 4 --crashes 2",
         "bully --nodes 6 --crashes 2 --max-delay 20ms",
         "super-peer --nodes 5 --crashes 2",
+        "bully-halt --nodes 4 --crashes 2 --recoveries 1",
     ];
     for model in long.into_iter().filter(|model| is_of(model, wants)) {
-        let [one, two] = [1, 2].map(|n| Answer::check(&format!("{model} --threads {n}"), limit));
-        let (one, two) = (one?, two?);
+        let on = |threads| Answer::check(&format!("{model} --threads {threads}"), limit);
+        let (one, two) = (on(1)?, on(2)?);
+        // What two checks that share nothing get out of this machine is the most to hope for.
+        let (first, second) = rayon::join(|| on(1), || on(1));
+        let ceiling = 2.0 * one.time.div_duration_f64(first?.time.max(second?.time));
         let is_same = one.report == two.report || !(one.is_decided() && two.is_decided());
         ensure!(is_same, "on {model}, two threads give another report");
         let ratio = one.time.div_duration_f64(two.time);
-        println!("| `{model}` | {} | {} | {ratio:.2} |", one.cell(), two.cell());
+        println!("| `{model}` | {} | {} | {ratio:.2} | {ceiling:.2} |", one.cell(), two.cell());
     }
     Ok(())
 }

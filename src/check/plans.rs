@@ -35,6 +35,8 @@ pub(super) struct Lessons {
     pub needs_exact_channels: bool,
     /// Whether a model without the ages of watches has left something open, or every state is to be counted.
     pub needs_watch_ages: bool,
+    /// Whether it has gone on for so long that it may have no end where the real runs do.
+    pub may_need_watch_ages: bool,
     /// The coarsest channels that have overflowed without clocks, and with them.
     pub overflowed: [Option<Channels>; 2],
     /// How often the tick has been too coarse.
@@ -155,9 +157,12 @@ impl Lessons {
         plans.extend(self.needs_dives.then(|| zones(None, Reach::Some)));
         plans.extend((wants.liveness && self.is_outrun).then(|| zones(None, Reach::All)));
         if engine == Engine::Symbolic || with_clocks != Channels::Exact {
-            let mut ticks = plan(Clocks::Ticks(self.tick(delay, base)), delay, with_clocks);
-            ticks.semantics.ages_watches = self.needs_watch_ages || !self.has_watches;
-            plans.push(ticks);
+            let ticks = plan(Clocks::Ticks(self.tick(delay, base)), delay, with_clocks);
+            let ageless =
+                Plan { semantics: Semantics { ages_watches: false, ..ticks.semantics }, ..ticks };
+            let tries_ageless = self.has_watches && !self.needs_watch_ages;
+            plans.extend(tries_ageless.then_some(ageless));
+            plans.extend((!tries_ageless || self.may_need_watch_ages).then_some(ticks));
         }
         if tries_sets {
             let delay = self.delay(scenario, false);

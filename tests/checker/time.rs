@@ -203,10 +203,11 @@ fn a_pause_outlasts_a_lease_unless_its_end_is_a_deadline() {
 
 #[test]
 fn a_watch_lasts_its_whole_length_although_the_first_ticks_forget_when_it_was_set() {
-    // Node 0 begins to watch node 1, and to wait for nearly as long. The rest only make the zones many.
+    // After a moment node 0 begins to watch node 1, and to wait for nearly as long. The rest only make the zones many.
     let wary = script(|id, state, input, o| {
         match (id, input) {
-            (0, Start(_)) => {
+            (0, Start(_)) => arm_for(o, 2, 0..=0),
+            (0, Timer(2)) => {
                 arm_for(o, 0, 450..=450);
                 arm_for(o, 1, 500..=500);
             }

@@ -3,56 +3,30 @@
 //! A search finds a liveness violation only once it is complete, which with fewer faults it is far sooner.
 //! No fault has to happen, so the run that it finds is one of the whole scenario too.
 
-use super::{Ladder, UNTIMED_DIVES};
+use super::{AFTERTHOUGHT, Ladder, UNTIMED_DIVES};
 use crate::Scenario;
 use crate::check::options::Engine;
-use crate::check::rung::{Plan, Reach, Rung};
+use crate::check::rung::{Plan, Reach};
 use crate::spec::{Budgets, Fault};
 use crate::system::time::{Clocks, Semantics};
 use indexmap::IndexSet;
 
-/// The budgets below a scenario's own, those with the fewest faults first.
-pub(super) struct SmallerBudgets {
-    whole: Budgets,
-    found: IndexSet<Budgets>,
-    searched: usize,
-    /// The effort that they have had together.
-    pub spent: u64,
-}
+/// Later ones have too many faults to be much quicker than the whole.
+const MOST_BUDGETS: usize = 64;
 
-impl SmallerBudgets {
-    pub fn new(whole: Budgets) -> Self {
-        Self { whole, found: [Budgets::default()].into(), searched: 0, spent: 0 }
-    }
-
-    /// The one whose turn it is.
-    fn current(&self) -> Option<Budgets> {
-        self.found.get_index(self.searched).copied().filter(|&it| it != self.whole)
-    }
-
-    fn go_on(&mut self) {
-        let Some(current) = self.current() else { return };
-        for fault in Fault::ALL {
-            let more = match self.whole[fault] {
-                // Counting such faults would make states that the whole does not have.
-                Scenario::UNLIMITED => Scenario::UNLIMITED,
-                most => most.min(current[fault] + 1),
-            };
-            let next = current.with(fault, more);
-            if next[Fault::Recovery] <= next[Fault::Crash] {
-                self.found.insert(next);
-            }
-        }
-        self.searched += 1;
-    }
-
-    /// Takes note of a round of the current one.
-    pub fn learn(&mut self, rung: &Rung) {
-        self.spent = rung.spent;
-        if rung.findings.is_done() {
-            self.go_on();
-        }
-    }
+/// The budgets below `whole`, those with the fewest faults first.
+fn below(whole: Budgets) -> impl Iterator<Item = Budgets> {
+    let mut found = IndexSet::from([Budgets::default()]);
+    (0..MOST_BUDGETS).map_while(move |index| {
+        let budgets = found.get_index(index).copied().filter(|&it| it != whole)?;
+        let with_one_more = Fault::ALL.into_iter().map(|fault| match whole[fault] {
+            // Counting such faults would make states that the whole does not have.
+            Scenario::UNLIMITED => budgets.with(fault, Scenario::UNLIMITED),
+            most => budgets.with(fault, most.min(budgets[fault] + 1)),
+        });
+        found.extend(with_one_more.filter(|it| it[Fault::Recovery] <= it[Fault::Crash]));
+        Some(budgets)
+    })
 }
 
 impl Ladder<'_> {
@@ -60,22 +34,26 @@ impl Ladder<'_> {
         plan.semantics.budgets != self.system.semantics.budgets
     }
 
-    /// The newest model that the diagrams are at work on, with the next smaller budgets, once the check has
-    /// proved large.
+    /// The newest model that the diagrams are at work on, with the smallest budgets that are yet to be
+    /// searched in it, once the check has proved large.
     pub(super) fn plan_with_fewer_faults(&self) -> Option<Plan> {
         let is_worth_it = self.options.engine == Engine::Symbolic
             && self.spent > UNTIMED_DIVES.start
+            && self.spent_on_fewer_faults <= AFTERTHOUGHT
             && !self.findings.open(|kind| !kind.is_recovery()).is_empty();
-        let budgets = self.smaller.current().filter(|_| is_worth_it)?;
-        let is_model = |plan: &&Plan| {
-            plan.reach == Reach::All
+        let is_under_way =
+            |plan: &Plan| self.rungs.iter().any(|it| it.plan == *plan && !it.findings.is_done());
+        let model = self.tried.iter().rfind(|plan| {
+            is_worth_it
+                && plan.reach == Reach::All
                 && !self.has_fewer_faults(**plan)
                 && !plan.semantics.hoards_messages()
                 && !matches!(plan.semantics.clocks, Clocks::Zones { .. })
-                && self.rungs.iter().any(|rung| rung.plan == **plan)
-        };
-        let model = self.tried.iter().rfind(is_model)?;
-        Some(Plan { semantics: Semantics { budgets, ..model.semantics }, ..*model })
+                && is_under_way(plan)
+        })?;
+        below(model.semantics.budgets)
+            .map(|budgets| Plan { semantics: Semantics { budgets, ..model.semantics }, ..*model })
+            .find(|plan| !self.tried.contains(plan) || is_under_way(plan))
     }
 }
 
@@ -84,10 +62,8 @@ mod tests {
     use super::*;
 
     fn all_below(scenario: &Scenario) -> Vec<[u32; 3]> {
-        let mut smaller = SmallerBudgets::new(Budgets::of(scenario));
-        let next = || smaller.current().inspect(|_| smaller.go_on());
         let shown = [Fault::Crash, Fault::Recovery, Fault::Loss];
-        std::iter::from_fn(next).map(|it| shown.map(|fault| it[fault])).collect()
+        below(Budgets::of(scenario)).map(|it| shown.map(|fault| it[fault])).collect()
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! What a round of one search shows: of the real runs, and of which models are worth searching.
 
-use super::{Ladder, UNTIMED_DIVES};
+use super::{AFTERTHOUGHT, Ladder, UNTIMED_DIVES};
 use crate::Limit;
 use crate::check::findings::Finding;
 use crate::check::options::{Engine, Until};
@@ -100,7 +100,8 @@ impl Ladder<'_> {
     /// Notes what `rung` shows about which models are worth searching.
     pub(super) fn learn(&mut self, rung: &Rung) {
         if self.has_fewer_faults(rung.plan) {
-            return self.smaller.learn(rung);
+            self.spent_on_fewer_faults = rung.spent;
+            return;
         }
         let (semantics, is_over) = (rung.plan.semantics, rung.findings.is_done());
         let (is_stuck, has_clocks) = (self.is_stuck(rung), semantics.clocks != Clocks::Ignored);
@@ -111,6 +112,7 @@ impl Ladder<'_> {
             && semantics.channels == Channels::Exact;
         if !semantics.ages_watches {
             lessons.needs_watch_ages |= is_stuck || is_over || rung.findings.overflowed;
+            lessons.may_need_watch_ages |= rung.spent > AFTERTHOUGHT;
         } else if (rung.findings.overflowed || is_slow_to_tell) && !semantics.hoards_messages() {
             let overflowed = &mut lessons.overflowed[usize::from(has_clocks)];
             *overflowed = Some(semantics.channels).max(*overflowed);
@@ -124,6 +126,7 @@ impl Ladder<'_> {
         lessons.is_outrun |= rung.is_outrun();
         lessons.laps += u32::from(rung.is_outrun() && is_over);
         if let Clocks::Ticks(_) = semantics.clocks
+            && semantics.ages_watches
             && !rung.findings.overflowed
             && semantics.channels != Channels::Set
         {

@@ -18,9 +18,8 @@ use super::rung::{Plan, Reach, Rung};
 use super::searcher;
 use super::symbolic::Strategy;
 use crate::system::goal::{Kind, Target};
-use crate::system::time::Clocks;
+use crate::system::time::{Channels, Clocks, Semantics};
 use crate::{Limit, System, Trace};
-use budgets::SmallerBudgets;
 use std::ops::Range;
 
 /// An actor without clocks is mostly decided at once, so its dives begin later, and are soon given up.
@@ -39,10 +38,11 @@ pub(super) struct Ladder<'a> {
     pub findings: Findings<Trace>,
     pub notes: Notes,
     lessons: Lessons,
-    smaller: SmallerBudgets,
     rungs: Vec<Rung>,
     tried: Vec<Plan>,
     spent: u64,
+    /// The searches of smaller budgets take their turns as if they were one.
+    spent_on_fewer_faults: u64,
     /// The effort by which nothing was left to prove.
     proved_at: Option<u64>,
 }
@@ -60,10 +60,10 @@ impl<'a> Ladder<'a> {
             findings: Findings::new(&system.goals, options),
             notes: Notes::default(),
             lessons,
-            smaller: SmallerBudgets::new(system.semantics.budgets),
             rungs: Vec::new(),
             tried: Vec::new(),
             spent: 0,
+            spent_on_fewer_faults: 0,
             proved_at: None,
         }
     }
@@ -186,9 +186,14 @@ impl<'a> Ladder<'a> {
                 && !self.lessons.is_machine;
             let is_spent = self.only_refutes(&rung)
                 && rung.spent > if is_brief { UNTIMED_DIVES.end } else { AFTERTHOUGHT };
-            match plans.contains(&rung.plan) && !rung.findings.is_done() && !is_spent {
-                true => self.rungs.push(rung),
-                false => self.retire(rung),
+            if rung.findings.is_done() || is_spent {
+                self.retire(rung);
+            } else if plans.contains(&rung.plan) {
+                self.rungs.push(rung);
+            } else {
+                // It may come to be worth it again.
+                self.tried.retain(|plan| *plan != rung.plan);
+                self.retire(rung);
             }
         }
         for plan in plans {
@@ -205,7 +210,7 @@ impl<'a> Ladder<'a> {
                 let mut rung =
                     Rung::new(plan, system, findings, (self.options, self.strategy), self.guard);
                 rung.findings.witness_traces |= rung.system.rules().is_approximate();
-                rung.spent = if is_part { self.smaller.spent } else { 0 };
+                rung.spent = if is_part { self.spent_on_fewer_faults } else { 0 };
                 self.rungs.push(rung);
             }
         }
@@ -272,13 +277,17 @@ impl<'a> Ladder<'a> {
         let has_shortcut = self.lessons.needs_reduction
             && self.rungs.iter().any(is_shortcut)
             && self.findings.open(|kind| !kind.is_reachability()).is_empty();
+        let has_ageless_watches = self.rungs.iter().any(|rung| !rung.plan.semantics.ages_watches);
         let claim = |index: &usize| {
             let rung = &self.rungs[*index];
-            let is_premature =
-                may_do_without_clocks && rung.plan.semantics.clocks != Clocks::Ignored;
+            let Semantics { clocks, channels, ages_watches, .. } = rung.plan.semantics;
+            let is_aged =
+                ages_watches && matches!(clocks, Clocks::Ticks(_)) && channels != Channels::Set;
+            let is_premature = may_do_without_clocks && clocks != Clocks::Ignored;
             let is_second_best = self.only_refutes(rung)
                 || (has_shortcut && !is_shortcut(rung))
-                || (has_cheap_ticks && matches!(rung.plan.semantics.clocks, Clocks::Zones { .. }));
+                || (has_ageless_watches && is_aged)
+                || (has_cheap_ticks && matches!(clocks, Clocks::Zones { .. }));
             (
                 !is_owed(rung),
                 self.is_stuck(rung),
