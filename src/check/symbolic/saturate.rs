@@ -15,27 +15,43 @@ use crate::system::slot::Slot;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// The edges of a node that is being closed.
+/// The edges of a node that is being closed, which fire in sweeps.
+///
+/// Symbols are numbered as they are found, so most steps lead to a later edge. That gathers all that the
+/// earlier ones bring, and fires once for it.
 #[derive(Default)]
 struct Agenda {
     /// In order of symbol, each with what has joined it since it last fired.
     edges: SmallVec<[(Edge, Set); 16]>,
-    /// Nothing is due before this place.
-    first_due: usize,
+    /// Where the sweep goes on.
+    next: usize,
+    needs_another_sweep: bool,
 }
 
 impl Agenda {
-    /// The first edge that is due, with only what has joined it.
-    ///
-    /// Symbols are numbered as they are found, so most steps lead to a later one. That waits until
-    /// those before it have come to rest, and then fires once for all that they have brought.
+    /// A sweep turns back by up to so many edges, so that a short loop comes to rest before what follows it
+    /// fires. To turn back further would run through a counter again for each value that it is reset from.
+    const SHORT_LOOP: usize = 8;
+
+    /// The next edge that is due, with only what has joined it.
     fn pop(&mut self) -> Option<Edge> {
         loop {
-            let (edge, due) = self.edges.get_mut(self.first_due)?;
-            self.first_due += 1;
+            if self.next == self.edges.len() && std::mem::take(&mut self.needs_another_sweep) {
+                self.next = 0;
+            }
+            let (edge, due) = self.edges.get_mut(self.next)?;
+            self.next += 1;
             if *due != Set::EMPTY {
                 return Some(Edge { child: std::mem::replace(due, Set::EMPTY), ..*edge });
             }
+        }
+    }
+
+    fn note_due(&mut self, place: usize) {
+        if place + Self::SHORT_LOOP < self.next {
+            self.needs_another_sweep = true;
+        } else {
+            self.next = self.next.min(place);
         }
     }
 }
@@ -220,7 +236,7 @@ impl Engine<'_> {
             Err(place) => agenda.edges.insert(place, (found, found.child)),
         }
         let (Ok(place) | Err(place)) = place;
-        agenda.first_due = agenda.first_due.min(place);
+        agenda.note_due(place);
         Ok(())
     }
 
