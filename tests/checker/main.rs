@@ -13,6 +13,7 @@ mod recovery;
 mod scenario_files;
 mod script;
 mod semantics;
+mod solving;
 mod time;
 mod values;
 mod verify;

@@ -5,15 +5,15 @@ use crate::script::Input::{self, Message, Random, Start, Timer};
 use crate::script::{Script, arm, arm_for, at_most_one_is, is, ms, nobody_is, script, send};
 use crate::{assert_tells, check, hustings, hustings_in, nodes, within};
 use hustings::Verdict::{Holds, Violated};
-use hustings::{Condition, Node, Options, Protocol, Report, Scenario, Timeout, Unknown, Until};
+use hustings::{Condition, Node, Options, Protocol, Report, Scenario, Timeout, Until};
 use serde_json::json;
 use stateright::actor::Out;
 use std::time::Duration;
 
-const LEADS: u32 = 9;
+pub const LEADS: u32 = 9;
 
 /// When the first counterexample ends, and how long its slowest message takes.
-fn times(report: &Report) -> [Duration; 2] {
+pub fn times(report: &Report) -> [Duration; 2] {
     let trace = report.counterexamples().next().unwrap_or_else(|| panic!("{report}"));
     [trace.moments[trace.steps()].time, trace.slowest_message].map(Option::unwrap)
 }
@@ -72,7 +72,7 @@ fn a_watchdog_fires_amid_the_traffic_of_a_token() {
 }
 
 /// Node 1 leads and beats every 100 ms. Node 0 takes over after 250 ms of silence.
-fn beats() -> Protocol<Script> {
+pub fn beats() -> Protocol<Script> {
     let protocol = script(|id, state, input, o| match (id, input) {
         (0, Timer(_)) => LEADS,
         (0, _) => {
@@ -99,48 +99,6 @@ fn lost_or_slow_beats_give_two_leaders() {
     let verdict = |delay, losses| check(&beats(), &within(delay, losing(losses))).verdict();
     assert_eq!([verdict(49, 1), verdict(50, 1), verdict(1, 2)], [Holds, Violated, Violated]);
     assert_eq!(verdict(10, Scenario::UNLIMITED), Violated);
-}
-
-#[test]
-fn solving_finds_the_delay_at_which_a_beat_is_too_late() {
-    let solution =
-        beats().system(&nodes(2)).unwrap().solve(Unknown::MaxDelay, &Default::default()).unwrap();
-    assert_eq!((solution.boundary, &solution.proved), (Some(ms(149)), &Some(ms(1)..=ms(149))));
-    assert_eq!(times(solution.past_boundary.as_ref().unwrap())[1], ms(150));
-}
-
-#[test]
-fn solving_claims_no_range_for_actors_that_can_read_the_delay() {
-    let by_delay = Protocol::configured("by-delay", |scenario| {
-        let is_hasty = scenario.max_delay < Some(ms(10));
-        Ok(vec![Script(if is_hasty { |_, _, _, _| LEADS } else { rest })])
-    });
-    let system = by_delay.always("idle", nobody_is(LEADS)).system(&within(20, nodes(1))).unwrap();
-    let solution = system.solve(Unknown::MaxDelay, &Default::default()).unwrap();
-    assert!(solution.proved.as_ref().is_some_and(|it| *it.start() >= ms(10)), "{solution}");
-
-    fn rest(_: usize, _: u32, _: Input, o: &mut Out<Script>) -> u32 {
-        arm_for(o, 0, 100..=100);
-        0
-    }
-}
-
-#[test]
-fn solving_claims_no_range_in_which_more_is_promised() {
-    let protocol = beats()
-        .always("never", nobody_is(LEADS))
-        .promised_if(|scenario| scenario.max_delay < Some(ms(10)));
-    let system = protocol.system(&within(20, nodes(2))).unwrap();
-    let solution = system.solve(Unknown::MaxDelay, &Default::default()).unwrap();
-    assert!(solution.proved.as_ref().is_some_and(|it| *it.start() >= ms(10)), "{solution}");
-}
-
-#[test]
-fn solving_gives_no_pass_that_would_be_vacuous() {
-    let system = beats().sometimes("odd", is(0, 1)).system(&nodes(2)).unwrap();
-    let solution = system.solve(Unknown::MaxDelay, &Default::default()).unwrap();
-    assert_eq!((solution.boundary, solution.verdict()), (Some(ms(149)), Violated));
-    assert_tells(&solution.to_string(), &["the witness odd is unreachable"]);
 }
 
 /// Node 0 grants for a second. The others hold for `HOLD` ms from when they asked.
@@ -420,21 +378,6 @@ fn the_worst_failover_of_bully_is_two_timeouts_and_two_delays() {
     assert_tells(
         &hustings("check bully --crashes 1 --max-delay 199ms --timeout 1s").out,
         &["converges (takes at most 2.398 s)", "at 2.398 s node 0 receives Coordinator"],
-    );
-}
-
-#[test]
-fn solving_finds_that_a_timeout_must_outlast_a_round_trip() {
-    let run = hustings("check bully --crashes 1 --max-delay 20ms --solve timeout --json");
-    let solution = run.json();
-    assert_eq!(
-        (run.code, &solution["boundary_ms"], &solution["proved_ms"]),
-        (0, &json!(41), &json!([41, 3_600_000]))
-    );
-    assert_eq!(solution["past_boundary"]["verdict"], "violated");
-    assert_eq!(
-        hustings("check bully --crashes 1 --solve max-delay --json").json()["boundary_ms"],
-        249
     );
 }
 
